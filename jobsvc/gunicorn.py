@@ -1,0 +1,11 @@
+"""gunicorn's configuration: `gunicorn jobsvc.wsgi -c python:jobsvc.gunicorn`."""
+
+import os
+
+# A followed log holds a thread for as long as it lasts, which the default worker cannot do.
+worker_class = "gthread"
+workers = int(os.environ.get("WEB_CONCURRENCY", "2"))
+threads = 32
+graceful_timeout = 10
+
+os.environ.setdefault("JOBSVC_DATABASE_POOL", "8")

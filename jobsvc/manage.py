@@ -1,0 +1,10 @@
+"""Django's management commands, for a checkout (`manage.py`) and an installed server (`jobsvc-manage`)."""
+
+import os
+
+from django.core.management import execute_from_command_line
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "jobsvc.settings")
+    execute_from_command_line()

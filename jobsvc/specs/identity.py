@@ -1,0 +1,26 @@
+"""The labels by which we recognise what we created."""
+
+from dataclasses import dataclass
+
+PREFIX = "jobsvc/"
+INSTALLATION_LABEL = PREFIX + "installation"
+JOB_LABEL = PREFIX + "job"
+ATTEMPT_LABEL = PREFIX + "attempt"
+# On pods only: the name of the plan's role.
+ROLE_LABEL = PREFIX + "role"
+
+PRIORITY_ANNOTATION = PREFIX + "priority"
+DEPENDS_ON_ANNOTATION = PREFIX + "depends-on"
+
+
+@dataclass(frozen=True)
+class Identity:
+    """One attempt of one job. The defaults stand in where nothing is stored: offline and in a dry run."""
+
+    installation: str = "00000000-0000-0000-0000-000000000000"
+    job: str = "00000000-0000-0000-0000-000000000000"
+    attempt: int = 1
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {INSTALLATION_LABEL: self.installation, JOB_LABEL: self.job, ATTEMPT_LABEL: str(self.attempt)}

@@ -1,0 +1,126 @@
+"""A job in terms that know no kinds. Quota, policy, gangs, rendering and the workers read only this."""
+
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from jobsvc.specs.findings import FieldPath, Json
+from jobsvc.specs.target import Backend, Resource, Target
+
+
+class Trigger(StrEnum):
+    POD_FAILED = "pod_failed"  # By its own doing.
+    POD_LOST = "pod_lost"  # Evicted, preempted, deleted or vanished.
+    ROLE_SUCCEEDED = "role_succeeded"
+    ROLE_CRASHING = "role_crashing"  # Its containers' restarts add up to `Role.restart_limit`.
+
+
+class Action(StrEnum):
+    IGNORE = "ignore"
+    REPLACE_POD = "replace_pod"  # After POD_FAILED, this counts towards the backoff limit.
+    RESTART_JOB = "restart_job"  # A new attempt, which counts towards `RunPolicy.max_runs`.
+    SUCCEED = "succeed"
+    FAIL = "fail"
+    SUSPEND = "suspend"
+
+
+@dataclass(frozen=True)
+class Reaction:
+    trigger: Trigger
+    action: Action
+    # For POD_FAILED: only these exit codes of the role's main container. None matches any failure.
+    exit_codes: Container[int] | None = None
+
+
+@dataclass(frozen=True)
+class Quorum:
+    """At least this many pods of the role; with no role, of the whole job."""
+
+    pods: int
+    role: str | None = None
+
+
+@dataclass(frozen=True)
+class Prerequisite:
+    """Holds back a role's pods until each quorum (or any one) is ready or has succeeded."""
+
+    quorums: tuple[Quorum, ...]
+    any_one: bool = False
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str  # A DNS label. On `pods`, replica `i` is the pod `<job>-<name>-<i>` unless `pod_name` is set.
+    path: FieldPath  # Of `template` in the manifest.
+    template: Json  # As in the defaulted manifest. Never modified.
+    replicas: int  # Pods that run at the same time.
+    main_container: str
+    # For an elastic role that may grow; quota counts this.
+    max_replicas: int | None = None
+    # Its pods wait for others (sshd) and never end by themselves, so they get no grace when the job ends.
+    serves_others: bool = False
+    starts_after: Prerequisite | None = None
+
+    # The rest concerns the `pods` backend alone.
+    pod_name: str | None = None
+    # Adds the kind's labels, environment, volumes and restart policy to a copy of the template for a replica.
+    complete_pod: Callable[[Json, int], None] = lambda template, index: None
+    # The first match wins. With none, a failed pod fails the job and a lost one starts a new attempt.
+    reactions: tuple[Reaction, ...] = ()
+    restart_limit: int | None = None
+
+
+class CleanPods(StrEnum):
+    NONE = "None"
+    RUNNING = "Running"
+    ALL = "All"
+
+
+@dataclass(frozen=True)
+class RunPolicy:
+    """What the service applies itself, on both backends."""
+
+    clean_pods: CleanPods = CleanPods.NONE
+    deadline_seconds: int | None = None
+    ttl_seconds: int | None = None
+    suspend: bool = False
+    # Container restarts and replaced pods within one attempt. None leaves the counting to the controller.
+    backoff_limit: int | None = None
+    # How many times in all a job may run when RESTART_JOB is what ends a run.
+    max_runs: int = 1
+
+
+@dataclass(frozen=True)
+class Gang:
+    """Which pods must be placed together, in whichever scheduler's dialect the job said so."""
+
+    min_members: int
+    # The job asked for a gang in so many words, as opposed to merely having several pods.
+    requested: bool = False
+    role_minimums: Mapping[str, int] = field(default_factory=dict)
+    min_resources: Mapping[str, str] = field(default_factory=dict)
+    queue: str | None = None
+    priority_class: str | None = None
+    timeout_seconds: int | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    metadata: Json  # The manifest's own labels and annotations.
+    target: Target
+    backend: Backend
+    # What owns everything else: the kind's resource on `operator`, the Service on `pods`.
+    owner: Resource
+    # The first role's first pod is the lead: its log is the job's log.
+    roles: tuple[Role, ...]
+    run: RunPolicy
+    gang: Gang
+    # On `pods`: the job succeeds as soon as this many pods have.
+    succeeds_when: Quorum | None = None
+    # On `pods`: once every pod has ended without a verdict, all of these must have succeeded.
+    required_successes: tuple[Quorum, ...] = ()
+    # Secrets, ConfigMaps and the like. A function, as keys are generated anew for each attempt.
+    companions: Callable[[], list[Json]] = list
+    # The ConfigMaps that came in the job's file, as submitted.
+    config_maps: tuple[Json, ...] = ()

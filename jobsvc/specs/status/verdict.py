@@ -1,0 +1,22 @@
+"""What an attempt has come to, whichever backend tells it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Phase(StrEnum):
+    STARTING = "starting"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    SUSPENDED = "suspended"  # By the job's own policy. A scheduler that holds a job back leaves it STARTING.
+    RESTARTING = "restarting"  # The job's own policy asks for a new attempt.
+    DISRUPTED = "disrupted"  # Ended by the infrastructure, through no fault of the job.
+
+
+@dataclass(frozen=True)
+class Verdict:
+    phase: Phase
+    # A stable code and one plain sentence. Where they are empty, the pods have to explain the phase.
+    reason: str = ""
+    message: str = ""

@@ -1,0 +1,50 @@
+"""What the pipeline needs to know about the place where a job will run."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Backend(StrEnum):
+    OPERATOR = "operator"
+    PODS = "pods"
+
+
+@dataclass(frozen=True)
+class Resource:
+    """A kind of Kubernetes object, with what it takes to address it."""
+
+    api_version: str
+    kind: str
+    plural: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.api_version}/{self.plural}"
+
+
+POD = Resource("v1", "Pod", "pods")
+SERVICE = Resource("v1", "Service", "services")
+SECRET = Resource("v1", "Secret", "secrets")
+CONFIG_MAP = Resource("v1", "ConfigMap", "configmaps")
+
+
+@dataclass(frozen=True)
+class Target:
+    """Stored as JSON with each job, so a new field needs a default and a plain JSON type."""
+
+    namespace: str = "default"
+    # The `Resource.key` of each job kind that the cluster serves. None stands for all of them.
+    served: list[str] | None = None
+    # Use plain pods even where the kind is served.
+    prefer_pods: bool = False
+    gang_scheduler: str = "none"
+    # The `schedulerName` and the default queue of that scheduler, where they are not its usual ones.
+    scheduler_name: str = ""
+    default_queue: str = ""
+    cluster_domain: str = "cluster.local"
+    default_backoff_limit: int = 6
+    # Whether pods may hold a service account token, which some operators hand out.
+    allow_tokens: bool = True
+
+    def serves(self, resource: Resource) -> bool:
+        return self.served is None or resource.key in self.served
