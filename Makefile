@@ -1,0 +1,51 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/installed
+# Test processes. They mostly wait for pods, so more than the cores; each starts its own servers.
+WORKERS ?= 3
+PYTEST := $(BIN)/pytest -n $(WORKERS) --dist loadfile
+COMPILE := $(BIN)/uv pip compile --quiet --no-annotate --custom-compile-command 'make lock' pyproject.toml
+
+# Trust the machine's certificates, as pip and apt do behind a company's proxy.
+export UV_NATIVE_TLS ?= 1
+
+# A KUBECONFIG in the environment may point at production, so only the command line counts.
+ifeq ($(origin KUBECONFIG),command line)
+RUN_OPTIONS += --kubeconfig '$(KUBECONFIG)'
+endif
+ifeq ($(origin NODE),command line)
+RUN_OPTIONS += --node '$(NODE)'
+endif
+
+.PHONY: run test test-e2e lint lock
+
+# setpriv ends the sandbox if make is killed.
+run: $(READY)
+	@exec setpriv --pdeathsig KILL $(BIN)/python -m sandbox $(RUN_OPTIONS)
+
+test: $(READY)
+	$(PYTEST) -m 'not e2e' $(ARGS)
+
+test-e2e: $(READY)
+	$(PYTEST) -m e2e $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lock: | $(BIN)/uv
+	$(COMPILE) --extra server -o requirements.txt
+	$(COMPILE) --extra server --extra dev -c requirements.txt -o requirements-dev.txt
+
+$(READY): requirements-dev.txt pyproject.toml | $(BIN)/uv
+	@echo "Installing Python packages into .venv"
+	@$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements-dev.txt -e .
+	@touch $@
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: name one with PYTHON=")'
+	@echo "Creating .venv"
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet -c requirements-dev.txt uv

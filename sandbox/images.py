@@ -1,0 +1,83 @@
+"""The images of the real node, each a root file system in the cache. The node has no route to a registry."""
+
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from sandbox import programs, say
+from sandbox.programs import run
+
+PAUSE = "sandbox.local/pause:1"
+BUSYBOX = "sandbox.local/busybox:1"
+ML = "sandbox.local/ml:1"
+
+ML_DEBIAN = (
+    "python3",
+    "python-is-python3",
+    "python3-mpi4py",
+    "openmpi-bin",
+    "openssh-client",
+    "openssh-server",
+)
+ML_PYPI = ("torch==2.13.0", "numpy==2.*")
+# The Debian release decides the image's Python.
+ML_RELEASE, ML_PYTHON = "bookworm", "3.11"
+
+
+@dataclass(frozen=True)
+class Image:
+    name: str
+    files: Path
+    command: tuple[str, ...]
+
+
+def pause() -> Image:
+    return Image(PAUSE, busybox().files, ("sleep", "2147483647"))
+
+
+def busybox() -> Image:
+    return Image(BUSYBOX, programs.cached("busybox", 1, _build_busybox), ("sh",))
+
+
+def ml() -> Image:
+    recipe = (ML_RELEASE, ML_DEBIAN, ML_PYPI)
+    return Image(ML, programs.cached("ml", recipe, _build_ml), ("bash",))
+
+
+def _build_busybox(root: Path) -> None:
+    for folder in ("bin", "etc", "root", "tmp", "usr/bin"):
+        (root / folder).mkdir(parents=True)
+    program = Path(shutil.copy(programs.static_busybox(), root / "bin/busybox"))
+    for applet in set(run(program, "--list").split()) - {"busybox"}:
+        (root / "bin" / applet).symlink_to("busybox")
+    (root / "usr/bin/env").symlink_to("/bin/busybox")
+    (root / "etc/passwd").write_text("root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n")
+    (root / "etc/group").write_text("root:x:0:\nnogroup:x:65534:\n")
+    run("chmod", "-R", "a+rX", root)
+    (root / "tmp").chmod(0o1777)
+
+
+def _build_ml(root: Path) -> None:
+    say(f"Building {ML} (PyTorch and Open MPI); this takes a few minutes, once")
+    tool = programs.debian("debootstrap")
+    root.chmod(0o755)
+    # In namespaces of its own, debootstrap's mounts and processes end with it.
+    run(
+        *("unshare", "--mount", "--pid", "--fork", "--kill-child", tool / "usr/sbin/debootstrap"),
+        *("--variant=minbase", f"--include={','.join(ML_DEBIAN)}", ML_RELEASE, root),
+        env=os.environ | {"DEBOOTSTRAP_DIR": str(tool / "usr/share/debootstrap")},
+        umask=0o022,
+    )
+    shutil.rmtree(root / "var/cache/apt/archives")
+    run("chroot", root, "/usr/sbin/useradd", "--create-home", "--uid=1000", "--shell=/bin/bash", "mpiuser")
+    run(
+        *(sys.executable, "-m", "pip", "install", "--only-binary=:all:", f"--python-version={ML_PYTHON}"),
+        *("--target", root / f"usr/local/lib/python{ML_PYTHON}/dist-packages", *ML_PYPI),
+        umask=0o022,
+    )
+    # The launcher that pip wrote names this machine's Python.
+    torchrun = root / "usr/local/bin/torchrun"
+    torchrun.write_text('#!/bin/sh\nexec python3 -m torch.distributed.run "$@"\n')
+    torchrun.chmod(0o755)

@@ -1,0 +1,121 @@
+"""The kubelets of simulated nodes. Arguments: the control plane's folder and URL, then node names."""
+
+import math
+import socket
+import ssl
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import chdir, suppress
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+import httpx
+
+from sandbox import say
+from sandbox.control_plane import NODE_SOCKET
+from sandbox.kube import Kube, KubeError, Object
+from sandbox.nodes import simulated_pods, tunnel
+
+LOG = "This pod is simulated: nothing was executed.\n"
+BOUND_PODS = {"fieldSelector": "spec.nodeName!="}
+WRITERS = 8
+
+
+class Simulator:
+    def __init__(self, kube: Kube, nodes: list[str]) -> None:
+        self.kube = kube
+        self.nodes = set(nodes)
+        self.waiting: dict[str, tuple[float, Object]] = {}  # By UID: when the pod is due, and the pod.
+        self.lock = threading.Lock()
+        self.writers = ThreadPoolExecutor(WRITERS)
+
+    def follow_pods(self) -> None:
+        listing = self.kube.get("/api/v1/pods", **BOUND_PODS)
+        for pod in listing["items"]:
+            self.remember(pod, simulated_pods.due(pod))
+        for event in self.kube.watch("/api/v1/pods", listing["metadata"]["resourceVersion"], **BOUND_PODS):
+            if event["type"] == "ERROR":
+                return
+            pod = event["object"]
+            self.remember(pod, math.inf if event["type"] == "DELETED" else simulated_pods.due(pod))
+
+    def remember(self, pod: Object, due: float) -> None:
+        with self.lock:
+            if due < math.inf and pod["spec"]["nodeName"] in self.nodes:
+                self.waiting[pod["metadata"]["uid"]] = (due, pod)
+            else:
+                self.waiting.pop(pod["metadata"]["uid"], None)
+
+    def advance_due_pods(self) -> None:
+        now = time.time()
+        with self.lock:
+            due = [uid for uid, (when, _) in self.waiting.items() if when <= now]
+            pods = [self.waiting.pop(uid)[1] for uid in due]
+        list(self.writers.map(self.advance, pods))
+
+    def advance(self, pod: Object) -> None:
+        metadata = pod["metadata"]
+        path = f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}"
+        try:
+            if pod["status"]["phase"] in simulated_pods.FINAL_PHASES:
+                options = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
+                self.kube.request("DELETE", path, json=options)
+            else:
+                status = simulated_pods.next_status(pod, time.time())
+                self.kube.request("PUT", f"{path}/status", json=pod | {"status": status})
+        except (KubeError, httpx.TransportError) as error:
+            # After a 404 or a 409 the watch brings the news.
+            if not isinstance(error, KubeError) or error.status not in (404, 409):
+                say(f"{path}: {error}")
+                with self.lock:
+                    self.waiting.setdefault(metadata["uid"], (time.time() + 1, pod))
+
+    def renew_leases(self) -> None:
+        """Without them the controller manager would mark the nodes as lost."""
+        for name in self.nodes:
+            now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+            self.kube.apply(
+                {
+                    "apiVersion": "coordination.k8s.io/v1",
+                    "kind": "Lease",
+                    "metadata": {"name": name, "namespace": "kube-node-lease"},
+                    "spec": {"holderIdentity": name, "leaseDurationSeconds": 40, "renewTime": now},
+                }
+            )
+
+
+def answer_for_logs(tls: ssl.SSLContext, connection: socket.socket, _: tunnel.Address) -> None:
+    with tls.wrap_socket(connection, server_side=True) as secure, secure.makefile("rb") as request:
+        first_line = request.readline()
+        while request.readline().strip():
+            pass
+        status = "200 OK" if b" /containerLogs/" in first_line else "404 Not Found"
+        text = f"{simulated_pods.timestamp(time.time())} {LOG}" if b"timestamps=true" in first_line else LOG
+        headers = f"Content-Type: text/plain\r\nContent-Length: {len(text)}\r\nConnection: close"
+        secure.sendall(f"HTTP/1.1 {status}\r\n{headers}\r\n\r\n{text}".encode())
+
+
+def repeat(action: Callable[[], None], pause: float) -> None:
+    while True:
+        with suppress(KubeError, httpx.TransportError):  # The API server may be down for a while.
+            action()
+        time.sleep(pause)
+
+
+def main(folder: Path, url: str, nodes: list[str]) -> None:
+    simulator = Simulator(Kube(url, (folder / "token").read_text(), folder / "tls.crt"), nodes)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(folder / "tls.crt", folder / "tls.key")
+    with chdir(folder):  # A socket's path is limited to 108 bytes, which the folder's own may exceed.
+        tunnel.serve_api_server(Path(NODE_SOCKET), partial(answer_for_logs, tls))
+    for action, pause in ((simulator.follow_pods, 1), (simulator.renew_leases, 10)):
+        threading.Thread(target=repeat, args=[action, pause], daemon=True).start()
+    repeat(simulator.advance_due_pods, 0.1)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2], sys.argv[3:])

@@ -1,0 +1,18 @@
+"""The service's own processes. docker-compose.yml runs the same commands, and a test holds it to that."""
+
+SETUP = (
+    "python manage.py migrate --no-input",
+    "python manage.py bootstrap",
+)
+
+# {bind} is the web server's address and {state} a folder that the process may write to.
+PROCESSES = {
+    "web": "gunicorn jobsvc.wsgi -c python:jobsvc.gunicorn --bind {bind}",
+    "worker": "celery -A jobsvc.celery worker -Q jobs -c 6",
+    "archiver": "celery -A jobsvc.celery worker -Q archive,webhooks -c 3",
+    "beat": "celery -A jobsvc.celery beat -s {state}/beat-schedule",
+}
+
+
+def arguments(command: str, *, bind: str, state: str) -> list[str]:
+    return [word.format(bind=bind, state=state) for word in command.split()]
