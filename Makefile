@@ -21,7 +21,7 @@ endif
 
 # setpriv ends the sandbox if make is killed.
 run: $(READY)
-	@exec setpriv --pdeathsig KILL $(BIN)/python -m sandbox $(RUN_OPTIONS)
+	@exec setpriv --pdeathsig KILL $(BIN)/python -m sandbox $(RUN_OPTIONS) $(ARGS)
 
 test: $(READY)
 	$(PYTEST) -m 'not e2e' $(ARGS)

@@ -92,7 +92,7 @@ class Kube:
 
     def watch(self, path: str, resource_version: str, **query: Any) -> Iterator[Object]:
         """Events since a list's version, until the server ends the stream."""
-        query = {"watch": True, "resourceVersion": resource_version} | query
+        query.update(watch=True, resourceVersion=resource_version)
         with self.http.stream("GET", path, params=query, timeout=httpx.Timeout(60, read=None)) as response:
             if response.is_error:
                 response.read()

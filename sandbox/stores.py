@@ -47,7 +47,9 @@ class Postgres(Process):
             draft = self.folder / "data.new"
             shutil.rmtree(draft, ignore_errors=True)
             programs.run(
-                *(*self._as_user, programs.server("initdb"), draft, "--no-sync", "--encoding=UTF8"),
+                *self._as_user,
+                programs.server("initdb"),
+                *(draft.name, "--no-sync", "--encoding=UTF8"),
                 *("--locale=C.UTF-8", "--auth=scram-sha-256", f"--username={self.user}", "--pwfile=password"),
                 cwd=self.folder,
             )

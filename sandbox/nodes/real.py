@@ -46,9 +46,9 @@ class RealNode(Process):
         self._runtime = programs.container_runtime()
         self._tools = _seen_from_node(programs.conda(programs.NODE))
         path = [self._tools / "bin", *map(_seen_from_node, self._runtime), "/usr/sbin:/usr/bin:/sbin:/bin"]
-        arguments = [self.folder, control_plane.folder, str(control_plane.port), programs.static_busybox()]
+        arguments = [self.folder, control_plane.folder, control_plane.port, programs.static_busybox()]
         super().__init__(
-            [*map(str, (*NAMESPACES, sys.executable)), "-m", "sandbox.nodes.real_init", *arguments],
+            [*NAMESPACES, sys.executable, "-m", "sandbox.nodes.real_init", *map(str, arguments)],
             log=control_plane.folder / "node.log",
             cwd=REPOSITORY,
             # Nothing else of the machine's environment, such as a proxy, applies inside the node.
