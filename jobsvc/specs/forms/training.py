@@ -1,0 +1,167 @@
+"""The fields that the `pytorch` and `mpi` forms share. They follow the flags of `arena submit`."""
+
+import re
+
+from jobsvc.specs.findings import ROOT, FieldPath, Json
+from jobsvc.specs.forms import FieldType, FormField
+from jobsvc.specs.forms.common import METADATA_FIELDS, NAME, Placer, command_arguments, pod_metadata
+from jobsvc.specs.report import Report
+from jobsvc.specs.schemas import MAX_PODS, QUANTITY, integer, map_of, matching
+
+GPU = "nvidia.com/gpu"
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
+_DURATION = matching("[0-9]{1,9}|([0-9]{1,9}[dhms])+", "seconds, or a duration such as 90m or 2h30m", 40) | {
+    "type": ["string", "integer"],
+    "minimum": 0,
+}
+_SCALARS = map_of({"type": ["string", "integer"], "description": "text; put it in quotes"})
+
+
+def training_fields(workers_help: str, *own: FormField) -> tuple[FormField, ...]:
+    text, text_map, text_list = FieldType.TEXT, FieldType.TEXT_MAP, FieldType.TEXT_LIST
+    return (
+        NAME,
+        FormField("image", text, "The container image.", required=True),
+        FormField("command", FieldType.COMMAND, "A shell command, or a list of arguments.", required=True),
+        FormField("workers", FieldType.INTEGER, workers_help, 1, schema=integer(1, MAX_PODS)),
+        FormField("gpus", FieldType.INTEGER, "NVIDIA GPUs for each worker.", 0, schema=integer()),
+        FormField("cpu", FieldType.QUANTITY, "CPUs for each worker, such as 4 or 500m."),
+        FormField("memory", FieldType.QUANTITY, "Memory for each worker, such as 16Gi."),
+        *own,
+        FormField("env", text_map, "Environment variables.", schema=_SCALARS),
+        FormField(
+            "devices", text_map, "Other resources for each worker: name and amount.", schema=map_of(QUANTITY)
+        ),
+        FormField(
+            "shared_memory", FieldType.QUANTITY, "The size of /dev/shm; 0 mounts nothing there.", "2Gi"
+        ),
+        FormField("data", text_map, "PersistentVolumeClaims to mount: name and path."),
+        FormField(
+            "config_maps", text_map, "ConfigMaps to mount: name and path. They may be in the same file."
+        ),
+        FormField("working_dir", text, "Where the command starts; by default, where the image says."),
+        FormField("shell", text, "The shell that runs a command given as a string.", "sh"),
+        FormField(
+            "image_pull_policy", text, "When to pull the image.", choices=("Always", "IfNotPresent", "Never")
+        ),
+        FormField("image_pull_secrets", text_list, "Secrets that hold credentials for the image's registry."),
+        FormField("node_selector", text_map, "Labels that a node must have."),
+        FormField(
+            "tolerations", text_list, "Taints to tolerate, as key, key=value or key=value:Effect; or all."
+        ),
+        FormField("service_account", text, "The pods' service account."),
+        FormField("priority_class", text, "The pods' PriorityClass."),
+        FormField("gang", FieldType.BOOLEAN, "Ask that all pods be placed together.", False),
+        FormField("queue", text, "The gang scheduler's queue."),
+        FormField(
+            "retry", FieldType.INTEGER, "How often failed containers may restart.", 0, schema=integer()
+        ),
+        FormField("running_timeout", text, "Fail the job after this long, such as 2h30m.", schema=_DURATION),
+        FormField("ttl_after_finished", text, "Remove the pods this long after the end.", schema=_DURATION),
+        FormField(
+            "clean_pod_policy",
+            text,
+            "Which pods to remove at the end.",
+            "Running",
+            choices=("None", "Running", "All"),
+        ),
+        *METADATA_FIELDS,
+    )
+
+
+def run_policy(values: Json, pods: int, report: Report) -> Json:
+    """Kubeflow's `spec.runPolicy`."""
+    policy: Json = {}
+    placer = Placer(values, report, policy, ROOT / "spec" / "runPolicy")
+    placer.place("retry", "backoffLimit")
+    placer.place("clean_pod_policy", "cleanPodPolicy")
+    placer.place("queue", "schedulingPolicy", "queue")
+    if values["gang"]:
+        placer.place("gang", "schedulingPolicy", "minAvailable", value=pods)
+    for field, key in (
+        ("running_timeout", "activeDeadlineSeconds"),
+        ("ttl_after_finished", "ttlSecondsAfterFinished"),
+    ):
+        parts = re.findall("([0-9]+)([dhms]?)", str(values[field]))
+        placer.place(field, key, value=sum(int(number) * _SECONDS[unit] for number, unit in parts))
+    return policy
+
+
+def restart_policy(values: Json) -> str:
+    return "OnFailure" if values["retry"] else "Never"
+
+
+def pod_template(
+    values: Json,
+    container_name: str,
+    path: FieldPath,
+    report: Report,
+    *,
+    command: bool = True,
+    sized: bool = True,
+) -> Json:
+    """The template at `path`. An MPI worker has no `command`; a launcher is not `sized` with resources."""
+    container: Json = {"name": container_name}
+    spec: Json = {"containers": [container]}
+    in_pod = Placer(values, report, spec, path / "spec")
+    in_container = Placer(values, report, container, path / "spec" / "containers" / 0)
+    in_container.place("image", "image")
+    if command:
+        in_container.place("command", "command", value=command_arguments(values["command"], values["shell"]))
+        if values["command"] == []:
+            report.error(ROOT / "command", "required", "is required: a string or a list of arguments")
+    in_container.place("working_dir", "workingDir")
+    in_container.place("image_pull_policy", "imagePullPolicy")
+    variables = [{"name": name, "value": str(value)} for name, value in sorted((values["env"] or {}).items())]
+    in_container.place("env", "env", value=variables)
+    if sized:
+        _size(in_container)
+    _mount(in_pod, in_container, shared_memory=sized)
+    in_pod.place("node_selector", "nodeSelector")
+    in_pod.place(
+        "tolerations", "tolerations", value=[_toleration(text) for text in values["tolerations"] or ()]
+    )
+    secrets = [{"name": name} for name in values["image_pull_secrets"] or ()]
+    in_pod.place("image_pull_secrets", "imagePullSecrets", value=secrets)
+    in_pod.place("service_account", "serviceAccountName")
+    in_pod.place("priority_class", "priorityClassName")
+    metadata = pod_metadata(values, path, report)
+    return {"metadata": metadata, "spec": spec} if metadata else {"spec": spec}
+
+
+def _size(container: Placer) -> None:
+    for side in ("requests", "limits"):
+        container.place("devices", "resources", side)
+        container.place("cpu", "resources", side, "cpu")
+        container.place("memory", "resources", side, "memory")
+        if container.values["gpus"]:
+            container.place("gpus", "resources", side, GPU)
+
+
+def _mount(pod: Placer, container: Placer, *, shared_memory: bool) -> None:
+    values = pod.values
+    mounts: list[tuple[FieldPath, str, Json]] = []
+    if shared_memory and str(values["shared_memory"]) != "0":
+        source = {"emptyDir": {"medium": "Memory", "sizeLimit": values["shared_memory"]}}
+        mounts.append((ROOT / "shared_memory", "/dev/shm", source))
+    for claim, at in sorted((values["data"] or {}).items()):
+        mounts.append((ROOT / "data" / claim, at, {"persistentVolumeClaim": {"claimName": claim}}))
+    for name, at in sorted((values["config_maps"] or {}).items()):
+        mounts.append((ROOT / "config_maps" / name, at, {"configMap": {"name": name}}))
+    for index, (origin, at, source) in enumerate(mounts):
+        name = f"{origin.parts[0]}-{index}".replace("_", "-")
+        pod.into.setdefault("volumes", []).append({"name": name, **source})
+        container.into.setdefault("volumeMounts", []).append({"name": name, "mountPath": at})
+        pod.report.trace(pod.path / "volumes" / index, origin, whole=True)
+        pod.report.trace(container.path / "volumeMounts" / index, origin, whole=True)
+
+
+def _toleration(text: str) -> Json:
+    if text == "all":
+        return {"operator": "Exists"}
+    taint, _, effect = text.partition(":")
+    key, equals, value = taint.partition("=")
+    toleration = (
+        {"key": key, "operator": "Equal", "value": value} if equals else {"key": key, "operator": "Exists"}
+    )
+    return toleration | {"effect": effect} if effect else toleration

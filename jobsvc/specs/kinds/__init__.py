@@ -1,0 +1,99 @@
+"""The kinds of job. A module or package here that has a `KIND` is one; nothing else lists them."""
+
+import importlib
+import pkgutil
+from collections.abc import Sequence
+from functools import cache
+from typing import Protocol
+
+from jobsvc.specs.findings import Json
+from jobsvc.specs.forms import Form
+from jobsvc.specs.plan import Plan
+from jobsvc.specs.pods import Template
+from jobsvc.specs.report import Report
+from jobsvc.specs.schemas import Schema
+from jobsvc.specs.status.verdict import Verdict
+from jobsvc.specs.target import Backend, Resource, Target
+
+
+class Kind(Protocol):
+    """The pipeline calls these methods in the order in which they are written.
+
+    `default`, `templates` and `validate` also see manifests with errors. Their types are right and their
+    required fields exist, but a refused value is gone or empty (a list of containers, say): see
+    `Report.intact`. A stored manifest loses the order of its keys, so nothing may depend on that.
+    """
+
+    # Tells the kinds apart where `kind` does not: Job and VolcanoJob.
+    name: str
+    # Every apiVersion that is accepted, and that the job may be created as.
+    resources: Sequence[Resource]
+    forms: Sequence[Form] = ()
+    # The `jobsvc/` annotations that this kind reads.
+    annotations: Sequence[str] = ()
+
+    def spec_schema(self, api_version: str) -> Schema:
+        """Of the manifest's `spec`. Asked once for each version."""
+
+    def default(self, manifest: Json, target: Target, report: Report) -> None:
+        """Converts legacy fields and sets what is unset, in place. A second run changes nothing."""
+
+    def templates(self, manifest: Json) -> list[Template]:
+        """The pod templates of a defaulted manifest, or of what `operator_object` made of one."""
+
+    def validate(self, manifest: Json, target: Target, report: Report) -> None:
+        """The kind's own rules, derived names among them. Pod templates and metadata are checked for it."""
+
+    def plan(self, manifest: Json, target: Target) -> Plan:
+        """Of a valid manifest, which it leaves unchanged. Chooses the backend and the owner's resource."""
+
+    def advise(self, manifest: Json, plan: Plan, report: Report) -> None:
+        """Warns of what is legal but unwise, and reports what the chosen backend cannot honour."""
+
+    def operator_object(self, manifest: Json, plan: Plan) -> Json:
+        """What the `operator` backend creates, less our labels. The manifest is a copy and may be reused."""
+
+    def read_status(self, obj: Json) -> Verdict:
+        """What the controller says about an object of one of `resources`."""
+
+
+def choose_backend(resource: Resource, target: Target) -> Backend:
+    return Backend.OPERATOR if target.serves(resource) and not target.prefer_pods else Backend.PODS
+
+
+@cache
+def all_kinds() -> tuple[Kind, ...]:
+    modules = (
+        importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)
+    )
+    return tuple(module.KIND for module in modules if hasattr(module, "KIND"))
+
+
+@cache
+def _by_type() -> dict[tuple[str, str], Kind]:
+    return {(each.api_version, each.kind): kind for kind in all_kinds() for each in kind.resources}
+
+
+def find_kind(obj: Json) -> Kind | None:
+    return _by_type().get((str(obj.get("apiVersion")), str(obj.get("kind"))))
+
+
+def kind_of(obj: Json) -> Kind:
+    """For a manifest that passed the pipeline, or an object that we created."""
+    return _by_type()[obj["apiVersion"], obj["kind"]]
+
+
+def kind_names() -> list[str]:
+    return sorted(kind.name for kind in all_kinds())
+
+
+def job_resources() -> list[Resource]:
+    return [resource for kind in all_kinds() for resource in kind.resources]
+
+
+def all_forms() -> dict[str, Form]:
+    return {form.name: form for kind in all_kinds() for form in kind.forms}
+
+
+def read_status(obj: Json) -> Verdict:
+    return kind_of(obj).read_status(obj)

@@ -1,0 +1,181 @@
+"""What Kubeflow's kinds have in common: replica specs, the run policy and conditions."""
+
+from collections.abc import Iterator, Sequence
+
+from jobsvc.specs.findings import ROOT, FieldPath, Json
+from jobsvc.specs.plan import Action, CleanPods, Gang, Reaction, RunPolicy, Trigger
+from jobsvc.specs.pods import Template
+from jobsvc.specs.pods.resource_rules import check_amounts
+from jobsvc.specs.report import Report, did_you_mean, show
+from jobsvc.specs.schemas import (
+    BOOLEAN,
+    DNS_SUBDOMAIN,
+    MAX_PODS,
+    POD_TEMPLATE,
+    QUANTITY,
+    TEXT,
+    choice,
+    integer,
+    map_of,
+    record,
+)
+from jobsvc.specs.status.verdict import Phase, Verdict
+from jobsvc.specs.target import Target
+
+SPEC = ROOT / "spec"
+RUN_POLICY = SPEC / "runPolicy"
+LABEL_PREFIX = "training.kubeflow.org/"
+KUEUE_QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+
+REPLICA_SPEC_FIELDS = {
+    "replicas": integer(0, MAX_PODS),
+    "restartPolicy": choice("Always", "OnFailure", "Never", "ExitCode"),
+    "template": POD_TEMPLATE,
+}
+REPLICA_SPECS = map_of(record(REPLICA_SPEC_FIELDS, required=["template"]))
+SCHEDULING_POLICY_FIELDS = {
+    "minAvailable": integer(1),
+    "minResources": map_of(QUANTITY),
+    "priorityClass": DNS_SUBDOMAIN,
+    "queue": TEXT,
+    "scheduleTimeoutSeconds": integer(),
+}
+RUN_POLICY_FIELDS = {
+    "activeDeadlineSeconds": integer(1),
+    "backoffLimit": integer(),
+    "cleanPodPolicy": choice(*CleanPods),
+    "managedBy": TEXT,
+    "schedulingPolicy": record(SCHEDULING_POLICY_FIELDS),
+    "suspend": BOOLEAN,
+    "ttlSecondsAfterFinished": integer(),
+}
+
+
+def fold_role_names(specs: Json, roles: Sequence[str], path: FieldPath, report: Report) -> None:
+    """Renames `worker` to `Worker`. With both spellings, `check_role_names` refuses the odd one."""
+    proper = {role.lower(): role for role in roles}
+    for written in list(specs):
+        role = proper.get(written.lower())
+        if role and role not in specs:
+            specs[role] = specs.pop(written)
+            report.trace(path / role, path / written)
+            report.change(path / role, "renamed", f"renamed from {written}")
+
+
+def check_role_names(specs: Json, roles: Sequence[str], path: FieldPath, report: Report) -> None:
+    for written in specs:
+        if written.title() in specs and written not in roles and written.title() in roles:
+            report.error(path / written, "duplicate", f"is the same role as {written.title()}; keep one")
+        elif written not in roles:
+            message = (
+                f"is not a role of this kind, which has {' and '.join(roles)}{did_you_mean(written, roles)}"
+            )
+            report.error(path / written, "unknown_role", message)
+
+
+def replica_templates(specs: Json, path: FieldPath) -> list[Template]:
+    return [
+        Template(role.lower(), path / role / "template", spec["template"]) for role, spec in specs.items()
+    ]
+
+
+def default_run_policy(spec: Json, target: Target, report: Report, clean_pods: str = "None") -> None:
+    policy = spec.setdefault("runPolicy", {})
+    report.default(policy, RUN_POLICY / "cleanPodPolicy", clean_pods)
+    report.default(policy, RUN_POLICY / "backoffLimit", target.default_backoff_limit)
+
+
+def check_run_policy(spec: Json, specs_key: str, own_controller: str, report: Report) -> None:
+    policy = spec["runPolicy"]
+    if policy.get("managedBy", own_controller) not in (own_controller, ""):
+        message = (
+            f"must be {own_controller} or be left out: we cannot follow a job that "
+            f"{show(policy['managedBy'])} runs"
+        )
+        report.error(RUN_POLICY / "managedBy", "unsupported", message)
+    scheduling, path = policy.get("schedulingPolicy", {}), RUN_POLICY / "schedulingPolicy"
+    check_amounts(scheduling.get("minResources", {}), path / "minResources", report)
+    specs = spec[specs_key]
+    pods = sum(replica.get("replicas", 0) for replica in specs.values())
+    counts = [SPEC / specs_key / role / "replicas" for role in specs]
+    if specs and scheduling.get("minAvailable", 0) > pods and report.intact(*counts):
+        message = f"must be at most the job's {pods} pods, or the gang can never be complete"
+        report.error(path / "minAvailable", "too_large", message)
+
+
+def plan_run_policy(manifest: Json) -> RunPolicy:
+    policy = manifest["spec"]["runPolicy"]
+    # Kueue wants its jobs created suspended. That is not the user's wish to hold the job.
+    for_kueue = KUEUE_QUEUE_LABEL in manifest["metadata"].get("labels", ())
+    return RunPolicy(
+        clean_pods=CleanPods(policy["cleanPodPolicy"]),
+        deadline_seconds=policy.get("activeDeadlineSeconds"),
+        ttl_seconds=policy.get("ttlSecondsAfterFinished"),
+        suspend=policy.get("suspend", False) and not for_kueue,
+        backoff_limit=policy["backoffLimit"],
+    )
+
+
+def plan_gang(manifest: Json, pods: int) -> Gang:
+    policy = manifest["spec"]["runPolicy"].get("schedulingPolicy", {})
+    return Gang(
+        min_members=min(policy.get("minAvailable", pods), pods),
+        requested=bool(policy),
+        min_resources={name: str(amount) for name, amount in policy.get("minResources", {}).items()},
+        queue=policy.get("queue") or None,
+        priority_class=policy.get("priorityClass"),
+        timeout_seconds=policy.get("scheduleTimeoutSeconds"),
+    )
+
+
+def pod_restart_policy(replica_policy: str) -> str:
+    return "Never" if replica_policy == "ExitCode" else replica_policy
+
+
+def failure_reactions(replica_policy: str) -> Iterator[Reaction]:
+    if replica_policy == "ExitCode":
+        # From 128 up, a signal ended the program. That, or no exit code at all, is worth another try.
+        yield Reaction(Trigger.POD_FAILED, Action.FAIL, exit_codes=range(128))
+    if replica_policy != "Never":
+        yield Reaction(Trigger.POD_FAILED, Action.REPLACE_POD)
+
+
+def advise_on_restart_policy(replica: Json, path: FieldPath, report: Report) -> None:
+    own, policy = replica["template"]["spec"].get("restartPolicy"), replica["restartPolicy"]
+    if own and own != pod_restart_policy(policy):
+        message = (
+            f"{own} has no effect: the role's restartPolicy, {policy}, replaces it; set it beside replicas"
+        )
+        report.warn(path / "template" / "spec" / "restartPolicy", "overridden", message)
+
+
+def leave_run_policy_to_us(spec: Json) -> None:
+    """The operator must not remove pods before their logs are stored, and it notices deadlines late."""
+    policy = spec["runPolicy"]
+    policy["cleanPodPolicy"] = "None"
+    for key in ("ttlSecondsAfterFinished", "activeDeadlineSeconds", "suspend", "managedBy"):
+        policy.pop(key, None)
+
+
+def read_conditions(obj: Json) -> Verdict:
+    conditions = (obj.get("status") or {}).get("conditions") or ()
+    true = {condition.get("type"): condition for condition in conditions if condition.get("status") == "True"}
+    if "Failed" in true:
+        return _failure(true["Failed"])
+    if "Succeeded" in true:
+        return Verdict(Phase.SUCCEEDED)
+    if "Running" in true and not true.keys() & {"Suspended", "Restarting"}:
+        return Verdict(Phase.RUNNING)
+    return Verdict(Phase.STARTING)
+
+
+def _failure(condition: Json) -> Verdict:
+    # The training operator has one reason for every failure, so only the message tells them apart.
+    reason, message = condition.get("reason", ""), condition.get("message", "")
+    if "BackoffLimitExceeded" in reason or "backoff limit" in message:
+        return Verdict(
+            Phase.FAILED, "backoff_limit_exceeded", "The job failed more often than backoffLimit allows."
+        )
+    if "DeadlineExceeded" in reason or "specified deadline" in message:
+        return Verdict(Phase.FAILED, "deadline_exceeded", "The job ran for longer than its deadline.")
+    return Verdict(Phase.FAILED, "pod_failed", message or "The operator reports that the job failed.")

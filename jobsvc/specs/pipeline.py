@@ -1,0 +1,136 @@
+"""From a submission to a plan: expand, check the shape, default, validate, plan and advise."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
+from uuid import UUID
+
+from jobsvc.specs import metadata, names
+from jobsvc.specs.config_maps import check_config_maps
+from jobsvc.specs.findings import ROOT, FieldPath, Finding, Json
+from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, PRIORITY_ANNOTATION
+from jobsvc.specs.kinds import Kind, all_forms, find_kind, job_resources, kind_of
+from jobsvc.specs.plan import Plan
+from jobsvc.specs.pods.rules import check_template
+from jobsvc.specs.report import Report, TooManyErrorsError, did_you_mean, show
+from jobsvc.specs.schemas import MAX_PODS, TEXT, kubernetes, record
+from jobsvc.specs.shape import Shape
+from jobsvc.specs.submissions import Submission
+from jobsvc.specs.target import Target
+from jobsvc.specs.trees import clone
+
+# Adds defaults to a pod template in place, and says what it added.
+Adjust = Callable[[Json, FieldPath], Iterable[Finding]]
+
+
+@dataclass
+class Checked:
+    errors: list[Finding]
+    warnings: list[Finding]
+    changes: list[Finding]
+    # With errors, this is only as far as the pipeline got, and may lack the values that were refused.
+    manifest: Json = field(default_factory=dict)
+    config_maps: tuple[Json, ...] = ()
+    plan: Plan | None = None
+    kind: str = ""
+    priority: int = 0
+    depends_on: list[UUID] = field(default_factory=list)
+
+
+def check_job(submission: Submission, target: Target, *, adjust: Adjust | None = None) -> Checked:
+    """Never raises, and leaves the submission as it is. There is a plan exactly when there are no errors."""
+    report = Report()
+    checked = Checked(report.errors, report.warnings, report.changes)
+    with suppress(TooManyErrorsError):
+        manifest = _expand(submission.document, report)
+        if manifest is not None and (kind := _recognise(manifest, report)):
+            checked.manifest, checked.kind = manifest, kind.name
+            _default_and_validate(checked, kind, target, report)
+            checked.config_maps = check_config_maps(submission.config_maps, manifest, report)
+            if not report.errors:
+                _plan(checked, kind, target, adjust, report)
+    return checked
+
+
+def plan_job(manifest: Json, config_maps: Sequence[Json], target: Target) -> Plan:
+    """The plan of a manifest that `check_job` returned without errors."""
+    return replace(kind_of(manifest).plan(manifest, target), config_maps=tuple(config_maps))
+
+
+def _expand(document: Json, report: Report) -> Json | None:
+    if "form" not in document or "kind" in document:
+        return clone(document)
+    forms, name = all_forms(), str(document["form"])
+    if name in forms:
+        return forms[name].expand(document, report)
+    message = (
+        f"must be one of {', '.join(sorted(forms))}, not {show(document['form'])}{did_you_mean(name, forms)}"
+    )
+    report.error(ROOT / "form", "unsupported_form", message)
+    return None
+
+
+def _recognise(manifest: Json, report: Report) -> Kind | None:
+    if kind := find_kind(manifest):
+        return kind
+    versions: dict[str, list[str]] = {}
+    for resource in job_resources():
+        versions.setdefault(resource.kind, []).append(resource.api_version)
+    supported = "; ".join(f"{name} ({', '.join(versions[name])})" for name in sorted(versions))
+    written = manifest.get("kind")
+    if written is None:
+        message = (
+            f"is required, unless this is a short form with a form key. The supported kinds are {supported}"
+        )
+        report.error(ROOT / "kind", "required", message)
+    elif str(written) in versions:
+        message = (
+            f"must be {' or '.join(versions[written])} for a {written}, not "
+            f"{show(manifest.get('apiVersion'))}"
+        )
+        report.error(ROOT / "apiVersion", "unsupported_kind", message)
+    else:
+        hint = did_you_mean(written, versions) if str(written).lower() in map(str.lower, versions) else "."
+        message = f"{show(written)} is not supported{hint} The supported kinds are {supported}"
+        report.error(ROOT / "kind", "unsupported_kind", message)
+    return None
+
+
+@cache
+def _shape(kind: Kind, api_version: str) -> Shape:
+    fields = {"apiVersion": TEXT, "kind": TEXT, "metadata": kubernetes("ObjectMeta")}
+    return Shape(record(fields | {"spec": kind.spec_schema(api_version)}, required=["spec"]))
+
+
+def _default_and_validate(checked: Checked, kind: Kind, target: Target, report: Report) -> None:
+    manifest = checked.manifest
+    exported = metadata.drop_server_fields(manifest, report)
+    _shape(kind, manifest["apiVersion"]).conform(manifest, report)
+    own = manifest.setdefault("metadata", {})
+    names.resolve_name(own, report)
+    metadata.set_namespace(own, target.namespace, metadata.METADATA, report)
+    kind.default(manifest, target, report)
+
+    kind.validate(manifest, target, report)
+    names.check_object_name(own["name"], report)
+    annotations = (PRIORITY_ANNOTATION, DEPENDS_ON_ANNOTATION, *kind.annotations)
+    metadata.check_metadata(own, metadata.METADATA, report, exported=exported, own_annotations=annotations)
+    checked.priority = metadata.read_priority(own, report)
+    checked.depends_on = metadata.read_dependencies(own, report)
+    for template in kind.templates(manifest):
+        check_template(template, report, exported=exported)
+
+
+def _plan(checked: Checked, kind: Kind, target: Target, adjust: Adjust | None, report: Report) -> None:
+    if adjust:
+        for template in kind.templates(checked.manifest):
+            report.changes.extend(adjust(template.body, template.path))
+    plan = plan_job(checked.manifest, checked.config_maps, target)
+    if (pods := sum(max(role.replicas, role.max_replicas or 0) for role in plan.roles)) > MAX_PODS:
+        report.error(ROOT / "spec", "too_large", f"must have at most {MAX_PODS} pods at a time, not {pods}")
+        return
+    kind.advise(checked.manifest, plan, report)
+    # The gang scheduler's findings go here.
+    if not report.errors:
+        checked.plan = plan

@@ -1,0 +1,45 @@
+"""Pod templates, whatever the kind of job: their rules, advice about them, and ways to add to them."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from jobsvc.specs.findings import FieldPath, Json
+
+
+class Template(NamedTuple):
+    """A pod template inside a manifest."""
+
+    role: str  # `Role.name` in the plan.
+    path: FieldPath
+    body: Json  # The manifest's own mapping, not a copy.
+    # Volumes that the kind adds to the pod, which the user's containers may mount.
+    added_volumes: tuple[str, ...] = ()
+
+
+def entries(parent: Json, key: str, path: FieldPath) -> Iterator[tuple[FieldPath, Json]]:
+    """The items of the list `parent[key]`, if there is one, with their paths. `path` is the parent's."""
+    for index, item in enumerate(parent.get(key, ())):
+        yield FieldPath((*path.parts, key, index)), item
+
+
+def all_containers(pod_spec: Json, path: FieldPath) -> Iterator[tuple[FieldPath, Json]]:
+    yield from entries(pod_spec, "initContainers", path)
+    yield from entries(pod_spec, "containers", path)
+
+
+def find_container(template: Json, name: str) -> tuple[int, Json]:
+    """The container of this name, or else the first, with its index."""
+    containers = template["spec"]["containers"]
+    return next((found for found in enumerate(containers) if found[1]["name"] == name), (0, containers[0]))
+
+
+def command_line(container: Json) -> str:
+    """For advice that looks for a program or a flag, which may sit inside a shell's argument."""
+    return " ".join([*container.get("command", ()), *container.get("args", ())])
+
+
+def add_env(container: Json, variables: Mapping[str, str]) -> None:
+    """Appends, as the operators do: of two entries with one name, the later one counts."""
+    container.setdefault("env", []).extend(
+        {"name": name, "value": value} for name, value in variables.items()
+    )

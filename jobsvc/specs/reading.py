@@ -1,0 +1,218 @@
+"""From submitted text to plain JSON documents that are safe to check and to store."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import yaml
+
+from jobsvc.specs.findings import ROOT, FieldPath, Json
+from jobsvc.specs.yaml_text import MAX_BYTES, MAX_DEPTH, MAX_VALUES, UnreadableError, load_yaml, position_of
+
+__all__ = ["MAX_BYTES", "Document", "UnreadableError", "decode", "read_documents"]
+
+# PostgreSQL can store neither.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_BLANK = re.compile(r"[ \t\r\n]*")
+_TOO_LARGE = (
+    f"the file is larger than {MAX_BYTES >> 20} MiB; keep data and large programs in an image or a volume"
+)
+_TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
+
+
+class _Text:
+    """Finds lines and columns, by a second parse that only those who ask for them pay for."""
+
+    def __init__(self, text: str, json_starts: list[int] | None = None) -> None:
+        self.text, self.json_starts = text, json_starts
+        self._json_roots: dict[int, list[Any]] = {}
+
+    @cached_property
+    def _yaml_roots(self) -> list[Any]:
+        return _compose(self.text)
+
+    def _root(self, index: int) -> Any:
+        if not self.json_starts:
+            return self._yaml_roots[index] if self._yaml_roots else None
+        if index not in self._json_roots:
+            start, end = [*self.json_starts, len(self.text)][index : index + 2]
+            before = self.text[:start]
+            padding = "\n" * before.count("\n") + " " * len(before.rpartition("\n")[2])
+            self._json_roots[index] = _compose(padding + _json_as_yaml(self.text[start:end]))
+        return next(iter(self._json_roots[index]), None)
+
+    def locate(self, index: int, path: FieldPath) -> tuple[int, int] | None:
+        place = node = self._root(index)
+        for part in path.parts:
+            if not (found := _step(node, part)):
+                break
+            place, node = found
+        return position_of(place.start_mark) if place else None
+
+
+def _compose(text: str) -> list[Any]:
+    try:
+        load_yaml(text)  # The composer has no limit on depth, and would overflow the stack.
+        return list(yaml.compose_all(text, Loader=yaml.CBaseLoader))
+    except (yaml.YAMLError, UnreadableError):
+        return []
+
+
+def _json_as_yaml(text: str) -> str:
+    """Blots out the little that is JSON but not YAML, leaving everything in its place."""
+    odd = r"\\u[dD]|[\x7f-\x9f\u2028\u2029\ufffe\uffff]"
+    return re.sub(odd, lambda match: "_" * len(match[0]), text.replace("\t", " "))
+
+
+def _step(node: Any, part: str | int) -> tuple[Any, Any] | None:
+    """The node that marks the part's place, and the node of its value."""
+    if isinstance(node, yaml.SequenceNode) and isinstance(part, int) and part < len(node.value):
+        return node.value[part], node.value[part]
+    if isinstance(node, yaml.MappingNode):
+        pairs = list(node.value)
+        while pairs:  # From the last, which is the one that counts.
+            key, value = pairs.pop()
+            if key.value == part:
+                return key, value
+            if key.value == "<<":
+                for source in reversed(value.value) if isinstance(value, yaml.SequenceNode) else [value]:
+                    pairs += source.value if isinstance(source, yaml.MappingNode) else []
+    return None
+
+
+@dataclass(frozen=True)
+class Document:
+    value: Json
+    _text: _Text | None = None
+    _index: int = 0
+    _within: FieldPath = ROOT
+
+    def locate(self, path: FieldPath) -> tuple[int, int] | None:
+        """The line and column of the field or, if it is not written, of the nearest one around it."""
+        return self._text and self._text.locate(self._index, FieldPath(self._within.parts + path.parts))
+
+
+def decode(data: bytes) -> str:
+    if len(data) > MAX_BYTES:
+        raise UnreadableError("too_large", _TOO_LARGE)
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UnreadableError("encoding", "is not UTF-8; save the file as UTF-8", (line, 1)) from None
+
+
+def read_documents(text: str) -> list[Document]:
+    """Every mapping in YAML or JSON text, with arrays and `List`s unpacked. Raises UnreadableError."""
+    if len(text) > MAX_BYTES or len(text.encode(errors="replace")) > MAX_BYTES:
+        raise UnreadableError("too_large", _TOO_LARGE)
+    if odd := _UNSTORABLE.search(text):
+        position = (text.count("\n", 0, odd.start()) + 1, odd.start() - text.rfind("\n", 0, odd.start()))
+        message = f"has the character U+{ord(odd[0]):04X}; remove it, and save the file as UTF-8"
+        raise UnreadableError("invalid_character", message, position)
+    values, source = _parse(text.removeprefix("\ufeff"))
+    copier = _Copier(source)
+    documents: list[Document] = []
+    for index, value in enumerate(values):
+        if value is not None:
+            documents += _unpack(copier.copy_document(index, value), source, index, ROOT)
+    return documents
+
+
+def _parse(text: str) -> tuple[list[Any], _Text]:
+    if not text.lstrip().startswith(("{", "[")):
+        return load_yaml(text), _Text(text)
+    try:
+        values, starts = _load_json(text)
+    except RecursionError:
+        raise UnreadableError("too_deep", f"the file {_TOO_DEEP}") from None
+    except json.JSONDecodeError as error:
+        try:
+            return load_yaml(text), _Text(text)  # YAML in flow style starts with a brace too.
+        except UnreadableError as yaml_error:
+            if yaml_error.errors[0].code not in ("syntax", "tab") or not re.match(r'[\s\[]*\{\s*"', text):
+                raise
+        raise UnreadableError(
+            "syntax", f"is not valid JSON: {error.msg}", (error.lineno, error.colno)
+        ) from None
+    return values, _Text(text, starts)
+
+
+def _load_json(text: str) -> tuple[list[Any], list[int]]:
+    def unique(pairs: list[tuple[str, Any]]) -> Json:
+        result = dict(pairs)
+        if len(result) < len(pairs):
+            # Only the YAML parser knows the line.
+            load_yaml(_json_as_yaml(text))
+            raise UnreadableError("duplicate_key", "an object has the same key twice; keep one")
+        return result
+
+    # Python refuses very long integers. As floats they reach our own limit and its message.
+    decoder = json.JSONDecoder(
+        object_pairs_hook=unique, parse_int=lambda n: int(n) if len(n) < 30 else float(n)
+    )
+    values, starts, end = [], [], 0
+    while (start := _BLANK.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        value, end = decoder.raw_decode(text, start)
+        values.append(value)
+        starts.append(start)
+        if len(values) > MAX_VALUES:
+            break  # The copier refuses it.
+    return values, starts
+
+
+class _Copier:
+    """Copies values so that none is shared, refusing those that cannot be stored or sent on."""
+
+    def __init__(self, source: _Text) -> None:
+        self.source, self.index, self.values = source, 0, 0
+
+    def copy_document(self, index: int, value: Any) -> Any:
+        self.index = index
+        return self.copy(value, ())
+
+    def copy(self, value: Any, parts: tuple[str | int, ...]) -> Any:
+        self.values += 1
+        if self.values > MAX_VALUES:
+            raise UnreadableError("too_large", f"the file has more than {MAX_VALUES:,} keys and values")
+        if isinstance(value, str):
+            if _UNSTORABLE.search(value):
+                raise self.refusal(
+                    parts, "invalid_character", "has a NUL or half of a surrogate pair; remove it"
+                )
+            return value
+        if isinstance(value, dict | list) and len(parts) >= MAX_DEPTH:
+            raise UnreadableError("too_deep", f"the file {_TOO_DEEP}")
+        if isinstance(value, dict):
+            return {self.copy(key, parts): self.copy(item, (*parts, key)) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.copy(item, (*parts, index)) for index, item in enumerate(value)]
+        if value is not None and not abs(value) < 2**63:
+            message = (
+                "has a number that is not finite or does not fit in 64 bits; put it in quotes if it is text"
+            )
+            raise self.refusal(parts, "invalid_number", message)
+        # To kubectl, 2.0 and 1e3 are whole numbers.
+        return int(value) if isinstance(value, float) and value.is_integer() else value
+
+    def refusal(self, parts: tuple[str | int, ...], code: str, message: str) -> UnreadableError:
+        path = FieldPath(parts)
+        return UnreadableError(code, message, self.source.locate(self.index, path), path)
+
+
+def _unpack(value: Any, source: _Text, index: int, within: FieldPath) -> list[Document]:
+    items = value
+    if isinstance(value, dict):
+        kind = value.get("kind")
+        if not (isinstance(kind, str) and kind.endswith("List") and isinstance(value.get("items"), list)):
+            return [Document(value, source, index, within)]
+        items, within = value["items"], within / "items"
+        if kind != "List" and "apiVersion" in value:  # The API leaves these out of a JobList's items.
+            implied = {"apiVersion": value["apiVersion"], "kind": kind.removesuffix("List")}
+            items = [implied | item if isinstance(item, dict) else item for item in items]
+    elif not isinstance(value, list):
+        message = "holds a single value, not a manifest with apiVersion and kind or a short form with form"
+        raise UnreadableError("not_a_manifest", message, source.locate(index, within))
+    return [found for at, item in enumerate(items) for found in _unpack(item, source, index, within / at)]

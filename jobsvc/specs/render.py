@@ -1,0 +1,112 @@
+"""The Kubernetes objects of one attempt, on either backend."""
+
+from dataclasses import dataclass
+
+from jobsvc.specs.config_maps import copy_for_job, refer_to_copies
+from jobsvc.specs.findings import Json
+from jobsvc.specs.identity import ROLE_LABEL, Identity
+from jobsvc.specs.kinds import job_resources, kind_of
+from jobsvc.specs.plan import Plan, Role
+from jobsvc.specs.pods.network import join_job_network
+from jobsvc.specs.target import Backend, Resource
+from jobsvc.specs.trees import clone, section
+
+
+@dataclass
+class Rendering:
+    """Create `owner` first, then the rest, each passed through `owned_by`."""
+
+    plan: Plan
+    identity: Identity
+    owner: Json
+    companions: list[Json]
+    # By role name. On `operator` these are the mappings inside `owner`; on `pods`, each pod starts as a copy.
+    templates: dict[str, Json]
+
+    def pod(self, role: Role, index: int) -> Json:
+        template = clone(self.templates[role.name])
+        role.complete_pod(template, index)
+        name = pod_name(self.plan, role, index)
+        join_job_network(template["spec"], name, self.plan.name, self.plan.target)
+        _keep_last_words(template)
+        metadata = template["metadata"] | {"name": name, "namespace": self.plan.target.namespace}
+        return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]}
+
+    def objects(self) -> list[Json]:
+        """Everything, in the order of creation, including pods that wait for others."""
+        roles = self.plan.roles if self.plan.backend is Backend.PODS else ()
+        in_order = sorted(roles, key=lambda role: role.starts_after is not None)
+        pods = [self.pod(role, index) for role in in_order for index in range(role.replicas)]
+        return [self.owner, *self.companions, *pods]
+
+
+def render_job(manifest: Json, plan: Plan, identity: Identity) -> Rendering:
+    if plan.backend is Backend.OPERATOR:
+        kind = kind_of(manifest)
+        owner = kind.operator_object(clone(manifest), plan)
+        templates = {template.role: template.body for template in kind.templates(owner)}
+    else:
+        owner = _service(plan, identity)
+        templates = {role.name: clone(role.template) for role in plan.roles}
+    for role_name, template in templates.items():
+        section(template, "metadata", "labels").update(identity.labels | {ROLE_LABEL: role_name})
+        refer_to_copies(template, plan.config_maps, identity)
+        _keep_last_words(template)
+    companions = [
+        *(copy_for_job(config_map, identity) for config_map in plan.config_maps),
+        *plan.companions(),
+    ]
+    rendering = Rendering(plan, identity, owner, companions, templates)
+
+    # The gang scheduler edits the rendering here: its owner, its templates and its list of companions.
+
+    for obj in (rendering.owner, *rendering.companions):
+        section(obj, "metadata", "labels").update(identity.labels)
+        obj["metadata"]["namespace"] = plan.target.namespace
+    return rendering
+
+
+def pod_name(plan: Plan, role: Role, index: int) -> str:
+    return role.pod_name or f"{plan.name}-{role.name}-{index}"
+
+
+def owned_by(obj: Json, owner: Json) -> Json:
+    """A copy of `obj` that goes when `owner` does. The owner is the object as the cluster returned it."""
+    reference = {
+        "apiVersion": owner["apiVersion"],
+        "kind": owner["kind"],
+        "name": owner["metadata"]["name"],
+        "uid": owner["metadata"]["uid"],
+        "controller": True,
+        "blockOwnerDeletion": True,
+    }
+    return obj | {"metadata": obj["metadata"] | {"ownerReferences": [reference]}}
+
+
+def resource_of(obj: Json) -> Resource:
+    api_version, kind = obj["apiVersion"], obj["kind"]
+    for resource in job_resources():
+        if (resource.api_version, resource.kind) == (api_version, kind):
+            return resource
+    # Companions all follow Kubernetes' regular plurals.
+    singular = kind.lower()
+    return Resource(api_version, kind, singular[:-1] + "ies" if singular.endswith("y") else singular + "s")
+
+
+def _service(plan: Plan, identity: Identity) -> Json:
+    return {
+        "apiVersion": "v1",
+        "kind": "Service",
+        "metadata": {
+            "name": plan.name,
+            **{key: dict(given) for key, given in plan.metadata.items() if given},
+        },
+        # Peers must resolve each other before any of them is ready.
+        "spec": {"clusterIP": "None", "publishNotReadyAddresses": True, "selector": identity.labels},
+    }
+
+
+def _keep_last_words(template: Json) -> None:
+    """A failed container's last lines then stay in its status, even once its log is gone."""
+    for container in (*template["spec"].get("initContainers", ()), *template["spec"]["containers"]):
+        container.setdefault("terminationMessagePolicy", "FallbackToLogsOnError")

@@ -1,0 +1,79 @@
+"""Sorts a file's documents into jobs, each with the ConfigMaps that it refers to."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from jobsvc.specs.config_maps import CONFIG_MAPS, references
+from jobsvc.specs.findings import ROOT, FieldPath, Json
+from jobsvc.specs.reading import Document, UnreadableError, read_documents
+from jobsvc.specs.report import did_you_mean
+from jobsvc.specs.yaml_text import dump_yaml
+
+
+class Submission:
+    """One job as it was sent: a manifest or a short form, not yet checked."""
+
+    def __init__(self, job: Document, config_maps: Sequence[Document] = (), text: str | None = None) -> None:
+        self._job, self._config_maps, self._text = job, config_maps, text
+        self.document: Json = job.value
+        self.config_maps: tuple[Json, ...] = tuple(config_map.value for config_map in config_maps)
+
+    @cached_property
+    def source(self) -> str:
+        """Text that reads back as this job alone: the user's own, unless it held other jobs too."""
+        return self._text or dump_yaml([self.document, *self.config_maps])
+
+    def locate(self, path: FieldPath) -> tuple[int, int] | None:
+        """The line and column, in the text that was read, of the field or the nearest one around it."""
+        for index, config_map in enumerate(self._config_maps):
+            if path.parts[:2] == (CONFIG_MAPS / index).parts:
+                return config_map.locate(FieldPath(path.parts[2:]))
+        return self._job.locate(path)
+
+
+def read_submissions(text: str) -> list[Submission]:
+    """At least one submission. Raises UnreadableError, an InvalidJobError that knows its line."""
+    jobs: list[Document] = []
+    config_maps: dict[str, Document] = {}
+    for document in read_documents(text):
+        if (document.value.get("apiVersion"), document.value.get("kind")) != ("v1", "ConfigMap"):
+            jobs.append(document)
+        elif (name := _name_of(document)) in config_maps:
+            raise _refusal(document, "duplicate", f"names a second ConfigMap {name}; keep one")
+        else:
+            config_maps[name] = document
+    if not jobs:
+        raise UnreadableError("no_job", "the file holds no job; send a manifest or a short form")
+
+    wanted = [_wanted(job.value) if config_maps else set() for job in jobs]
+    all_wanted = set().union(*wanted)
+    for name, document in config_maps.items():
+        if name not in all_wanted:
+            hint = did_you_mean(name, all_wanted - set(config_maps)) or "; mount it, or remove it"
+            message = f"names the ConfigMap {name}, which no job in the file refers to{hint}"
+            raise _refusal(document, "unused_config_map", message)
+    whole = text if len(jobs) == 1 else None
+    return [
+        Submission(job, [config_maps[name] for name in sorted(names) if name in config_maps], whole)
+        for job, names in zip(jobs, wanted, strict=True)
+    ]
+
+
+def _name_of(config_map: Document) -> str:
+    metadata = config_map.value.get("metadata")
+    if isinstance(metadata, dict) and isinstance(metadata.get("name"), str):
+        return str(metadata["name"])
+    raise _refusal(
+        config_map, "required", "has a ConfigMap without a name; give it the one that the job refers to"
+    )
+
+
+def _wanted(job: Json) -> set[str]:
+    if "form" in job and isinstance(job.get("config_maps"), dict):
+        return set(job["config_maps"])
+    return {reference["name"] for _, reference in references(job)}
+
+
+def _refusal(config_map: Document, code: str, message: str) -> UnreadableError:
+    path = ROOT / "metadata" / "name"
+    return UnreadableError(code, message, config_map.locate(path), path)
