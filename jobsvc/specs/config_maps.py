@@ -103,7 +103,7 @@ def copy_name(name: str, identity: Identity) -> str:
 
 
 def copy_for_job(config_map: Json, identity: Identity) -> Json:
-    copy = clone(config_map) | {"immutable": True}
+    copy: Json = clone(config_map) | {"immutable": True}
     copy["metadata"]["name"] = copy_name(copy["metadata"]["name"], identity)
     return copy
 

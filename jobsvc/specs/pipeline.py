@@ -7,6 +7,7 @@ from functools import cache
 from uuid import UUID
 
 from jobsvc.specs import metadata, names
+from jobsvc.specs.advice import advise
 from jobsvc.specs.config_maps import check_config_maps
 from jobsvc.specs.findings import ROOT, FieldPath, Finding, Json
 from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, PRIORITY_ANNOTATION
@@ -98,7 +99,8 @@ def _recognise(manifest: Json, report: Report) -> Kind | None:
 
 
 @cache
-def _shape(kind: Kind, api_version: str) -> Shape:
+def _shape(api_version: str, kind_name: str) -> Shape:
+    kind = kind_of({"apiVersion": api_version, "kind": kind_name})
     fields = {"apiVersion": TEXT, "kind": TEXT, "metadata": kubernetes("ObjectMeta")}
     return Shape(record(fields | {"spec": kind.spec_schema(api_version)}, required=["spec"]))
 
@@ -106,7 +108,7 @@ def _shape(kind: Kind, api_version: str) -> Shape:
 def _default_and_validate(checked: Checked, kind: Kind, target: Target, report: Report) -> None:
     manifest = checked.manifest
     exported = metadata.drop_server_fields(manifest, report)
-    _shape(kind, manifest["apiVersion"]).conform(manifest, report)
+    _shape(manifest["apiVersion"], manifest["kind"]).conform(manifest, report)
     own = manifest.setdefault("metadata", {})
     names.resolve_name(own, report)
     metadata.set_namespace(own, target.namespace, metadata.METADATA, report)
@@ -131,6 +133,7 @@ def _plan(checked: Checked, kind: Kind, target: Target, adjust: Adjust | None, r
         report.error(ROOT / "spec", "too_large", f"must have at most {MAX_PODS} pods at a time, not {pods}")
         return
     kind.advise(checked.manifest, plan, report)
+    advise(plan, report)
     # The gang scheduler's findings go here.
     if not report.errors:
         checked.plan = plan

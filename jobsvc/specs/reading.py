@@ -91,7 +91,9 @@ class Document:
 
     def locate(self, path: FieldPath) -> tuple[int, int] | None:
         """The line and column of the field or, if it is not written, of the nearest one around it."""
-        return self._text and self._text.locate(self._index, FieldPath(self._within.parts + path.parts))
+        return (
+            self._text.locate(self._index, FieldPath(self._within.parts + path.parts)) if self._text else None
+        )
 
 
 def decode(data: bytes) -> str:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import islice
 from typing import Any
 
 from jobsvc.specs.findings import ROOT, FieldPath, Finding, Json
@@ -23,7 +24,9 @@ class Report:
         self.errors: list[Finding] = []
         self.warnings: list[Finding] = []
         self.changes: list[Finding] = []
-        self._origins: list[tuple[_Parts, _Parts, bool]] = []
+        # For each traced path: when it was traced, its origin, and whether as a whole.
+        self._origins: dict[_Parts, list[tuple[int, _Parts, bool]]] = {}
+        self._traced = 0
         self._broken: set[_Parts] = set()
         self._holds_broken: set[_Parts] = set()
         self._said: set[tuple[FieldPath, str]] = set()
@@ -54,7 +57,8 @@ class Report:
 
         With `whole`, the two differ in structure, so all findings inside `path` go to `origin` itself.
         """
-        self._origins.append((path.parts, origin.parts, whole))
+        self._origins.setdefault(path.parts, []).append((self._traced, origin.parts, whole))
+        self._traced += 1
 
     def mark_broken(self, path: FieldPath) -> None:
         """The field's value is not the user's: it was refused, then dropped or replaced by an empty one."""
@@ -78,10 +82,15 @@ class Report:
         return any(parts[:length] in self._broken for length in range(len(parts) + 1))
 
     def _as_written(self, path: FieldPath) -> _Parts:
-        parts = path.parts
-        for prefix, origin, whole in reversed(self._origins):
-            if parts[: len(prefix)] == prefix:
-                parts = origin if whole else origin + parts[len(prefix) :]
+        """Undoes the conversions that touched this path, the latest first."""
+        parts, before = path.parts, self._traced
+        while steps := [
+            (when, origin if whole else origin + parts[length:])
+            for length in range(len(parts) + 1)
+            for when, origin, whole in self._origins.get(parts[:length], ())
+            if when < before
+        ]:
+            before, parts = max(steps)
         return parts
 
 
@@ -92,7 +101,7 @@ def show(value: Any) -> str:
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:
-    by_lower_case = {name.lower(): name for name in known}
+    by_lower_case = {name.lower(): name for name in islice(known, 500)}
     matches = get_close_matches(word[:100].lower(), by_lower_case, n=1, cutoff=0.75)
     return by_lower_case[matches[0]] if matches else None
 

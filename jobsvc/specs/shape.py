@@ -44,7 +44,7 @@ def _parses(parse: Callable[[str], object]) -> Callable[[str], bool]:
     return accepts
 
 
-_FORMATS = {
+_FORMATS: dict[str, Callable[[str], bool]] = {
     "quantity": _parses(parse_quantity),
     "ip": _parses(ip_address),
     "inner-path": lambda path: not path.startswith("/") and ".." not in path.split("/"),
@@ -168,8 +168,9 @@ def _replace(place: _Place, parent: _Place, keyword: str, report: Report) -> Non
     key, is_quantity = path.parts[-1], schema.get("format") == "quantity"
     in_record = "properties" in parent.schema
     in_map = not in_record and isinstance(key, str)
-    unset = value is None or (value == "" and in_record and schema["type"] == "string")
     optional = in_record and key not in parent.schema["required"]
+    blank = value == "" and in_record and schema["type"] == "string"
+    unset = value is None or (blank and not (optional and "minLength" in schema))
     if is_quantity and isinstance(value, float) and _FORMATS["quantity"](str(value)):
         parent.value[key] = str(value)  # The operators' CRDs take a fraction only as a string.
         return
@@ -199,7 +200,7 @@ def _empty(schema: Schema) -> Any:
         return {key: _empty(_child(schema, key)) for key in schema.get("required", ())}
     if schema.get("format") == "quantity":
         return 0
-    blanks = {
+    blanks: Json = {
         "string": "",
         "integer": max(schema.get("minimum", 0), 0),
         "number": 0,
@@ -224,7 +225,7 @@ def _expected(schema: Schema) -> str:
 
 
 def _complaint(value: Any, schema: Schema, keyword: str) -> str:
-    found = {dict: "a mapping", list: "a list"}.get(type(value)) or show(value)
+    found = "a mapping" if isinstance(value, dict) else "a list" if isinstance(value, list) else show(value)
     if keyword == "type" and schema["type"] == "string" and isinstance(value, bool | int | float):
         return f"must be a string, but it reads as {found}; put it in quotes"
     if keyword == "minItems":

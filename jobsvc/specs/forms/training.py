@@ -2,13 +2,16 @@
 
 import re
 
+from jobsvc.specs.advice.sizing import DEFAULT_SHARED_MEMORY
 from jobsvc.specs.findings import ROOT, FieldPath, Json
 from jobsvc.specs.forms import FieldType, FormField
 from jobsvc.specs.forms.common import METADATA_FIELDS, NAME, Placer, command_arguments, pod_metadata
+from jobsvc.specs.quantities import parse_quantity
 from jobsvc.specs.report import Report
 from jobsvc.specs.schemas import MAX_PODS, QUANTITY, integer, map_of, matching
 
 GPU = "nvidia.com/gpu"
+SHARED_MEMORY = "2Gi"
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
 _DURATION = matching("[0-9]{1,9}|([0-9]{1,9}[dhms])+", "seconds, or a duration such as 90m or 2h30m", 40) | {
     "type": ["string", "integer"],
@@ -33,7 +36,9 @@ def training_fields(workers_help: str, *own: FormField) -> tuple[FormField, ...]
             "devices", text_map, "Other resources for each worker: name and amount.", schema=map_of(QUANTITY)
         ),
         FormField(
-            "shared_memory", FieldType.QUANTITY, "The size of /dev/shm; 0 mounts nothing there.", "2Gi"
+            "shared_memory",
+            FieldType.QUANTITY,
+            f"The size of /dev/shm: {SHARED_MEMORY} unless memory is less; 0 mounts nothing there.",
         ),
         FormField("data", text_map, "PersistentVolumeClaims to mount: name and path."),
         FormField(
@@ -141,8 +146,8 @@ def _size(container: Placer) -> None:
 def _mount(pod: Placer, container: Placer, *, shared_memory: bool) -> None:
     values = pod.values
     mounts: list[tuple[FieldPath, str, Json]] = []
-    if shared_memory and str(values["shared_memory"]) != "0":
-        source = {"emptyDir": {"medium": "Memory", "sizeLimit": values["shared_memory"]}}
+    if shared_memory and (size := _shared_memory(values)):
+        source = {"emptyDir": {"medium": "Memory", "sizeLimit": size}}
         mounts.append((ROOT / "shared_memory", "/dev/shm", source))
     for claim, at in sorted((values["data"] or {}).items()):
         mounts.append((ROOT / "data" / claim, at, {"persistentVolumeClaim": {"claimName": claim}}))
@@ -154,6 +159,17 @@ def _mount(pod: Placer, container: Placer, *, shared_memory: bool) -> None:
         container.into.setdefault("volumeMounts", []).append({"name": name, "mountPath": at})
         pod.report.trace(pod.path / "volumes" / index, origin, whole=True)
         pod.report.trace(container.path / "volumeMounts" / index, origin, whole=True)
+
+
+def _shared_memory(values: Json) -> str | int | None:
+    size: str | int | None = values["shared_memory"]
+    if size is None:
+        # It counts towards the memory limit, so more than that could never be used.
+        small = values["memory"] and parse_quantity(values["memory"]) < parse_quantity(SHARED_MEMORY)
+        size = values["memory"] if small else SHARED_MEMORY
+        if parse_quantity(size) <= DEFAULT_SHARED_MEMORY:
+            return None
+    return size if parse_quantity(size) else None
 
 
 def _toleration(text: str) -> Json:

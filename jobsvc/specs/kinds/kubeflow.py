@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from jobsvc.specs.findings import ROOT, FieldPath, Json
-from jobsvc.specs.plan import Action, CleanPods, Gang, Reaction, RunPolicy, Trigger
+from jobsvc.specs.plan import Action, CleanPods, Gang, Reaction, Role, RunPolicy, Trigger
 from jobsvc.specs.pods import Template
 from jobsvc.specs.pods.resource_rules import check_amounts
 from jobsvc.specs.report import Report, did_you_mean, show
@@ -147,6 +147,13 @@ def advise_on_restart_policy(replica: Json, path: FieldPath, report: Report) -> 
             f"{own} has no effect: the role's restartPolicy, {policy}, replaces it; set it beside replicas"
         )
         report.warn(path / "template" / "spec" / "restartPolicy", "overridden", message)
+
+
+def advise_on_labels(role: Role, report: Report) -> None:
+    for key in role.template.get("metadata", {}).get("labels", ()):
+        if key.startswith(LABEL_PREFIX):
+            message = "is the operator's own label, which is set for each pod; remove it"
+            report.warn(role.path / "metadata" / "labels" / key, "overridden", message)
 
 
 def leave_run_policy_to_us(spec: Json) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from jobsvc.specs.findings import FieldPath, Json
+from jobsvc.specs.plan import Role
 
 
 class Template(NamedTuple):
@@ -31,6 +32,11 @@ def find_container(template: Json, name: str) -> tuple[int, Json]:
     """The container of this name, or else the first, with its index."""
     containers = template["spec"]["containers"]
     return next((found for found in enumerate(containers) if found[1]["name"] == name), (0, containers[0]))
+
+
+def main_container(role: Role) -> tuple[FieldPath, Json]:
+    index, container = find_container(role.template, role.main_container)
+    return role.path / "spec" / "containers" / index, container
 
 
 def command_line(container: Json) -> str:

@@ -47,7 +47,7 @@ def wait_for_host(pod: Json, host: str, name: str, *, like: str) -> None:
     class stay as they are, and a LimitRange finds nothing to add.
     """
     _, model = find_container(pod, like)
-    waiter = {
+    waiter: Json = {
         key: clone(model[key]) for key in ("image", "imagePullPolicy", "securityContext") if key in model
     }
     waiter["resources"] = {

@@ -19,9 +19,10 @@ def check_template(template: Template, report: Report, *, exported: bool) -> Non
     spec, path = template.body["spec"], template.path / "spec"
     containers = list(all_containers(spec, path))
     check_unique(containers, "name", report)
+    volumes = _volume_names(template, report)
     for container_path, container in containers:
         _check_container(container, container_path, report)
-        _check_mounts(container, container_path, template, report)
+        _check_mounts(container, container_path, volumes, report)
         _check_ports(container, container_path, spec, report)
     for container_path, container in entries(spec, "initContainers", path):
         for key in (*_PROBES, "lifecycle"):
@@ -107,13 +108,11 @@ def _check_profiles(security: Json, path: FieldPath, report: Report) -> None:
             report.error(path / key / "localhostProfile", "conflict", message)
 
 
-def _check_mounts(container: Json, path: FieldPath, template: Template, report: Report) -> None:
+def _check_mounts(container: Json, path: FieldPath, names: set[str] | None, report: Report) -> None:
     mounts = list(entries(container, "volumeMounts", path))
     check_unique(mounts, "mountPath", report)
-    volumes = template.body["spec"].get("volumes", ())
-    names = {volume["name"] for volume in volumes}.union(template.added_volumes)
     for mount_path, mount in [*mounts, *entries(container, "volumeDevices", path)]:
-        if mount["name"] not in names and _names_intact(template, report):
+        if names is not None and mount["name"] not in names:
             hint = did_you_mean(mount["name"], names) or "; add it to the pod's volumes"
             report.error(
                 mount_path / "name", "unknown_reference", f"no volume is named {show(mount['name'])}{hint}"
@@ -128,10 +127,11 @@ def _check_mounts(container: Json, path: FieldPath, template: Template, report: 
             report.error(mount_path / "mountPropagation", "forbidden", message)
 
 
-def _names_intact(template: Template, report: Report) -> bool:
+def _volume_names(template: Template, report: Report) -> set[str] | None:
+    """None if an error has left them unknown."""
     path = template.path / "spec"
-    names = [volume_path / "name" for volume_path, _ in entries(template.body["spec"], "volumes", path)]
-    return report.intact(*names or [path / "volumes"])
+    names = {at / "name": volume["name"] for at, volume in entries(template.body["spec"], "volumes", path)}
+    return {*names.values(), *template.added_volumes} if report.intact(*names or [path / "volumes"]) else None
 
 
 def _check_ports(container: Json, path: FieldPath, spec: Json, report: Report) -> None:

@@ -1,12 +1,156 @@
-"""Warnings about PyTorchJobs that are legal but will hang, fail or leave GPUs idle."""
+"""Warnings about PyTorchJobs that are legal but will hang, fail or be silently overridden."""
 
-from jobsvc.specs.findings import Json
+import re
+
+from jobsvc.specs.findings import FieldPath, Json
 from jobsvc.specs.kinds import kubeflow
-from jobsvc.specs.kinds.pytorch.rules import SPECS, SPECS_KEY
-from jobsvc.specs.plan import Plan
-from jobsvc.specs.report import Report
+from jobsvc.specs.kinds.pytorch.environment import environment
+from jobsvc.specs.kinds.pytorch.launch_advice import advise_on_launch, flag
+from jobsvc.specs.kinds.pytorch.rules import ELASTIC, SPECS, SPECS_KEY
+from jobsvc.specs.plan import Plan, Role
+from jobsvc.specs.pods import entries, main_container
+from jobsvc.specs.report import Report, show
+from jobsvc.specs.resources import container_gpus
+from jobsvc.specs.target import Backend
 
 
 def advise(manifest: Json, plan: Plan, report: Report) -> None:
-    for role, replica in manifest["spec"][SPECS_KEY].items():
-        kubeflow.advise_on_restart_policy(replica, SPECS / role, report)
+    spec = manifest["spec"]
+    pods = sum(role.replicas for role in plan.roles)
+    for role in plan.roles:
+        key = role.name.title()
+        replica = spec[SPECS_KEY][key]
+        kubeflow.advise_on_restart_policy(replica, SPECS / key, report)
+        kubeflow.advise_on_labels(role, report)
+        if replica["restartPolicy"] == "Always":
+            message = (
+                "Always starts training again each time it ends, so the job cannot succeed; use OnFailure"
+            )
+            report.warn(SPECS / key / "restartPolicy", "never_ends", message)
+        _advise_on_variables(role, environment(manifest, key, role.replicas - 1), report)
+        advise_on_launch(spec, role, pods, report)
+        if pods > 1 and plan.backend is Backend.OPERATOR:
+            _advise_on_operator_dns(role, plan, report)
+    if len(plan.roles) == 2:
+        _advise_on_differences(*plan.roles, report=report)
+    if "elasticPolicy" in spec:
+        _advise_on_elastic(spec, plan, report)
+        _advise_on_rendezvous(spec["elasticPolicy"], plan, report)
+    else:
+        _advise_on_fixed_size(plan, pods, report)
+
+
+def _advise_on_variables(role: Role, ours: dict[str, str], report: Report) -> None:
+    for container_path, container in entries(role.template["spec"], "containers", role.path / "spec"):
+        own = set()
+        for path, variable in entries(container, "env", container_path):
+            name, value = variable["name"], variable.get("value", "")
+            if name in ours and value != ours[name] and name != "PYTHONUNBUFFERED":
+                message = (
+                    f"{name} is set for each pod, which overrides this value (with {show(ours[name])} in "
+                    f"{role.name}-{role.replicas - 1}); remove it"
+                )
+                report.warn(path, "overridden", message)
+            for used in re.findall(r"(?<!\$)\$\((\w+)\)", value):
+                if used in ours and used not in own:
+                    message = (
+                        f"$({used}) stays as it is written, since {used} is added after your variables; "
+                        "use it in the command instead"
+                    )
+                    report.warn(path / "value", "not_expanded", message)
+            own.add(name)
+
+
+def _advise_on_operator_dns(role: Role, plan: Plan, report: Report) -> None:
+    spec = role.template["spec"]
+    if spec.get("hostNetwork") and spec.get("dnsPolicy", "ClusterFirst") == "ClusterFirst":
+        message = "must be ClusterFirstWithHostNet with hostNetwork, or the pod cannot resolve its peers"
+        report.warn(role.path / "spec" / "dnsPolicy", "no_cluster_dns", message)
+    path, container = main_container(role)
+    if role is plan.roles[0] and "readinessProbe" in container:
+        message = "hides this pod's name until it passes, so the others cannot join before then; remove it"
+        report.warn(path / "readinessProbe", "no_cluster_dns", message)
+
+
+def _advise_on_differences(master_role: Role, worker_role: Role, *, report: Report) -> None:
+    (master_path, master), (worker_path, worker) = main_container(master_role), main_container(worker_role)
+    if container_gpus(master) != container_gpus(worker):
+        message = (
+            f"the Master has {container_gpus(master)} GPU(s) and each Worker {container_gpus(worker)}; the "
+            "Master trains too, so give them the same"
+        )
+        fewer: FieldPath = master_path if container_gpus(master) < container_gpus(worker) else worker_path
+        report.warn(fewer / "resources" / "limits", "uneven_roles", message)
+    if master["image"] != worker["image"]:
+        message = (
+            f"differs from the Master's {master['image']}; ranks with different code or libraries may hang"
+        )
+        report.warn(worker_path / "image", "uneven_roles", message)
+
+
+def _advise_on_fixed_size(plan: Plan, pods: int, report: Report) -> None:
+    _, lead = main_container(plan.roles[0])
+    names = {variable["name"] for variable in lead.get("env", ())}
+    own_meeting = (
+        names & {"MASTER_ADDR", "PET_RDZV_ENDPOINT"}
+        or flag(lead, "rdzv_endpoint")
+        or flag(lead, "master_addr")
+    )
+    if plan.roles[0].name == "worker" and pods > 1 and not own_meeting:
+        message = (
+            "is missing, so the Workers get no MASTER_ADDR or RANK and cannot find each other; add it, or "
+            "an elasticPolicy"
+        )
+        report.warn(SPECS / "Master", "no_rendezvous", message)
+    if plan.gang.min_members < pods:
+        message = (
+            f"is below the {pods} pods that training needs, so some may hold GPUs while they wait for the "
+            "rest"
+        )
+        report.warn(kubeflow.RUN_POLICY / "schedulingPolicy" / "minAvailable", "partial_gang", message)
+
+
+def _advise_on_elastic(spec: Json, plan: Plan, report: Report) -> None:
+    policy, worker = spec["elasticPolicy"], spec[SPECS_KEY]["Worker"]
+    if "nProcPerNode" in policy:
+        report.warn(ELASTIC / "nProcPerNode", "deprecated", "is deprecated; use spec.nprocPerNode")
+    if "Master" in spec[SPECS_KEY]:
+        message = (
+            "takes part in an elastic job's rendezvous without being counted in its size; use Workers alone"
+        )
+        report.warn(SPECS / "Master", "elastic_master", message)
+    scales = policy.get("metrics") and plan.backend is Backend.OPERATOR
+    if policy.get("metrics") and not scales:
+        message = (
+            f"needs the training operator; on plain pods the job keeps its {worker['replicas']} Worker(s)"
+        )
+        report.warn(ELASTIC / "metrics", "not_honoured", message)
+    if worker["replicas"] < policy["minReplicas"] and not scales:
+        message = (
+            f"is above the {worker['replicas']} Worker replicas, so the rendezvous waits until it times out"
+        )
+        report.warn(ELASTIC / "minReplicas", "elastic_bounds", message)
+    if worker["replicas"] > policy["maxReplicas"]:
+        message = (
+            f"is {policy['maxReplicas']}, below the {worker['replicas']} Worker replicas, so the rest sit "
+            "idle"
+        )
+        report.warn(ELASTIC / "maxReplicas", "elastic_bounds", message)
+    if worker["restartPolicy"] == "Never" and policy["minReplicas"] < worker["replicas"]:
+        message = "Never lets one failed Worker fail the job, though it could go on with fewer; use OnFailure"
+        report.warn(SPECS / "Worker" / "restartPolicy", "elastic_never", message)
+
+
+def _advise_on_rendezvous(policy: Json, plan: Plan, report: Report) -> None:
+    if policy.get("standalone") and policy["maxReplicas"] > 1:
+        report.warn(ELASTIC / "standalone", "no_rendezvous", "makes each pod train alone; remove it")
+    elif policy.get("standalone") and plan.backend is Backend.OPERATOR:
+        message = "reaches torchrun as an empty value, which it cannot read; pass --standalone in the command"
+        report.warn(ELASTIC / "standalone", "not_honoured", message)
+    if policy.get("rdzvBackend", "c10d") != "c10d" and "rdzvHost" not in policy:
+        message = (
+            f"is needed for {policy['rdzvBackend']}, as no etcd server runs in the first Worker; or use c10d"
+        )
+        report.warn(ELASTIC / "rdzvHost", "no_rendezvous", message)
+    if policy.get("rdzvHost") in ("localhost", "127.0.0.1") and policy["maxReplicas"] > 1:
+        report.warn(ELASTIC / "rdzvHost", "no_rendezvous", "makes each pod meet only itself; remove it")

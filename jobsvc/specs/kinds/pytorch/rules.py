@@ -51,7 +51,8 @@ _ELASTIC_POLICY = {
 SCHEMA = record(
     {
         "elasticPolicy": record(_ELASTIC_POLICY),
-        "nprocPerNode": NPROC_PER_NODE,
+        # To the operator, an empty string is a value.
+        "nprocPerNode": NPROC_PER_NODE | {"minLength": 1},
         SPECS_KEY: kubeflow.REPLICA_SPECS | {"description": "a mapping with a Master, a Worker or both"},
         "runPolicy": record(kubeflow.RUN_POLICY_FIELDS),
     },
