@@ -26,27 +26,31 @@ def is_gpu(resource: str) -> bool:
 def container_requests(container: Json) -> Amounts:
     """A limit stands in for a request that is not given."""
     resources = container.get("resources", {})
-    return _amounts(resources.get("limits", {}) | resources.get("requests", {}))
+    return parse_amounts(resources.get("limits", {}) | resources.get("requests", {}))
+
+
+def count_gpus(amounts: Amounts) -> int:
+    return int(sum(amount for name, amount in amounts.items() if is_gpu(name)))
 
 
 def container_gpus(container: Json) -> int:
-    return int(sum(amount for name, amount in container_requests(container).items() if is_gpu(name)))
+    return count_gpus(container_requests(container))
 
 
 def pod_requests(pod_spec: Json) -> Amounts:
     sidecars: Amounts = {}
     stages = []
     for container in pod_spec.get("initContainers", ()):
-        stages.append(_total(sidecars, container_requests(container)))
+        stages.append(add_up(sidecars, container_requests(container)))
         if container.get("restartPolicy") == "Always":
             sidecars = stages[-1]
-    peak = _total(sidecars, *map(container_requests, pod_spec.get("containers", ())))
+    peak = add_up(sidecars, *map(container_requests, pod_spec.get("containers", ())))
     for stage in stages:
         peak |= {name: amount for name, amount in stage.items() if amount > peak.get(name, -1)}
     # A pod-level limit stands in for a request only where no container states one.
     own = pod_spec.get("resources", {})
-    peak = _amounts(own.get("limits", {})) | peak | _amounts(own.get("requests", {}))
-    return _total(peak, _amounts(pod_spec.get("overhead", {})))
+    peak = parse_amounts(own.get("limits", {})) | peak | parse_amounts(own.get("requests", {}))
+    return add_up(peak, parse_amounts(pod_spec.get("overhead", {})))
 
 
 def job_requests(plan: Plan) -> Amounts:
@@ -62,13 +66,13 @@ def format_resources(amounts: Mapping[str, Decimal]) -> dict[str, str]:
     return {name: format_quantity(amounts[name], in_bytes=is_bytes(name)) for name in sorted(amounts)}
 
 
-def _amounts(quantities: Json) -> Amounts:
+def parse_amounts(quantities: Json) -> Amounts:
     return {name: parse_quantity(quantity) for name, quantity in quantities.items()}
 
 
-def _total(*parts: Amounts) -> Amounts:
-    total: Amounts = {}
+def add_up(*parts: Amounts) -> Amounts:
+    summed: Amounts = {}
     for part in parts:
         for name, amount in part.items():
-            total[name] = total.get(name, 0) + amount
-    return total
+            summed[name] = summed.get(name, 0) + amount
+    return summed

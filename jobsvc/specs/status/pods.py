@@ -1,0 +1,207 @@
+"""The little of a pod that status, explanations and usage depend on."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+from jobsvc.specs.findings import Json
+from jobsvc.specs.identity import ROLE_LABEL
+
+# We stop a pod by giving it this `activeDeadlineSeconds`, which unlike deletion keeps its log.
+HALT_DEADLINE = 1
+# `status.reason` of a pod that its node gave up on or turned away, besides those starting with "OutOf".
+NODE_FAULTS = frozenset(
+    {"Evicted", "NodeLost", "NodeShutdown", "Shutdown", "Terminated", "NodeAffinity", "Preempting"}
+    | {"UnexpectedAdmissionError", "TopologyAffinityError"}
+)
+MESSAGE_LIMIT = 2000
+
+
+@dataclass(frozen=True)
+class Run:
+    """One run of a container. Times here and in `Pod` are RFC 3339 in whole seconds, so they sort as text."""
+
+    container_id: str = ""
+    started_at: str = ""
+    finished_at: str = ""
+    exit_code: int | None = None
+    reason: str = ""
+    message: str = ""
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.exit_code)
+
+
+@dataclass(frozen=True)
+class Container:
+    name: str
+    init: bool = False
+    restarts: int = 0
+    waiting_reason: str = ""
+    waiting_message: str = ""
+    run: Run | None = None
+    previous_run: Run | None = None
+
+    @property
+    def runs(self) -> list[Run]:
+        """The runs still known, the latest last."""
+        return [run for run in (self.previous_run, self.run) if run]
+
+
+@dataclass(frozen=True)
+class Pod:
+    """Stored as JSON, so a new field needs a default."""
+
+    name: str
+    uid: str
+    role: str
+    phase: str = "Pending"
+    reason: str = ""
+    message: str = ""
+    node: str = ""
+    ready: bool = False
+    created_at: str = ""
+    restart_policy: str = "Never"
+    grace_seconds: int = 30
+    # From a false `PodScheduled` condition.
+    unscheduled_reason: str = ""
+    unscheduled_message: str = ""
+    # From a true `DisruptionTarget` condition.
+    disruption: str = ""
+    disruption_message: str = ""
+    disrupted_at: str = ""
+    deleting: bool = False
+    halted: bool = False
+    containers: tuple[Container, ...] = ()
+    # When we found it to be gone. The other fields are then the last that we saw of it.
+    gone_at: datetime | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
+
+    @property
+    def active(self) -> bool:
+        """It runs, or may yet."""
+        return not self.ended and not self.gone_at
+
+    @property
+    def started(self) -> bool:
+        """Some container has run, so there may be a log."""
+        return any(container.runs for container in self.containers)
+
+    @property
+    def disrupted(self) -> bool:
+        """The cluster took it away: eviction, preemption or a fault of its node."""
+        over_its_own_limit = self.reason == "Evicted" and "exceed" in self.message
+        node_fault = self.reason in NODE_FAULTS or self.reason.startswith("OutOf")
+        return bool(self.disruption) or (node_fault and not over_its_own_limit)
+
+    @property
+    def lost(self) -> bool:
+        """Its phase says nothing about the job: a pod that exits 0 on SIGTERM is `Succeeded` too."""
+        return self.disrupted or self.deleting or (bool(self.gone_at) and not self.ended)
+
+    @property
+    def settled(self) -> bool:
+        """It came to an end of its own, which nothing that happens to it later changes."""
+        return self.ended and not self.lost
+
+    @property
+    def succeeded(self) -> bool:
+        return self.settled and self.phase == "Succeeded"
+
+    @property
+    def restarts(self) -> int:
+        return sum(container.restarts for container in self.containers)
+
+    @property
+    def finished_at(self) -> str:
+        """When its latest container run ended, or "" if none has."""
+        return max((run.finished_at for container in self.containers for run in container.runs), default="")
+
+    def container(self, name: str) -> Container | None:
+        return next((container for container in self.containers if container.name == name), None)
+
+    def as_json(self) -> Json:
+        return {key: value for key, value in asdict(self).items() if key != "gone_at"}
+
+    @classmethod
+    def from_json(cls, stored: Json, gone_at: datetime | None = None) -> "Pod":
+        containers = tuple(
+            Container(**entry | {key: entry[key] and Run(**entry[key]) for key in ("run", "previous_run")})
+            for entry in stored["containers"]
+        )
+        return cls(**stored | {"containers": containers, "gone_at": gone_at})
+
+
+def read_pod(pod: Json) -> Pod:
+    metadata, spec, status = pod["metadata"], pod["spec"], pod.get("status", {})
+    conditions = {(entry["type"], entry["status"]): entry for entry in status.get("conditions", ())}
+    unscheduled = conditions.get(("PodScheduled", "False"), {})
+    disruption = conditions.get(("DisruptionTarget", "True"), {})
+    return Pod(
+        name=metadata["name"],
+        uid=metadata["uid"],
+        role=metadata.get("labels", {}).get(ROLE_LABEL, ""),
+        phase=status.get("phase", "Pending"),
+        reason=status.get("reason", ""),
+        message=storable(status.get("message")),
+        node=spec.get("nodeName", ""),
+        ready=("Ready", "True") in conditions,
+        created_at=metadata["creationTimestamp"],
+        restart_policy=spec["restartPolicy"],
+        grace_seconds=spec["terminationGracePeriodSeconds"],
+        unscheduled_reason=unscheduled.get("reason", ""),
+        unscheduled_message=storable(unscheduled.get("message")),
+        disruption=disruption.get("reason", ""),
+        disruption_message=storable(disruption.get("message")),
+        disrupted_at=disruption.get("lastTransitionTime") or "",
+        deleting="deletionTimestamp" in metadata,
+        halted=spec.get("activeDeadlineSeconds") == HALT_DEADLINE,
+        containers=(
+            *_read_containers(spec.get("initContainers", []), status.get("initContainerStatuses", []), True),
+            *_read_containers(spec["containers"], status.get("containerStatuses", []), False),
+        ),
+    )
+
+
+def storable(text: str | None) -> str:
+    """A message from the cluster, cut short and without the NUL that PostgreSQL refuses."""
+    return (text or "")[-MESSAGE_LIMIT:].replace("\0", "")
+
+
+def _read_containers(specs: list[Json], statuses: list[Json], init: bool) -> list[Container]:
+    by_name = {status["name"]: status for status in statuses}
+    containers = []
+    for spec in specs:
+        status = by_name.get(spec["name"], {})
+        waiting = status.get("state", {}).get("waiting", {})
+        containers.append(
+            Container(
+                name=spec["name"],
+                init=init,
+                restarts=status.get("restartCount", 0),
+                waiting_reason=waiting.get("reason", ""),
+                waiting_message=storable(waiting.get("message")),
+                run=_read_run(status.get("state", {}), status.get("containerID", "")),
+                previous_run=_read_run(status.get("lastState", {}), ""),
+            )
+        )
+    return containers
+
+
+def _read_run(state: Json, container_id: str) -> Run | None:
+    run = state.get("running") or state.get("terminated")
+    if not run:
+        return None
+    started_at = run.get("startedAt") or ""
+    return Run(
+        container_id=run.get("containerID", container_id),
+        # A container that could not be started is reported as having started in 1970.
+        started_at="" if started_at.startswith("1970") else started_at,
+        finished_at=run.get("finishedAt") or "",
+        exit_code=run.get("exitCode"),
+        reason=run.get("reason", ""),
+        message=storable(run.get("message")),
+    )
