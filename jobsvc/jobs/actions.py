@@ -1,0 +1,137 @@
+"""What people do to a job after submitting it."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models.functions import Now
+
+from jobsvc.jobs.models import Job
+from jobsvc.jobs.queries import find_job, visible_jobs
+from jobsvc.jobs.review import entry_state
+from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, LIVE, UNFINISHED, State
+from jobsvc.jobs.submitting import submit_job
+from jobsvc.jobs.transitions import begin_stopping, change_state
+from jobsvc.jobs.wake import wake
+from jobsvc.tenants.access import Access
+from jobsvc.tenants.audit import audit
+from jobsvc.tenants.errors import ConflictError, ForbiddenError, ServiceError
+from jobsvc.tenants.models import Role
+
+
+@dataclass(frozen=True)
+class Rule:
+    role: Role
+    states: Collection[State]
+    # Only the job's owner may, or an admin of the tenant.
+    own_jobs: bool = False
+
+
+RULES = {
+    "approve": Rule(Role.APPROVER, [State.AWAITING_APPROVAL]),
+    "reject": Rule(Role.APPROVER, [State.AWAITING_APPROVAL]),
+    "suspend": Rule(Role.SUBMITTER, [State.QUEUED, *LIVE], own_jobs=True),
+    "resume": Rule(Role.SUBMITTER, [State.SUSPENDED], own_jobs=True),
+    "cancel": Rule(Role.SUBMITTER, UNFINISHED, own_jobs=True),
+    "resubmit": Rule(Role.SUBMITTER, FINAL),
+    "delete": Rule(Role.SUBMITTER, FINAL, own_jobs=True),
+}
+
+
+def allowed_actions(access: Access, job: Job) -> list[str]:
+    return [action for action in RULES if _refusal(access, job, action) is None]
+
+
+def cancel_job(access: Access, job_id: UUID) -> Job:
+    with _acting(access, job_id, "cancel") as job:
+        _stop(access, job, State.CANCELLED, f"Cancelled by {access.caller.name}.")
+    return job
+
+
+def suspend_job(access: Access, job_id: UUID) -> Job:
+    with _acting(access, job_id, "suspend") as job:
+        _stop(access, job, State.SUSPENDED, f"Suspended by {access.caller.name}; resume it to start again.")
+    return job
+
+
+def resume_job(access: Access, job_id: UUID) -> Job:
+    actor = access.caller.name
+    with _acting(access, job_id, "resume") as job:
+        fresh = {"requested": "", "deadline_at": None, "launch_after": None}
+        change_state([job], State.QUEUED, "resumed", f"Resumed by {actor}.", actor=actor, **fresh)
+    return job
+
+
+def approve_job(access: Access, job_id: UUID, comment: str = "") -> Job:
+    with _acting(access, job_id, "approve", comment=comment) as job:
+        state, _, _ = entry_state(job)
+        change_state([job], state, "approved", _signed("Approved", access, comment), actor=access.caller.name)
+    return job
+
+
+def reject_job(access: Access, job_id: UUID, comment: str = "") -> Job:
+    with _acting(access, job_id, "reject", comment=comment) as job:
+        message = _signed("Rejected", access, comment)
+        change_state([job], State.REJECTED, "rejected", message, actor=access.caller.name)
+    return job
+
+
+def resubmit_job(access: Access, job_id: UUID, *, idempotency_key: str = "") -> Job:
+    """A new job from the submitted text, judged by today's policy and approval rules."""
+    job = find_job(visible_jobs(access), job_id)
+    if refusal := _refusal(access, job, "resubmit"):
+        raise refusal
+    return submit_job(access, job.spec.source, idempotency_key=idempotency_key, resubmits=str(job.id))
+
+
+def delete_job(access: Access, job_id: UUID) -> None:
+    with _acting(access, job_id, "delete") as job:
+        if access.tenant.jobs.filter(state__in=UNFINISHED, depends_on__contains=[job.id]).exists():
+            raise ConflictError(
+                "has_dependents", "An unfinished job depends on this one; wait for it or cancel it."
+            )
+        Job.objects.filter(pk=job.pk).update(deleted_at=Now(), due_at=Now())
+        wake("drive", access.tenant.cluster_id)
+
+
+@contextmanager
+def _acting(access: Access, job_id: UUID, action: str, **detail: str) -> Iterator[Job]:
+    with transaction.atomic():
+        job = find_job(visible_jobs(access).select_for_update(no_key=True), job_id)
+        if refusal := _refusal(access, job, action):
+            raise refusal
+        yield job
+        audit(access.caller, access.tenant, f"job.{action}", job.name, id=str(job.id), **detail)
+
+
+def _refusal(access: Access, job: Job, action: str) -> ServiceError | None:
+    rule, caller = RULES[action], access.caller
+    try:
+        access.require(rule.role)
+    except ForbiddenError as refusal:
+        return refusal
+    token_id = caller.service_token and caller.service_token.id
+    is_owner = (job.owner_user_id, job.owner_token_id) == (caller.user.id, token_id)
+    if rule.own_jobs and not is_owner and not access.has(Role.ADMIN):
+        return ForbiddenError("not_owner", f"Only {job.owner} or a tenant admin can {action} this job.")
+    # A job on its way to `suspended` can still be cancelled; any other outcome stands.
+    is_ending = job.state == State.STOPPING and job.outcome != State.SUSPENDED
+    if job.state not in rule.states or is_ending:
+        return ConflictError("wrong_state", f"You cannot {action} a job that is {job.state}.")
+    if action == "approve" and job.owner_user_id == caller.user.id:
+        return ForbiddenError("own_job", "Nobody approves their own job, or one from a token that they made.")
+    return None
+
+
+def _stop(access: Access, job: Job, outcome: State, message: str) -> None:
+    actor = access.caller.name
+    if job.state in HOLDING_QUOTA:
+        begin_stopping(job, outcome, outcome.value, message, actor=actor, requested=outcome)
+    else:
+        change_state([job], outcome, outcome.value, message, actor=actor, requested=outcome)
+
+
+def _signed(verb: str, access: Access, comment: str) -> str:
+    return f"{verb} by {access.caller.name}" + (f": {comment}" if comment else ".")

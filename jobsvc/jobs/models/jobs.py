@@ -1,0 +1,150 @@
+import uuid
+
+from django.contrib.auth.models import User
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from django.utils import timezone
+
+from jobsvc.jobs.states import FINAL, UNFINISHED, State
+from jobsvc.specs.pipeline import plan_job
+from jobsvc.specs.plan import Plan
+from jobsvc.specs.target import Target
+from jobsvc.tenants.models import Tenant, Token
+
+
+class Job(models.Model):
+    """What lists show and state changes touch. The large fields are in `JobSpec`."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="jobs", db_index=False)
+    name = models.CharField(max_length=253)
+    kind = models.CharField(max_length=50)
+    backend = models.CharField(max_length=20)
+    labels = models.JSONField(default=dict)
+    resources = models.JSONField(default=dict)
+    priority = models.IntegerField(default=0)
+    depends_on = ArrayField(models.UUIDField(), default=list)
+    deadline_seconds = models.BigIntegerField(null=True)
+
+    owner = models.CharField(max_length=200)
+    # The person who answers for the job: for a service token, its maker.
+    owner_user = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
+    owner_token = models.ForeignKey(Token, models.PROTECT, null=True, related_name="+", db_index=False)
+
+    # What its user wants: "suspended", "cancelled", or blank to run.
+    requested = models.CharField(max_length=20, choices=State, blank=True)
+    # These change only through `transitions`.
+    state = models.CharField(max_length=20, choices=State)
+    reason = models.CharField(max_length=50)
+    message = models.TextField()
+    # While stopping: the state that follows.
+    outcome = models.CharField(max_length=20, choices=State, blank=True)
+
+    attempt = models.PositiveIntegerField(default=0)
+    # New attempts so far: those that the job's own policy asked for, and those after a fault of the cluster.
+    restarts = models.PositiveIntegerField(default=0)
+    disruptions = models.PositiveIntegerField(default=0)
+
+    created_at = models.DateTimeField(default=timezone.now)
+    queued_at = models.DateTimeField(null=True)
+    started_at = models.DateTimeField(null=True)
+    deadline_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+    # Hidden from now on; the row goes once the job's leftovers have.
+    deleted_at = models.DateTimeField(null=True)
+
+    # When a worker should look next, and which one has it now.
+    due_at = models.DateTimeField(null=True)
+    launch_after = models.DateTimeField(null=True)
+    lease = models.UUIDField(null=True)
+    lease_until = models.DateTimeField(null=True)
+    failed_turns = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["tenant", "name"],
+                condition=models.Q(state__in=UNFINISHED),
+                name="unfinished_job_name",
+            ),
+            models.CheckConstraint(
+                condition=models.Q(state__in=FINAL, finished_at__isnull=False)
+                | models.Q(state__in=UNFINISHED, finished_at=None),
+                name="final_states_have_an_end",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["tenant", "-created_at"], name="job_by_age"),
+            models.Index(fields=["tenant", "state", "-created_at"], name="job_by_state"),
+            models.Index(fields=["tenant", "name", "-created_at"], name="job_by_name"),
+            models.Index(fields=["tenant", "owner", "-created_at"], name="job_by_owner"),
+            GinIndex(fields=["labels"], name="job_by_label"),
+            models.Index(
+                fields=["tenant", "-priority", "queued_at"],
+                condition=models.Q(state=State.QUEUED),
+                name="job_queue",
+            ),
+            models.Index(
+                fields=["tenant", "due_at"], condition=models.Q(due_at__isnull=False), name="job_due"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state in FINAL
+
+
+class JobSpec(models.Model):
+    """Written once, so what was approved is what runs."""
+
+    job = models.OneToOneField(Job, models.CASCADE, primary_key=True, related_name="spec")
+    source = models.TextField("submitted text")
+    manifest = models.JSONField()
+    config_maps = models.JSONField(default=list)
+    changes = models.JSONField(default=list)
+    warnings = models.JSONField(default=list)
+    # The cluster's settings at submission.
+    target = models.JSONField()
+
+    def __str__(self) -> str:
+        return str(self.job_id)
+
+    def plan(self) -> Plan:
+        return plan_job(self.manifest, tuple(self.config_maps), Target(**self.target))
+
+
+class Event(models.Model):
+    job = models.ForeignKey(Job, models.CASCADE, related_name="events")
+    at = models.DateTimeField(default=timezone.now)
+    attempt = models.PositiveIntegerField()
+    # The job's state after the event.
+    state = models.CharField(max_length=20, choices=State)
+    reason = models.CharField(max_length=50)
+    message = models.TextField()
+    # Blank for the service's own doing.
+    actor = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class IdempotencyKey(models.Model):
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+", db_index=False)
+    caller = models.CharField(max_length=50)
+    key = models.CharField(max_length=255)
+    digest = models.CharField(max_length=64)
+    job_ids = ArrayField(models.UUIDField())
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "caller", "key"], name="one_use_per_key")]
+
+    def __str__(self) -> str:
+        return self.key

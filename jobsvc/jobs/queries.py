@@ -1,0 +1,68 @@
+"""Finding jobs. Everything that shows or acts on one goes through `visible_jobs`."""
+
+from uuid import UUID
+
+import django_filters
+from django.db.models import QuerySet
+from django.http import QueryDict
+
+from jobsvc.jobs.models import Attempt, Job
+from jobsvc.jobs.states import State
+from jobsvc.specs.status.pods import Pod
+from jobsvc.tenants.access import Access
+from jobsvc.tenants.errors import NotFoundError
+
+
+def visible_jobs(access: Access) -> QuerySet[Job]:
+    return access.tenant.jobs.filter(deleted_at=None)
+
+
+def find_job(among: QuerySet[Job], job_id: UUID) -> Job:
+    try:
+        return among.get(pk=job_id)
+    except Job.DoesNotExist:
+        raise NotFoundError("job_not_found", f"This tenant has no job {job_id}.") from None
+
+
+def find_attempt(job: Job, number: int | None) -> Attempt | None:
+    """The latest by default, which a job that has not been launched does not have."""
+    attempt = job.attempts.filter(number=job.attempt if number is None else number).first()
+    if attempt is None and number is not None:
+        raise NotFoundError("attempt_not_found", f"The job has had {job.attempt} attempts, not {number}.")
+    return attempt
+
+
+def shown_pods(attempt: Attempt) -> list[Pod]:
+    """The latest pod of each name, in the order of the job's roles and replicas: the lead comes first."""
+    roles = {role.name: position for position, role in enumerate(attempt.job.spec.plan().roles)}
+    latest = {pod.name: pod for pod in attempt.pods()}
+    return sorted(latest.values(), key=lambda pod: (roles.get(pod.role, len(roles)), len(pod.name), pod.name))
+
+
+class AnyOf(django_filters.BaseInFilter, django_filters.ChoiceFilter):  # type: ignore[misc]
+    pass
+
+
+class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
+    state = AnyOf(choices=State.choices, help_text="One state, or several with commas between them.")
+    kind = django_filters.CharFilter(lookup_expr="iexact")
+    name = django_filters.CharFilter()
+    owner = django_filters.CharFilter()
+    label = django_filters.CharFilter(
+        method="with_labels",
+        help_text="`key=value` or `key`; several, with commas between them, must all match.",
+    )
+    created_after = django_filters.IsoDateTimeFilter(field_name="created_at", lookup_expr="gt")
+
+    def __init__(self, query: QueryDict, jobs: QuerySet[Job]) -> None:
+        # Otherwise all but the last of a repeated filter would be dropped without a word.
+        lists = {name: ",".join(query.getlist(name)) for name in ("state", "label")}
+        super().__init__(query.dict() | lists, jobs)
+
+    def with_labels(self, jobs: QuerySet[Job], name: str, selector: str) -> QuerySet[Job]:
+        for term in selector.split(","):
+            key, has_value, value = term.strip().partition("=")
+            jobs = (
+                jobs.filter(labels__contains={key: value}) if has_value else jobs.filter(labels__has_key=key)
+            )
+        return jobs

@@ -1,0 +1,109 @@
+"""Judging a submitted job for a tenant, without storing anything."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+
+from django.utils import timezone
+
+from jobsvc.jobs.admission import foresee, too_large
+from jobsvc.jobs.models import Job, JobSpec
+from jobsvc.jobs.queueing import lacking, needs_of
+from jobsvc.jobs.states import State
+from jobsvc.specs.findings import ROOT, Finding, Json
+from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, Identity
+from jobsvc.specs.pipeline import Checked, check_job
+from jobsvc.specs.render import render_job
+from jobsvc.specs.resources import count_gpus, format_resources, job_requests, parse_amounts
+from jobsvc.specs.submissions import Submission
+from jobsvc.tenants.access import Access
+from jobsvc.tenants.models import ApprovalRule, Installation, Role, Tenant
+
+
+@dataclass
+class Review:
+    submission: Submission
+    checked: Checked
+    errors: list[Finding] = field(default_factory=list)
+    # Unsaved, with its `spec`. None where the manifest itself is invalid.
+    job: Job | None = None
+
+
+def review_jobs(access: Access, submissions: Sequence[Submission]) -> list[Review]:
+    access.require(Role.SUBMITTER)
+    rules = list(access.tenant.approval_rules.all())
+    return [_review(access, submission, rules) for submission in submissions]
+
+
+def preview(tenant: Tenant, job: Job) -> list[Json]:
+    """Gives a reviewed job the reason it would have once queued, and returns the objects it would get."""
+    if job.state == State.QUEUED:
+        decision = foresee(tenant, job)
+        job.reason, job.message = decision.reason, decision.message
+    identity = Identity(Installation.current_id(), str(job.id))
+    return render_job(job.spec.manifest, job.spec.plan(), identity).objects()
+
+
+def entry_state(job: Job) -> tuple[State, str, str]:
+    """Where a job goes that needs no approval, or has it."""
+    if job.requested == State.SUSPENDED:
+        return State.SUSPENDED, "suspended", "The job was submitted suspended; resume it to start."
+    return State.QUEUED, "queued", "The job is accepted and about to be considered for launch."
+
+
+def _review(access: Access, submission: Submission, rules: list[ApprovalRule]) -> Review:
+    tenant, caller, target = access.tenant, access.caller, access.tenant.target
+    checked = check_job(submission, target)
+    plan = checked.plan
+    if plan is None:
+        return Review(submission, checked, list(checked.errors))
+
+    requests = job_requests(plan)
+    job = Job(
+        tenant=tenant,
+        name=plan.name,
+        kind=checked.kind,
+        backend=plan.backend,
+        labels=plan.metadata.get("labels", {}),
+        resources=format_resources(requests),
+        priority=checked.priority,
+        depends_on=checked.depends_on,
+        deadline_seconds=plan.run.deadline_seconds,
+        owner=caller.name,
+        owner_user=caller.user,
+        owner_token=caller.service_token,
+        requested=State.SUSPENDED if plan.run.suspend else "",
+    )
+    job.spec = JobSpec(
+        source=submission.source,
+        manifest=checked.manifest,
+        config_maps=list(checked.config_maps),
+        changes=[change.as_json() for change in checked.changes],
+        warnings=[warning.as_json() for warning in checked.warnings],
+        target=asdict(target),
+    )
+    _set_first_state(job, rules, count_gpus(requests))
+    return Review(submission, checked, [*_quota_errors(job), *_dependency_errors(job)], job)
+
+
+def _set_first_state(job: Job, rules: list[ApprovalRule], gpus: int) -> None:
+    for rule in rules:
+        if rule.holds(kind=job.kind, gpus=gpus, run_seconds=job.deadline_seconds, priority=job.priority):
+            job.state, job.reason = State.AWAITING_APPROVAL, "approval_required"
+            job.message = f'The rule "{rule.name}" holds this job; ask one of the tenant\'s approvers.'
+            return
+    job.state, job.reason, job.message = entry_state(job)
+    job.queued_at = timezone.now()
+
+
+def _quota_errors(job: Job) -> Iterator[Finding]:
+    needs, quota = needs_of(job.resources), parse_amounts(job.tenant.quota)
+    if over := lacking(needs, quota):
+        yield Finding(ROOT / "spec", "exceeds_quota", too_large(needs, quota, over))
+
+
+def _dependency_errors(job: Job) -> Iterator[Finding]:
+    known = set(job.tenant.jobs.filter(pk__in=job.depends_on, deleted_at=None).values_list("id", flat=True))
+    for dependency in job.depends_on:
+        if dependency not in known:
+            path = ROOT / "metadata" / "annotations" / DEPENDS_ON_ANNOTATION
+            yield Finding(path, "unknown_dependency", f"{dependency} is not the id of a job of this tenant.")

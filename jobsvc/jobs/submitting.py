@@ -1,0 +1,143 @@
+"""Accepting jobs: all of a request, or none."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from django.db import IntegrityError, transaction
+
+from jobsvc.jobs.idempotency import jobs_made_with, new_key
+from jobsvc.jobs.models import IdempotencyKey, Job, JobSpec
+from jobsvc.jobs.review import Review, preview, review_jobs
+from jobsvc.jobs.states import UNFINISHED
+from jobsvc.jobs.transitions import record_events
+from jobsvc.jobs.wake import wake
+from jobsvc.specs.findings import ROOT, FieldPath, Finding, InvalidJobError, Json
+from jobsvc.specs.submissions import Submission, read_submissions
+from jobsvc.tenants.access import Access
+from jobsvc.tenants.audit import audit, audit_entry
+from jobsvc.tenants.errors import ConflictError, InvalidError, ServiceError
+from jobsvc.tenants.models import AuditEntry, Role
+
+MAX_BULK_JOBS = 2000
+# A refusal can have thousands of errors; the audit record needs only the gist.
+AUDITED_ERRORS = 10
+
+
+def submit_job(access: Access, text: str, *, idempotency_key: str = "", **audit_detail: str) -> Job:
+    return _submit(access, text, idempotency_key, bulk=False, audit_detail=audit_detail)[0]
+
+
+def submit_jobs(access: Access, text: str, *, idempotency_key: str = "") -> list[Job]:
+    """An error's field begins with the position of its job: `[2].spec`."""
+    return _submit(access, text, idempotency_key, bulk=True, audit_detail={})
+
+
+def dry_run(access: Access, text: str, *, bulk: bool = False) -> list[tuple[Job, list[Json]]]:
+    """The unsaved jobs, each with the objects that it would get."""
+    access.require(Role.SUBMITTER)
+    return [(job, preview(access.tenant, job)) for job in _acceptable_jobs(access, _read(text, bulk), bulk)]
+
+
+def _submit(
+    access: Access, text: str, idempotency_key: str, bulk: bool, audit_detail: dict[str, str]
+) -> list[Job]:
+    try:
+        access.require(Role.SUBMITTER)
+        submissions = _read(text, bulk)
+        key = new_key(access, idempotency_key, submissions) if idempotency_key else None
+        if key and (earlier := jobs_made_with(key)):
+            return earlier
+        try:
+            return _store(access, _acceptable_jobs(access, submissions, bulk), key, audit_detail)
+        except ConflictError:
+            # What we clashed with may be the same request, sent twice at once.
+            if key and (earlier := jobs_made_with(key)):
+                return earlier
+            raise
+    except ServiceError as refusal:
+        errors = [{"field": str(error.path), "code": error.code} for error in refusal.errors[:AUDITED_ERRORS]]
+        audit(access.caller, access.tenant, "job.refuse", "", code=refusal.code, errors=errors)
+        raise
+
+
+def _read(text: str, bulk: bool) -> list[Submission]:
+    try:
+        submissions = read_submissions(text)
+    except InvalidJobError as invalid:
+        raise InvalidError(invalid.errors) from None
+    count = len(submissions)
+    if bulk and count > MAX_BULK_JOBS:
+        raise InvalidError(
+            [Finding(ROOT, "too_many_jobs", f"Send at most {MAX_BULK_JOBS} jobs, not {count}.")]
+        )
+    if not bulk and count > 1:
+        raise InvalidError(
+            [Finding(ROOT, "too_many_jobs", f"This holds {count} jobs; send them to jobs/bulk.")]
+        )
+    return submissions
+
+
+def _acceptable_jobs(access: Access, submissions: Sequence[Submission], bulk: bool) -> list[Job]:
+    def located(index: int, error: Finding) -> Finding:
+        return replace(error, path=FieldPath((index, *error.path.parts))) if bulk else error
+
+    reviews = review_jobs(access, submissions)
+    if errors := [located(index, error) for index, review in enumerate(reviews) for error in review.errors]:
+        raise InvalidError(errors)
+    # A generated name that happens to be taken comes out differently the next time; a given one does not.
+    for _ in range(3):
+        clashes = _name_clashes(access, reviews)
+        if not clashes:
+            return [review.job for review in reviews if review.job]
+        for index, review in zip(
+            clashes, review_jobs(access, [submissions[i] for i in clashes]), strict=True
+        ):
+            reviews[index] = review
+    errors = [
+        located(index, Finding(ROOT / "metadata" / "name", "name_in_use", _name_in_use(name)))
+        for index, name in clashes.items()
+    ]
+    raise ConflictError("name_in_use", errors[0].message, errors)
+
+
+def _name_in_use(name: str) -> str:
+    return (
+        f"An unfinished job is named {name}; wait for it or cancel it, or use another name or generateName."
+    )
+
+
+def _name_clashes(access: Access, reviews: list[Review]) -> dict[int, str]:
+    names = {index: review.job.name for index, review in enumerate(reviews) if review.job}
+    unfinished = access.tenant.jobs.filter(state__in=UNFINISHED, name__in=names.values())
+    taken = set(unfinished.values_list("name", flat=True))
+    clashes = {}
+    for index, name in names.items():
+        if name in taken:
+            clashes[index] = name
+        taken.add(name)
+    return clashes
+
+
+def _store(
+    access: Access, jobs: list[Job], key: IdempotencyKey | None, audit_detail: dict[str, str]
+) -> list[Job]:
+    caller, tenant = access.caller, access.tenant
+    try:
+        with transaction.atomic():
+            if key:
+                key.job_ids = [job.id for job in jobs]
+                key.save()
+            # In one order, or two requests with the same names could each wait for the other.
+            Job.objects.bulk_create(sorted(jobs, key=lambda job: job.name))
+            JobSpec.objects.bulk_create((job.spec for job in jobs), batch_size=200)
+            record_events(jobs, caller.name)
+            AuditEntry.objects.bulk_create(
+                audit_entry(caller, tenant, "job.submit", job.name, id=str(job.id), **audit_detail)
+                for job in jobs
+            )
+            wake("admit", tenant.id)
+    except IntegrityError:
+        raise ConflictError(
+            "name_in_use", "A job of the same name was submitted at the same moment."
+        ) from None
+    return jobs

@@ -1,0 +1,64 @@
+"""The only place where a job's state changes. Callers hold the rows' locks, in a transaction."""
+
+from collections.abc import Sequence
+
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from jobsvc.jobs.models import Event, Job
+from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, MOVES, State
+from jobsvc.jobs.wake import wake
+
+
+class IllegalMoveError(Exception):
+    """A bug: callers check the state first."""
+
+
+def change_state(
+    jobs: Sequence[Job], to: State, reason: str, message: str, *, actor: str = "", **fields: object
+) -> None:
+    """Moves jobs of one tenant, or with `to` their present state, gives them a new reason."""
+    if not jobs:
+        return
+    for job in jobs:
+        if job.is_finished or (to != job.state and to not in MOVES[job.state]):
+            raise IllegalMoveError(f"job {job.id} cannot go from {job.state} to {to}")
+    moving = [job for job in jobs if job.state != to]
+    now = timezone.now()
+    fields |= {"state": to, "reason": reason, "message": message}
+    if to in FINAL:
+        fields["finished_at"] = now
+    if moving and to is State.QUEUED:
+        fields["queued_at"] = now
+    needs_worker = bool(moving) and to in (State.STARTING, State.STOPPING)
+
+    Job.objects.filter(pk__in=[job.pk for job in jobs]).update(
+        **fields, **{"due_at": Now()} if needs_worker else {}
+    )
+    for job in jobs:
+        for name, value in fields.items():
+            setattr(job, name, value)
+    record_events(jobs, actor)
+
+    tenant = jobs[0].tenant
+    if needs_worker:
+        for _ in range(min(len(moving), tenant.cluster.concurrency)):
+            wake("drive", tenant.cluster_id)
+    if moving and to not in HOLDING_QUOTA:
+        wake("admit", tenant.id)
+
+
+def record_events(jobs: Sequence[Job], actor: str) -> None:
+    """Puts each job's present state and reason on its timeline."""
+    Event.objects.bulk_create(
+        Event(
+            job=job, attempt=job.attempt, state=job.state, reason=job.reason, message=job.message, actor=actor
+        )
+        for job in jobs
+    )
+
+
+def begin_stopping(
+    job: Job, outcome: State, reason: str, message: str, *, actor: str = "", **fields: object
+) -> None:
+    change_state([job], State.STOPPING, reason, message, actor=actor, outcome=outcome, **fields)

@@ -1,0 +1,6 @@
+from jobsvc.tenants.models.audit import AuditEntry
+from jobsvc.tenants.models.clusters import Cluster, Installation
+from jobsvc.tenants.models.people import Membership, Role, Token
+from jobsvc.tenants.models.tenants import ApprovalRule, Tenant
+
+__all__ = ["ApprovalRule", "AuditEntry", "Cluster", "Installation", "Membership", "Role", "Tenant", "Token"]

@@ -1,0 +1,101 @@
+import uuid
+
+from django.core.validators import MinValueValidator
+from django.db import models
+
+from jobsvc.cluster.client import ClusterClient, connect
+
+
+class Installation(models.Model):
+    """One row. Its id labels all that we create, so that installations can share a cluster."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    only = models.BooleanField(default=True, unique=True)
+
+    def __str__(self) -> str:
+        return str(self.id)
+
+    @classmethod
+    def current_id(cls) -> str:
+        return str(cls.objects.get_or_create(only=True)[0].id)
+
+
+def built_in_kinds() -> list[str]:
+    return ["batch/v1/jobs"]
+
+
+class Cluster(models.Model):
+    class Backend(models.TextChoices):
+        AUTO = "auto", "The kind's operator where it is installed, otherwise plain pods"
+        PODS = "pods", "Plain pods"
+
+    class GangScheduler(models.TextChoices):
+        NONE = "none", "None"
+        VOLCANO = "volcano", "Volcano"
+        YUNIKORN = "yunikorn", "YuniKorn"
+        COSCHEDULING = "coscheduling", "Coscheduling"
+        KUEUE = "kueue", "Kueue"
+
+    name = models.SlugField(unique=True)
+    is_default = models.BooleanField(default=False, help_text="New tenants go here unless told otherwise.")
+    kubeconfig = models.CharField(
+        max_length=500,
+        blank=True,
+        help_text="A file's path on the service's hosts. Blank: $KUBECONFIG, or the pod's service account.",
+    )
+    context = models.CharField(max_length=200, blank=True, help_text="Blank: the file's current context.")
+    domain = models.CharField(max_length=100, default="cluster.local", help_text="The cluster's DNS domain.")
+
+    backend = models.CharField(max_length=20, choices=Backend, default=Backend.AUTO)
+    gang_scheduler = models.CharField(max_length=20, choices=GangScheduler, default=GangScheduler.NONE)
+    scheduler_name = models.CharField(
+        max_length=63, blank=True, help_text="The gang scheduler's schedulerName, if not its usual one."
+    )
+    default_queue = models.CharField(
+        max_length=253, blank=True, help_text="The gang scheduler's queue for jobs that name none."
+    )
+
+    default_backoff_limit = models.PositiveIntegerField(default=6, help_text="For jobs that set none.")
+    max_disruptions = models.PositiveIntegerField(
+        default=5, help_text="New attempts that a job gets after evictions, preemptions and lost nodes."
+    )
+    start_grace_seconds = models.PositiveIntegerField(
+        default=300, help_text="How long a start that cannot heal, such as a missing image, is kept trying."
+    )
+    finish_grace_seconds = models.PositiveIntegerField(
+        default=10, help_text="How long the other pods may run on once a job has succeeded."
+    )
+    leftover_seconds = models.PositiveIntegerField(
+        default=3600, help_text="How long a finished job's pods stay, when it sets no TTL."
+    )
+    concurrency = models.PositiveSmallIntegerField(
+        default=3,
+        validators=[MinValueValidator(1)],
+        help_text="Worker processes that may launch and stop jobs here at the same time.",
+    )
+
+    # Kept by the poll.
+    served = models.JSONField("job kinds served", default=built_in_kinds, editable=False)
+    discovered_at = models.DateTimeField(null=True, editable=False)
+    polled_at = models.DateTimeField(null=True, editable=False)
+    unreachable_since = models.DateTimeField(null=True, editable=False)
+    retry_at = models.DateTimeField(null=True, editable=False)
+    last_error = models.TextField(blank=True, editable=False)
+    unknown_objects = models.PositiveIntegerField(default=0, editable=False)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["is_default"],
+                condition=models.Q(is_default=True),
+                name="one_default_cluster",
+                violation_error_message="Another cluster is the default.",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def connect(self) -> ClusterClient:
+        return connect(self.kubeconfig, self.context)

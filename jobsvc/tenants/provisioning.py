@@ -1,0 +1,63 @@
+"""Making tenants and setting their limits, which only platform admins do."""
+
+from collections.abc import Mapping
+
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db import IntegrityError, transaction
+
+from jobsvc.specs.findings import ROOT, Finding
+from jobsvc.tenants.access import Access, Caller
+from jobsvc.tenants.audit import audit
+from jobsvc.tenants.errors import ConflictError, InvalidError
+from jobsvc.tenants.models import Cluster, Tenant
+from jobsvc.tenants.quota import clean_quota
+
+
+def create_tenant(
+    caller: Caller,
+    *,
+    name: str,
+    quota: Mapping[str, object] | None = None,
+    cluster: str = "",
+    namespace: str = "",
+) -> Tenant:
+    caller.require_platform_admin()
+    tenant = Tenant(
+        name=name, cluster=_find_cluster(cluster), namespace=namespace, quota=clean_quota(quota or {})
+    )
+    try:
+        tenant.full_clean(validate_unique=False, validate_constraints=False)
+    except ValidationError as invalid:
+        raise InvalidError(
+            Finding(ROOT if field == NON_FIELD_ERRORS else ROOT / field, "invalid", message)
+            for field, messages in invalid.message_dict.items()
+            for message in messages
+        ) from None
+    try:
+        with transaction.atomic():
+            tenant.save()
+            audit(caller, tenant, "tenant.create", name, quota=tenant.quota, namespace=tenant.namespace)
+    except IntegrityError:
+        message = f"Another tenant has the name {name!r} or the namespace {tenant.namespace!r}."
+        raise ConflictError("tenant_exists", message) from None
+    return tenant
+
+
+@transaction.atomic
+def set_quota(access: Access, quota: Mapping[str, object]) -> None:
+    """Running jobs are left alone; a lower quota only holds back those that have not started."""
+    access.caller.require_platform_admin()
+    tenant = access.tenant
+    tenant.quota = clean_quota(quota)
+    tenant.save(update_fields=["quota"])
+    audit(access.caller, tenant, "tenant.quota", tenant.name, quota=tenant.quota)
+
+
+def _find_cluster(name: str) -> Cluster:
+    cluster = Cluster.objects.filter(**{"name": name} if name else {"is_default": True}).first()
+    if cluster is None:
+        known = (
+            ", ".join(Cluster.objects.values_list("name", flat=True)) or "none yet; run `manage.py bootstrap`"
+        )
+        raise InvalidError.at("cluster", "unknown", f"Name one of the clusters: {known}.")
+    return cluster

@@ -1,0 +1,89 @@
+"""Bearer tokens: making, checking and revoking them."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from jobsvc.tenants.access import Access, Caller
+from jobsvc.tenants.audit import audit
+from jobsvc.tenants.errors import ForbiddenError, NotFoundError
+from jobsvc.tenants.models import Role, Tenant, Token
+
+# Lets secret scanners and people tell what a leaked string is.
+PREFIX = "jobsvc_"
+DEFAULT_DAYS = 90
+MAX_DAYS = 730
+# Finer than this would make every request a write.
+LAST_USE_PRECISION = timedelta(minutes=1)
+
+
+def digest_of(secret: str) -> str:
+    # A slow hash adds nothing for 256 random bits.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def authenticate(secret: str) -> Caller | None:
+    token = Token.objects.select_related("user").filter(digest=digest_of(secret)).first()
+    if token is None or not token.is_valid or not token.user.is_active:
+        return None
+    now = timezone.now()
+    if not token.last_used_at or now - token.last_used_at > LAST_USE_PRECISION:
+        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+    return Caller(token.user, "api", token)
+
+
+def service_tokens(access: Access) -> QuerySet[Token]:
+    access.require(Role.ADMIN)
+    return access.tenant.tokens.select_related("user")
+
+
+def personal_tokens(caller: Caller) -> QuerySet[Token]:
+    _require_person(caller)
+    return caller.user.tokens.filter(tenant=None).select_related("user")
+
+
+def create_service_token(
+    access: Access, name: str, role: Role, days: int = DEFAULT_DAYS
+) -> tuple[Token, str]:
+    """The token and its secret, which cannot be had again."""
+    access.require(Role.ADMIN)
+    return _create(access.caller, access.tenant, name, role, days)
+
+
+def create_personal_token(caller: Caller, name: str, days: int = DEFAULT_DAYS) -> tuple[Token, str]:
+    _require_person(caller)
+    return _create(caller, None, name, "", days)
+
+
+@transaction.atomic
+def revoke_token(caller: Caller, among: QuerySet[Token], token_id: UUID) -> None:
+    """`among` is what the caller may manage: `service_tokens` or `personal_tokens`."""
+    token = among.filter(pk=token_id).first()
+    if token is None:
+        raise NotFoundError("token_not_found", "There is no such token.")
+    if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        audit(caller, token.tenant, "token.revoke", token.name, id=str(token.id))
+
+
+def _require_person(caller: Caller) -> None:
+    if caller.service_token:
+        raise ForbiddenError("person_required", "A service token cannot manage personal tokens.")
+
+
+@transaction.atomic
+def _create(caller: Caller, tenant: Tenant | None, name: str, role: str, days: int) -> tuple[Token, str]:
+    secret = PREFIX + secrets.token_urlsafe(32)
+    expires_at = timezone.now() + timedelta(days=days)
+    # Otherwise a token could keep itself alive for ever through its offspring.
+    if caller.token and caller.token.expires_at:
+        expires_at = min(expires_at, caller.token.expires_at)
+    token = Token.objects.create(
+        name=name, digest=digest_of(secret), user=caller.user, tenant=tenant, role=role, expires_at=expires_at
+    )
+    audit(caller, tenant, "token.create", name, id=str(token.id), role=role)
+    return token, secret
