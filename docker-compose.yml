@@ -86,6 +86,10 @@ services:
     <<: *process
     command: celery -A jobsvc.celery worker -Q archive,webhooks -c 3
 
+  watcher:
+    <<: *process
+    command: python manage.py watch
+
   beat:
     <<: *process
     command: celery -A jobsvc.celery beat -s /tmp/beat-schedule

@@ -1,0 +1,17 @@
+import signal
+import threading
+from typing import Any
+
+from django.core.management.base import BaseCommand
+
+from workers.watcher import Watcher
+
+
+class Command(BaseCommand):
+    help = "Watches every cluster, so that jobs change state at once instead of at the next poll."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        stop = threading.Event()
+        for signal_number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(signal_number, lambda *_: stop.set())
+        Watcher().run(stop)

@@ -1,0 +1,123 @@
+"""Recording what the cluster shows, whoever saw it: the poll, the watcher or a worker."""
+
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import asdict
+from datetime import datetime
+from uuid import UUID
+
+from django.db import connection, transaction
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from jobsvc.jobs.models import Attempt, ClusterObject, Job
+from jobsvc.jobs.wake import wake
+from jobsvc.specs.findings import Json
+from jobsvc.specs.identity import ATTEMPT_LABEL, JOB_LABEL, ROLE_LABEL
+from jobsvc.specs.kinds import read_status
+from jobsvc.specs.status.pods import read_pod, storable
+from jobsvc.specs.status.verdict import Phase, Verdict
+from jobsvc.specs.target import POD, SERVICE, Resource
+from jobsvc.tenants.models import Cluster
+
+# Raw SQL, as Django's upsert takes no condition, and this one discards what is older than the row.
+UPSERT = """
+    INSERT INTO jobs_clusterobject AS stored
+        (uid, attempt_id, cluster_id, resource, name, version, state, settled, gone_at)
+    SELECT * FROM jsonb_to_recordset(%s::jsonb) AS seen (
+        uid text, attempt_id bigint, cluster_id bigint, resource text, name text,
+        version bigint, state jsonb, settled boolean, gone_at timestamptz
+    ) ORDER BY uid
+    ON CONFLICT (uid) DO UPDATE SET
+        version = excluded.version,
+        state = CASE WHEN stored.settled THEN stored.state ELSE excluded.state END,
+        settled = stored.settled OR excluded.settled,
+        gone_at = CASE WHEN excluded.gone_at IS NOT NULL THEN coalesce(stored.gone_at, excluded.gone_at) END
+    WHERE excluded.version > stored.version
+        OR (excluded.version = stored.version AND (stored.gone_at IS NULL) <> (excluded.gone_at IS NULL))
+    RETURNING attempt_id
+"""
+
+
+def version_of(obj: Json) -> int:
+    return int(obj["metadata"]["resourceVersion"])
+
+
+def attempt_key(obj: Json) -> tuple[UUID, int] | None:
+    labels = obj["metadata"].get("labels", {})
+    try:
+        return UUID(labels[JOB_LABEL]), int(labels[ATTEMPT_LABEL])
+    except (KeyError, ValueError):
+        return None
+
+
+def record_seen(
+    cluster: Cluster, resource: Resource, objects: Collection[Json], deleted: Collection[str] = ()
+) -> list[Json]:
+    """Stores the objects; those with a UID in `deleted` are gone. Returns the ones of unknown jobs."""
+    keys = [attempt_key(obj) for obj in objects]
+    candidates = Attempt.objects.filter(job__in={key[0] for key in keys if key}).select_related("job__tenant")
+    attempts = {(attempt.job_id, attempt.number): attempt for attempt in candidates}
+    rows, unknown, now = [], [], timezone.now()
+    for key, obj in zip(keys, objects, strict=True):
+        attempt = attempts.get(key) if key else None
+        if attempt is None or attempt.job.tenant.namespace != obj["metadata"]["namespace"]:
+            unknown.append(obj)
+        elif attempt.job.tenant.cluster_id == cluster.id and _is_tracked(attempt, resource, obj):
+            rows.append(
+                _row(cluster, attempt, resource, obj, now if obj["metadata"]["uid"] in deleted else None)
+            )
+    if rows:
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(UPSERT, [json.dumps(rows, default=str)])
+            _make_due(cluster, {attempt_id for (attempt_id,) in cursor.fetchall()})
+    return unknown
+
+
+@transaction.atomic
+def record_gone(cluster: Cluster, uids: Iterable[str]) -> None:
+    present = ClusterObject.objects.filter(uid__in=uids, gone_at=None).order_by("uid")
+    attempts = dict(present.select_for_update(no_key=True).values_list("id", "attempt_id"))
+    ClusterObject.objects.filter(pk__in=attempts).update(gone_at=timezone.now())
+    _make_due(cluster, set(attempts.values()))
+
+
+def _is_tracked(attempt: Attempt, resource: Resource, obj: Json) -> bool:
+    """Controllers copy our labels onto objects of their own, which go with the owner."""
+    if resource == POD:
+        return ROLE_LABEL in obj["metadata"]["labels"]
+    return resource == attempt.owner_resource and obj["metadata"]["name"] == attempt.job.name
+
+
+def _row(cluster: Cluster, attempt: Attempt, resource: Resource, obj: Json, gone_at: datetime | None) -> Json:
+    metadata, settled = obj["metadata"], False
+    if resource == POD:
+        pod = read_pod(obj)
+        state, settled = pod.as_json(), pod.settled
+    else:
+        verdict = Verdict(Phase.STARTING) if resource == SERVICE else read_status(obj)
+        state = asdict(verdict) | {
+            "message": storable(verdict.message),
+            "deleting": "deletionTimestamp" in metadata,
+        }
+    return {
+        "uid": metadata["uid"],
+        "attempt_id": attempt.id,
+        "cluster_id": cluster.id,
+        "resource": resource.key,
+        "name": metadata["name"],
+        "version": version_of(obj),
+        "state": state,
+        "settled": settled,
+        "gone_at": gone_at,
+    }
+
+
+def _make_due(cluster: Cluster, attempt_ids: set[int]) -> None:
+    if not attempt_ids:
+        return
+    jobs = Job.objects.filter(pk__in=Attempt.objects.filter(pk__in=attempt_ids).values("job"))
+    # Locked in one order, as the poll and the watcher do this at the same time.
+    locked = list(jobs.order_by("id").select_for_update(no_key=True).values_list("id", flat=True))
+    Job.objects.filter(pk__in=locked).update(due_at=Now())
+    wake("drive", cluster.id)

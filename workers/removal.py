@@ -1,0 +1,69 @@
+"""Deleting what an attempt left in the cluster. Every delete names a UID, so none can hit a successor."""
+
+from collections.abc import Iterable
+
+from django.utils import timezone
+
+from jobsvc.jobs.models import Attempt, ClusterObject
+from jobsvc.specs.status.pods import Pod
+from jobsvc.specs.target import POD, Resource
+from workers.observations import attempt_key, record_gone, record_seen
+from workers.turn import Turn
+
+# The poll or the watcher usually says so sooner.
+RECHECK_SECONDS = 1
+
+
+def find_owner(attempt: Attempt) -> ClusterObject | None:
+    return attempt.cluster_objects.exclude(resource=POD.key).last()
+
+
+def recover_owner(turn: Turn, attempt: Attempt) -> ClusterObject | None:
+    """The owner, even if a worker died between creating and recording it."""
+    if owner := find_owner(attempt):
+        return owner
+    found = turn.client.find(attempt.owner_resource, turn.tenant.namespace, turn.job.name)
+    if found and attempt_key(found) == (attempt.job_id, attempt.number):
+        record_seen(turn.cluster, attempt.owner_resource, [found])
+    return find_owner(attempt)
+
+
+def delete_pods(turn: Turn, pods: Iterable[Pod], *, force: bool = False) -> None:
+    gone = []
+    for pod in pods:
+        if not turn.has_time():
+            break
+        if not _delete(turn, POD, pod.name, pod.uid, force=force):
+            gone.append(pod.uid)
+    if gone:
+        record_gone(turn.cluster, gone)
+
+
+def remove_objects(turn: Turn, attempt: Attempt) -> bool:
+    """Deletes the owner and all that it owns, and says whether they are gone yet."""
+    owner = recover_owner(turn, attempt)
+    if owner and not owner.gone_at:
+        if _delete(turn, attempt.owner_resource, owner.name, owner.uid, dependents_first=True):
+            turn.look_again(RECHECK_SECONDS)
+            return False
+        record_gone(turn.cluster, [owner.uid])
+    # Usually these have gone before their owner. They have not if it was deleted by hand.
+    if present := [pod for pod in attempt.pods() if not pod.gone_at]:
+        delete_pods(turn, present)
+        turn.look_again(RECHECK_SECONDS)
+        return False
+    turn.save(attempt, removed_at=timezone.now())
+    return True
+
+
+def remove_strays(turn: Turn) -> None:
+    """Deletes objects that turned up after their attempt was removed: a create that was answered late."""
+    removed = {attempt.id: attempt for attempt in turn.attempts if attempt.removed_at}
+    for stray in ClusterObject.objects.filter(attempt__in=removed, gone_at=None):
+        resource = POD if stray.resource == POD.key else removed[stray.attempt_id].owner_resource
+        if turn.has_time() and not _delete(turn, resource, stray.name, stray.uid):
+            record_gone(turn.cluster, [stray.uid])
+
+
+def _delete(turn: Turn, resource: Resource, name: str, uid: str, **how: bool) -> bool:
+    return turn.client.delete(resource, turn.tenant.namespace, name, uid, **how)

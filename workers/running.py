@@ -1,0 +1,162 @@
+"""A job that is starting or running: launch it, judge what its objects show, and act on that."""
+
+from dataclasses import asdict
+from datetime import timedelta
+
+from django.utils import timezone
+
+from jobsvc.cluster.errors import InvalidError, MissingError, RefusedError
+from jobsvc.jobs.models import Attempt, ClusterObject, Job
+from jobsvc.jobs.states import State
+from jobsvc.specs.status.pods import Pod
+from jobsvc.specs.status.progress import judge_operator, judge_pods
+from jobsvc.specs.status.verdict import Phase, Verdict
+from jobsvc.specs.status.waiting import Obstacle, find_obstacle
+from jobsvc.specs.target import Backend
+from jobsvc.tenants.namespaces import prepare_namespace
+from workers.evidence import logs_are_stored
+from workers.launching import Launcher, NameTakenError
+from workers.outcomes import conclude
+from workers.removal import delete_pods, find_owner, remove_objects
+from workers.stopping import wind_down
+from workers.turn import Turn
+
+LONGEST_RETRY_SECONDS = 30
+# Up to a century: beyond that a time no longer fits in a date.
+LONGEST_DEADLINE_SECONDS = 100 * 365 * 24 * 3600
+
+
+def run_job(turn: Turn) -> None:
+    job = turn.job
+    attempt = next((attempt for attempt in turn.attempts if not attempt.ended_at), None)
+    if attempt is None and not _deadline_passed(job):
+        attempt = _begin_attempt(turn)
+    # The deadline is checked last, so that a job which finished in time is not failed because we looked late.
+    # But a step that keeps failing must not put it off for ever.
+    if attempt and not (job.failed_turns and _deadline_passed(job)):
+        _advance(turn, attempt)
+    if job.state != State.STOPPING and _deadline_passed(job):
+        message = f"The job passed its deadline of {job.deadline_seconds} s; raise activeDeadlineSeconds."
+        conclude(turn, attempt, Verdict(Phase.FAILED, "deadline_exceeded", message), grace=False)
+    elif job.deadline_at:
+        turn.look_again(job.deadline_at)
+
+
+def _deadline_passed(job: Job) -> bool:
+    return job.deadline_at is not None and job.deadline_at <= timezone.now()
+
+
+def _begin_attempt(turn: Turn) -> Attempt | None:
+    job, now = turn.job, timezone.now()
+    if not all(attempt.removed_at or wind_down(turn, attempt, discard=True) for attempt in turn.attempts):
+        return None
+    if job.launch_after and job.launch_after > now:
+        turn.look_again(job.launch_after)
+        return None
+    # Finished jobs of the same name have had their evidence stored, and are in the way.
+    namesakes = Attempt.objects.filter(job__tenant=turn.tenant, job__name=job.name, removed_at=None)
+    if not all(remove_objects(turn, attempt) for attempt in namesakes):
+        turn.report(
+            State.STARTING, "clearing_leftovers", "Waiting for an earlier job's objects of this name to go."
+        )
+        return None
+    with turn.guarded():
+        job.attempt += 1
+        if job.deadline_seconds is not None and not job.deadline_at:
+            job.deadline_at = now + timedelta(seconds=min(job.deadline_seconds, LONGEST_DEADLINE_SECONDS))
+        job.save(update_fields=["attempt", "deadline_at"])
+        return Attempt.objects.create(job=job, number=job.attempt, owner=asdict(turn.plan.owner))
+
+
+def _advance(turn: Turn, attempt: Attempt) -> None:
+    try:
+        _launch_and_judge(turn, attempt)
+    except InvalidError as error:
+        conclude(turn, attempt, Verdict(Phase.FAILED, "refused", f"The cluster refused the job: {error}"))
+    except (RefusedError, MissingError) as error:
+        _retry_launch(turn, attempt, _refusal(str(error)))
+    except NameTakenError as taken:
+        message = f"{taken} already exists and is not this job's; delete it or rename the job."
+        _retry_launch(turn, attempt, Obstacle("name_conflict", message, hopeless=True))
+
+
+def _refusal(text: str) -> Obstacle:
+    if "exceeded quota" in text:
+        return Obstacle("resource_quota", f"Waiting for room in the namespace's ResourceQuota: {text}")
+    return Obstacle("refused", f"The cluster refused the job: {text}", hopeless=True)
+
+
+def _retry_launch(turn: Turn, attempt: Attempt, obstacle: Obstacle) -> None:
+    age = (timezone.now() - attempt.created_at).total_seconds()
+    turn.look_again(min(1 + age / 4, LONGEST_RETRY_SECONDS))
+    _report_obstacle(turn, attempt, State(turn.job.state), obstacle)
+
+
+def _launch_and_judge(turn: Turn, attempt: Attempt) -> None:
+    launcher = Launcher(turn, attempt)
+    owner = find_owner(attempt)
+    if owner is None:
+        if not turn.tenant.namespace_ready and not prepare_namespace(turn.tenant):
+            turn.look_again(0)
+            return
+        launcher.create_owner()
+        owner = find_owner(attempt)
+        assert owner
+    if not attempt.launched_at and not owner.gone_at:
+        launcher.create_companions(owner)
+
+    pods = attempt.pods()
+    if turn.plan.backend is Backend.OPERATOR:
+        verdict = _unless_deleted(turn, owner, judge_operator(turn.plan, owner.verdict, pods))
+    else:
+        progress = judge_pods(turn.plan, pods)
+        verdict = _unless_deleted(turn, owner, progress.verdict)
+        if verdict.phase in (Phase.STARTING, Phase.RUNNING):
+            launcher.create_pods(owner, progress.create)
+            if progress.delete and logs_are_stored(turn, attempt, progress.delete):
+                delete_pods(turn, progress.delete)
+
+    if verdict.phase in (Phase.STARTING, Phase.RUNNING):
+        _report_progress(turn, attempt, verdict, pods)
+    else:
+        conclude(turn, attempt, verdict)
+
+
+def _unless_deleted(turn: Turn, owner: ClusterObject, verdict: Verdict) -> Verdict:
+    is_deleted = owner.gone_at or owner.state["deleting"]
+    if not is_deleted or verdict.phase in (Phase.SUCCEEDED, Phase.FAILED):
+        return verdict
+    # Plain pods go with their Service, and a pod that vanished is lost, whoever removed it.
+    phase = Phase.DISRUPTED if turn.plan.backend is Backend.PODS else Phase.FAILED
+    return Verdict(
+        phase, "object_deleted", f"Someone deleted the job's {turn.plan.owner.kind} in the cluster."
+    )
+
+
+def _report_progress(turn: Turn, attempt: Attempt, verdict: Verdict, pods: list[Pod]) -> None:
+    state = State.RUNNING if verdict.phase is Phase.RUNNING else State.STARTING
+    if obstacle := find_obstacle(pods):
+        _report_obstacle(turn, attempt, state, obstacle)
+        return
+    if attempt.stuck_since:
+        turn.save(attempt, stuck_since=None)
+    if state is State.RUNNING:
+        turn.report(state, "running", "The job is running.")
+    elif pods or turn.plan.backend is Backend.PODS:
+        turn.report(state, "pods_starting", "The job's pods are starting.")
+    else:
+        message = verdict.message or f"Waiting for the {turn.plan.owner.kind} controller to create the pods."
+        turn.report(state, verdict.reason or "waiting_for_controller", message)
+
+
+def _report_obstacle(turn: Turn, attempt: Attempt, state: State, obstacle: Obstacle) -> None:
+    now = timezone.now()
+    stuck_since = (attempt.stuck_since or now) if obstacle.hopeless else None
+    if stuck_since != attempt.stuck_since:
+        turn.save(attempt, stuck_since=stuck_since)
+    turn.report(state, obstacle.reason, obstacle.message)
+    if stuck_since:
+        give_up_at = stuck_since + timedelta(seconds=turn.cluster.start_grace_seconds)
+        turn.look_again(give_up_at)
+        if give_up_at <= now:
+            conclude(turn, attempt, Verdict(Phase.FAILED, obstacle.reason, obstacle.message), grace=False)

@@ -1,0 +1,41 @@
+"""Celery's tasks. Each only says where to look, so any may be lost, repeated or cut off."""
+
+from celery.signals import task_prerun
+from django.db import close_old_connections
+from django.db.models import Exists, OuterRef
+from django.db.models.functions import Now
+
+from jobsvc.celery import app
+from jobsvc.jobs.admission import admit_jobs
+from jobsvc.jobs.models import Job
+from jobsvc.jobs.states import State
+from jobsvc.jobs.wake import wake
+from jobsvc.tenants.models import Cluster, Tenant
+from workers.driving import drive_cluster, tenants_with_work
+from workers.polling import poll_cluster
+
+app.task(name="admit")(admit_jobs)
+app.task(name="drive")(drive_cluster)
+app.task(name="poll")(poll_cluster)
+
+
+@app.task(name="sweep")
+def sweep() -> None:
+    """Finds the jobs whose time has come, or whose message was lost."""
+    for cluster_id in tenants_with_work().order_by().values_list("cluster", flat=True).distinct():
+        wake("drive", cluster_id)
+
+
+@app.task(name="survey")
+def survey() -> None:
+    """Has every cluster polled and every queue looked at."""
+    for cluster_id in Cluster.objects.exclude(retry_at__gt=Now()).values_list("id", flat=True):
+        wake("poll", cluster_id)
+    has_queue = Exists(Job.objects.filter(tenant=OuterRef("pk"), state=State.QUEUED))
+    for tenant_id in Tenant.objects.filter(has_queue).values_list("id", flat=True):
+        wake("admit", tenant_id)
+
+
+@task_prerun.connect
+def drop_broken_connections(**signal: object) -> None:
+    close_old_connections()
