@@ -1,0 +1,29 @@
+from collections.abc import Mapping
+from typing import Any
+
+from rest_framework import serializers
+
+
+class Input(serializers.Serializer[Any]):
+    """A request body. A misspelt key is refused, or a tenant could end up without the quota meant for it."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, Mapping) and (unknown := data.keys() - self.fields.keys()):
+            message = f"Unknown field; the fields are {', '.join(self.fields)}."
+            raise serializers.ValidationError({key: [message] for key in sorted(unknown)}, "unknown_field")
+        return super().to_internal_value(data)
+
+
+class FindingSerializer(serializers.Serializer[Any]):
+    field = serializers.CharField(allow_blank=True)
+    code = serializers.CharField()
+    message = serializers.CharField()
+
+
+class ProblemSerializer(serializers.Serializer[Any]):
+    type = serializers.CharField()
+    title = serializers.CharField()
+    status = serializers.IntegerField()
+    code = serializers.CharField(help_text="Stable, for programs.")
+    detail = serializers.CharField()
+    errors = FindingSerializer(many=True)  # type: ignore[assignment]

@@ -1,0 +1,42 @@
+from django.urls import include, path, re_path
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+
+from api.problems import no_such_route
+from api.views import health, jobs, tenants, tokens
+from jobsvc.jobs import actions
+
+job_routes = [
+    path("cancel", jobs.control(actions.cancel_job, "Stops the job for good. Its logs are kept.")),
+    path("suspend", jobs.control(actions.suspend_job, "Stops the job's pods and frees its quota.")),
+    path("resume", jobs.control(actions.resume_job, "Queues a suspended job for a new attempt.")),
+    path("approve", jobs.decision(actions.approve_job, "Lets a job that a rule holds go on.")),
+    path("reject", jobs.decision(actions.reject_job, "Ends a job that a rule holds.")),
+    path("resubmit", jobs.Resubmit.as_view()),
+    path("events", jobs.Events.as_view()),
+    path("pods", jobs.Pods.as_view()),
+]
+tenant_routes = [
+    path("jobs", jobs.Jobs.as_view()),
+    path("jobs/bulk", jobs.Bulk.as_view()),
+    path("jobs/<uuid:id>", jobs.OneJob.as_view()),
+    path("jobs/<uuid:id>/", include(job_routes)),
+    path("members", tenants.Members.as_view()),
+    path("members/<username>", tenants.OneMember.as_view()),
+    path("tokens", tokens.ServiceTokens.as_view()),
+    path("tokens/<uuid:id>", tokens.OneServiceToken.as_view()),
+]
+v1_routes = [
+    path("tenants", tenants.Tenants.as_view()),
+    path("tenants/<slug:tenant>", tenants.OneTenant.as_view()),
+    path("tenants/<slug:tenant>/", include(tenant_routes)),
+    path("tokens", tokens.PersonalTokens.as_view()),
+    path("tokens/<uuid:id>", tokens.OnePersonalToken.as_view()),
+    path("schema", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("docs", SpectacularSwaggerSplitView.as_view(url_name="schema")),
+]
+urlpatterns = [
+    path("api/v1/", include(v1_routes)),
+    re_path(r"^api(?:/|$)", no_such_route),
+    path("healthz", health.healthz),
+    path("readyz", health.readyz),
+]
