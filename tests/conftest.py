@@ -1,1 +1,1 @@
-pytest_plugins = ["tests.stack_fixtures"]
+pytest_plugins = ["tests.stack_fixtures", "tests.tenant_fixtures", "tests.team", "tests.bench"]

@@ -1,0 +1,165 @@
+"""Launching survives crashes, races and whatever is in the way."""
+
+import pytest
+
+from jobsvc.jobs.actions import cancel_job
+from jobsvc.jobs.models import ClusterObject, Job
+from jobsvc.jobs.states import State
+from jobsvc.tenants.models import Cluster
+from tests.manifests import pytorch_job
+from workers import launching
+from workers.driving import take_turn
+from workers.turn import Turn, TurnOverError
+
+
+class Crash(BaseException):
+    """Like SIGKILL, nothing catches it."""
+
+
+def crash_before_recording(bench, monkeypatch, kind):
+    record_seen = launching.record_seen
+
+    def dying(cluster, resource, objects):
+        if resource.kind == kind:
+            raise Crash
+        return record_seen(cluster, resource, objects)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(launching, "record_seen", dying)
+        with pytest.raises(Crash):
+            bench.drive()
+
+
+def uids(bench):
+    return {name: pod["metadata"]["uid"] for name, pod in bench.pods().items()}
+
+
+def test_pods_are_owned_by_a_service_and_carry_our_labels(bench):
+    job = bench.launch(pytorch_job(workers=2))
+
+    service = bench.kube.get(bench.path("services", "train"))
+    assert set(bench.pods()) == {"train-master-0", "train-worker-0", "train-worker-1"}
+    for pod in bench.pods().values():
+        (owner,) = pod["metadata"]["ownerReferences"]
+        assert (owner["uid"], owner["blockOwnerDeletion"]) == (service["metadata"]["uid"], True)
+        assert {"jobsvc/job": str(job.id), "jobsvc/attempt": "1"}.items() <= pod["metadata"]["labels"].items()
+        assert "finalizers" not in pod["metadata"]
+
+
+@pytest.mark.parametrize("kind", ["Service", "Pod"])
+def test_after_a_crash_between_creating_and_recording_the_objects_are_adopted(bench, monkeypatch, kind):
+    job = bench.submit(pytorch_job(workers=1))
+    crash_before_recording(bench, monkeypatch, kind)
+    before = uids(bench)
+
+    bench.drive()
+    assert uids(bench) == before, "the dead worker's lease still holds"
+    bench.let_time_pass(job, 120)
+    bench.drive()
+
+    assert len(uids(bench)) == 2
+    assert before.items() <= uids(bench).items()
+    assert (job.attempts.count(), ClusterObject.objects.count()) == (1, 3)
+
+
+@pytest.mark.parametrize("kind", ["Service", "Pod"])
+def test_a_cancel_after_such_a_crash_leaves_nothing(bench, monkeypatch, kind):
+    job = bench.submit(pytorch_job(workers=1))
+    crash_before_recording(bench, monkeypatch, kind)
+    cancel_job(bench.owner.access, job.id)
+    bench.let_time_pass(job, 120)
+
+    bench.drive()
+    bench.until(job, state="cancelled")
+
+    assert (bench.pods(), bench.kube.items(bench.path("services"))) == ({}, [])
+
+
+def test_a_worker_that_lost_its_claim_writes_nothing(bench):
+    job = bench.submit(pytorch_job())
+    slow = Turn.claim(bench.tenant)
+    assert Turn.claim(bench.tenant) is None
+    bench.let_time_pass(job, 120)
+    successor = Turn.claim(bench.tenant)
+
+    with pytest.raises(TurnOverError):
+        slow.report(State.RUNNING, "running", "Stale news.")
+    take_turn(slow)
+
+    assert not job.attempts.exists()
+    assert Job.objects.get().lease == successor.job.lease
+
+
+def test_a_cancel_during_a_turn_wins(bench):
+    job = bench.submit(pytorch_job())
+    turn = Turn.claim(bench.tenant)
+    cancel_job(bench.owner.access, job.id)
+
+    take_turn(turn)
+    bench.until(job, state="cancelled")
+
+    assert (job.attempt, bench.pods()) == (0, {})
+
+
+def test_someone_elses_object_of_the_same_name_is_left_alone(bench):
+    foreign = {
+        "apiVersion": "v1",
+        "kind": "Service",
+        "metadata": {"name": "train"},
+        "spec": {"clusterIP": "None"},
+    }
+    uid = bench.kube.create(bench.path("services"), foreign)["metadata"]["uid"]
+    job = bench.launch(pytorch_job())
+    bench.until(job, state="starting", reason="name_conflict")
+
+    bench.let_time_pass(job, 600)
+    bench.until(job, state="failed", reason="name_conflict")
+
+    assert bench.kube.get(bench.path("services", "train"))["metadata"]["uid"] == uid
+
+
+def test_a_reused_name_clears_the_old_jobs_leftovers_first(bench):
+    old = bench.launch(pytorch_job())
+    bench.end_pod("train-master-0")
+    bench.until(old, state="succeeded")
+
+    new = bench.launch(pytorch_job())
+    bench.until(new, reason="pods_starting")
+
+    assert bench.pods()["train-master-0"]["metadata"]["labels"]["jobsvc/job"] == str(new.id)
+    assert [pod.phase for pod in old.attempts.get().pods()] == ["Succeeded"]
+
+
+def test_a_job_that_always_raises_does_not_stall_the_others(bench):
+    broken = bench.submit(pytorch_job("broken"))
+    broken.spec.manifest = {}
+    broken.spec.save()
+    bench.launch(pytorch_job("fine"))
+
+    assert set(bench.pods()) == {"fine-master-0"}
+    bench.until(broken, state="starting", reason="internal_error")
+
+
+def test_a_cluster_that_is_down_is_not_a_failed_job(bench, control_plane):
+    control_plane.api_server.kill()
+    try:
+        job = bench.launch(pytorch_job())
+        shown = bench.owner.job({"id": job.id})
+    finally:
+        control_plane.start()
+
+    assert (shown["state"], shown["reason"]) == ("starting", "cluster_unreachable")
+    bench.until(job, reason="pods_starting", attempt=1)
+    assert Cluster.objects.get().unreachable_since is None
+
+
+def test_a_namespace_that_is_someone_elses_is_not_entered(bench):
+    bench.kube.create_namespace("jobsvc-squatted")
+    bench.tenant.namespace, bench.tenant.namespace_ready = "jobsvc-squatted", False
+    bench.tenant.save()
+
+    job = bench.launch(pytorch_job())
+
+    bench.until(job, reason="refused")
+    assert "someone else's" in job.message
+    assert bench.kube.pods("jobsvc-squatted") == []
