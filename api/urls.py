@@ -2,7 +2,7 @@ from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from api.problems import no_such_route
-from api.views import health, jobs, tenants, tokens
+from api.views import health, jobs, logs, tenants, tokens
 from jobsvc.jobs import actions
 
 job_routes = [
@@ -14,6 +14,7 @@ job_routes = [
     path("resubmit", jobs.Resubmit.as_view()),
     path("events", jobs.Events.as_view()),
     path("pods", jobs.Pods.as_view()),
+    path("logs", logs.Log.as_view()),
 ]
 tenant_routes = [
     path("jobs", jobs.Jobs.as_view()),
