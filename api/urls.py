@@ -1,9 +1,11 @@
-from django.urls import include, path, re_path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from api.problems import no_such_route
 from api.views import health, jobs, logs, tenants, tokens
 from jobsvc.jobs import actions
+
+Routes = list[URLPattern | URLResolver]
 
 job_routes = [
     path("cancel", jobs.control(actions.cancel_job, "Stops the job for good. Its logs are kept.")),
@@ -16,17 +18,17 @@ job_routes = [
     path("pods", jobs.Pods.as_view()),
     path("logs", logs.Log.as_view()),
 ]
-tenant_routes = [
+tenant_routes: Routes = [
     path("jobs", jobs.Jobs.as_view()),
     path("jobs/bulk", jobs.Bulk.as_view()),
     path("jobs/<uuid:id>", jobs.OneJob.as_view()),
     path("jobs/<uuid:id>/", include(job_routes)),
     path("members", tenants.Members.as_view()),
-    path("members/<username>", tenants.OneMember.as_view()),
+    path("members/<str:username>", tenants.OneMember.as_view()),
     path("tokens", tokens.ServiceTokens.as_view()),
     path("tokens/<uuid:id>", tokens.OneServiceToken.as_view()),
 ]
-v1_routes = [
+v1_routes: Routes = [
     path("tenants", tenants.Tenants.as_view()),
     path("tenants/<slug:tenant>", tenants.OneTenant.as_view()),
     path("tenants/<slug:tenant>/", include(tenant_routes)),

@@ -50,6 +50,7 @@ class Turn:
 
     def release(self, *, retry_in: float | None = None) -> None:
         """`retry_in` ends a turn that failed: no news from the cluster should cut that pause short."""
+        fields: dict[str, object]
         if retry_in is None:
             # A `due_at` other than the one that the claim set means that something has happened meanwhile.
             undisturbed = When(due_at=F("lease_until"), then=Value(self.next_look, DateTimeField()))

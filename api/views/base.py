@@ -28,7 +28,7 @@ def results_of(serializer: SerializerClass) -> serializers.Serializer[Any]:
     """The shape of every list, for the schema."""
     name = serializer.__name__.removesuffix("Serializer") + "List"
     fields = {"results": serializer(many=True), "next": serializers.URLField(allow_null=True)}
-    shape = inline_serializer(name, fields)  # type: ignore[arg-type]
+    shape = inline_serializer(name, fields)
     return extend_schema_serializer(many=False)(type(shape))()
 
 

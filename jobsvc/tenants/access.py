@@ -53,7 +53,7 @@ class Access:
 def visible_tenants(caller: Caller) -> QuerySet[Tenant]:
     tenants = Tenant.objects.select_related("cluster")
     if caller.service_token:
-        tenants = tenants.filter(pk=caller.service_token.tenant_id)
+        tenants = tenants.filter(tokens=caller.service_token)
     return tenants if caller.user.is_superuser else tenants.filter(memberships__user=caller.user)
 
 

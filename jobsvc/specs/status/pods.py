@@ -132,7 +132,8 @@ class Pod:
             Container(**entry | {key: entry[key] and Run(**entry[key]) for key in ("run", "previous_run")})
             for entry in stored["containers"]
         )
-        return cls(**stored | {"containers": containers, "gone_at": gone_at})
+        fields: Json = stored | {"containers": containers, "gone_at": gone_at}
+        return cls(**fields)
 
 
 def read_pod(pod: Json) -> Pod:
