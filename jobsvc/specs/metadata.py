@@ -11,6 +11,7 @@ from jobsvc.specs.schemas import SUBDOMAIN_PATTERN, WORD_PATTERN
 
 METADATA = ROOT / "metadata"
 ANNOTATIONS = METADATA / "annotations"
+KUEUE_QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 MAX_ANNOTATION_BYTES = 256 * 1024  # Kubernetes' limit.
 MAX_DEPENDENCIES = 100
 MAX_PRIORITY = 1_000_000_000
@@ -117,6 +118,11 @@ def read_dependencies(metadata: Json, report: Report) -> list[UUID]:
                 path, "invalid_value", f"must be job ids separated by commas; {show(word)} is not an id"
             )
     return list(dict.fromkeys(ids))
+
+
+def asks_to_suspend(manifest: Json, policy: Json) -> bool:
+    """Kueue wants its jobs created suspended. That is not the user's wish to hold the job."""
+    return bool(policy.get("suspend")) and KUEUE_QUEUE_LABEL not in manifest["metadata"].get("labels", ())
 
 
 def own_metadata(manifest: Json) -> Json:

@@ -91,8 +91,20 @@ class RunPolicy:
 
 
 @dataclass(frozen=True)
+class GangFields:
+    """Where a kind keeps what concerns the gang. None where it has no such field."""
+
+    min_members: FieldPath | None = None
+    queue: FieldPath | None = None
+    priority_class: FieldPath | None = None
+    timeout_seconds: FieldPath | None = None
+    scheduler_name: FieldPath | None = None
+    suspend: FieldPath | None = None
+
+
+@dataclass(frozen=True)
 class Gang:
-    """Which pods must be placed together, in whichever scheduler's dialect the job said so."""
+    """Which pods must be placed together. A kind fills in what its own fields say; `gang` reads the rest."""
 
     min_members: int
     # The job asked for a gang in so many words, as opposed to merely having several pods.
@@ -102,6 +114,14 @@ class Gang:
     queue: str | None = None
     priority_class: str | None = None
     timeout_seconds: int | None = None
+    scheduler_name: str | None = None
+    # As pods complete, new ones follow, and the last of them may be fewer than the gang.
+    in_waves: bool = False
+    # Where the values above stand in the manifest, for messages and for tenant policy.
+    fields: GangFields = GangFields()
+    # The same in the `operator` backend's object. With `min_members`, its controller makes the PodGroup;
+    # with `suspend`, Kueue can manage it.
+    owner_fields: GangFields = GangFields()
 
 
 @dataclass(frozen=True)

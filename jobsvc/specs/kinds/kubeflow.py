@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from jobsvc.specs.findings import ROOT, FieldPath, Json
-from jobsvc.specs.plan import Action, CleanPods, Gang, Reaction, Role, RunPolicy, Trigger
+from jobsvc.specs.metadata import asks_to_suspend
+from jobsvc.specs.plan import Action, CleanPods, Gang, GangFields, Reaction, Role, RunPolicy, Trigger
 from jobsvc.specs.pods import Template
 from jobsvc.specs.pods.resource_rules import check_amounts
 from jobsvc.specs.report import Report, did_you_mean, show
@@ -19,13 +20,20 @@ from jobsvc.specs.schemas import (
     map_of,
     record,
 )
-from jobsvc.specs.status.verdict import Phase, Verdict
+from jobsvc.specs.status.verdict import Phase, Verdict, true_conditions
 from jobsvc.specs.target import Target
 
 SPEC = ROOT / "spec"
 RUN_POLICY = SPEC / "runPolicy"
 LABEL_PREFIX = "training.kubeflow.org/"
-KUEUE_QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+SCHEDULING_POLICY = RUN_POLICY / "schedulingPolicy"
+GANG_FIELDS = GangFields(
+    min_members=SCHEDULING_POLICY / "minAvailable",
+    queue=SCHEDULING_POLICY / "queue",
+    priority_class=SCHEDULING_POLICY / "priorityClass",
+    timeout_seconds=SCHEDULING_POLICY / "scheduleTimeoutSeconds",
+    suspend=RUN_POLICY / "suspend",
+)
 
 REPLICA_SPEC_FIELDS = {
     "replicas": integer(0, MAX_PODS),
@@ -93,7 +101,7 @@ def check_run_policy(spec: Json, specs_key: str, own_controller: str, report: Re
             f"{show(policy['managedBy'])} runs"
         )
         report.error(RUN_POLICY / "managedBy", "unsupported", message)
-    scheduling, path = policy.get("schedulingPolicy", {}), RUN_POLICY / "schedulingPolicy"
+    scheduling, path = policy.get("schedulingPolicy", {}), SCHEDULING_POLICY
     check_amounts(scheduling.get("minResources", {}), path / "minResources", report)
     specs = spec[specs_key]
     pods = sum(replica.get("replicas", 0) for replica in specs.values())
@@ -105,13 +113,11 @@ def check_run_policy(spec: Json, specs_key: str, own_controller: str, report: Re
 
 def plan_run_policy(manifest: Json) -> RunPolicy:
     policy = manifest["spec"]["runPolicy"]
-    # Kueue wants its jobs created suspended. That is not the user's wish to hold the job.
-    for_kueue = KUEUE_QUEUE_LABEL in manifest["metadata"].get("labels", ())
     return RunPolicy(
         clean_pods=CleanPods(policy["cleanPodPolicy"]),
         deadline_seconds=policy.get("activeDeadlineSeconds"),
         ttl_seconds=policy.get("ttlSecondsAfterFinished"),
-        suspend=policy.get("suspend", False) and not for_kueue,
+        suspend=asks_to_suspend(manifest, policy),
         backoff_limit=policy["backoffLimit"],
     )
 
@@ -125,6 +131,8 @@ def plan_gang(manifest: Json, pods: int) -> Gang:
         queue=policy.get("queue") or None,
         priority_class=policy.get("priorityClass"),
         timeout_seconds=policy.get("scheduleTimeoutSeconds"),
+        fields=GANG_FIELDS,
+        owner_fields=GANG_FIELDS,
     )
 
 
@@ -165,8 +173,7 @@ def leave_run_policy_to_us(spec: Json) -> None:
 
 
 def read_conditions(obj: Json) -> Verdict:
-    conditions = (obj.get("status") or {}).get("conditions") or ()
-    true = {condition.get("type"): condition for condition in conditions if condition.get("status") == "True"}
+    true = true_conditions(obj)
     if "Failed" in true:
         return _failure(true["Failed"])
     if "Succeeded" in true:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from jobsvc.specs.findings import Json
+
 
 class Phase(StrEnum):
     STARTING = "starting"
@@ -20,3 +22,9 @@ class Verdict:
     # A stable code and one plain sentence. Where they are empty, the pods have to explain the phase.
     reason: str = ""
     message: str = ""
+
+
+def true_conditions(obj: Json) -> dict[str, Json]:
+    """By their type."""
+    conditions = (obj.get("status") or {}).get("conditions") or ()
+    return {condition.get("type"): condition for condition in conditions if condition.get("status") == "True"}

@@ -1,0 +1,45 @@
+"""A Job as a plan. Every cluster has its controller, so the backend is always `operator`."""
+
+from jobsvc.specs.findings import Json
+from jobsvc.specs.kinds.batch.rules import RESOURCE, SPEC, TEMPLATE, pods_at_once, wants_service
+from jobsvc.specs.metadata import asks_to_suspend, own_metadata
+from jobsvc.specs.plan import Gang, GangFields, Plan, Role, RunPolicy
+from jobsvc.specs.target import Backend, Target
+
+ROLE = "main"
+
+
+def plan(manifest: Json, target: Target) -> Plan:
+    spec, name = manifest["spec"], manifest["metadata"]["name"]
+    pods = pods_at_once(spec)
+    role = Role(
+        name=ROLE,
+        path=TEMPLATE,
+        template=spec["template"],
+        replicas=pods,
+        main_container=spec["template"]["spec"]["containers"][0]["name"],
+    )
+    return Plan(
+        name=name,
+        metadata=own_metadata(manifest),
+        target=target,
+        backend=Backend.OPERATOR,
+        owner=RESOURCE,
+        roles=(role,),
+        run=RunPolicy(
+            deadline_seconds=spec.get("activeDeadlineSeconds"),
+            ttl_seconds=spec.get("ttlSecondsAfterFinished"),
+            suspend=asks_to_suspend(manifest, spec),
+        ),
+        gang=Gang(
+            min_members=pods,
+            in_waves=spec.get("completions", pods) > pods,
+            owner_fields=GangFields(suspend=SPEC / "suspend"),
+        ),
+        companions=lambda: [_service(name)] if wants_service(manifest) else [],
+    )
+
+
+def _service(name: str) -> Json:
+    spec = {"clusterIP": "None", "publishNotReadyAddresses": True, "selector": {"job-name": name}}
+    return {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec}
