@@ -8,6 +8,8 @@ COMPILE := $(BIN)/uv pip compile --quiet --no-annotate --custom-compile-command 
 
 # Trust the machine's certificates, as pip and apt do behind a company's proxy.
 export UV_NATIVE_TLS ?= 1
+# Each test process would otherwise compile every library anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 # A KUBECONFIG in the environment may point at production, so only the command line counts.
 ifeq ($(origin KUBECONFIG),command line)

@@ -9,3 +9,5 @@ threads = 32
 graceful_timeout = 10
 
 os.environ.setdefault("JOBSVC_DATABASE_POOL", "8")
+# Its default path is in the home folder, where two servers would take it from each other.
+control_socket_disable = True

@@ -113,7 +113,7 @@ def run(arguments: argparse.Namespace, state: Path) -> NoReturn:
             try:
                 demo.run_example(stack, token)
             except SandboxError as error:
-                say(f"The example did NOT succeed: {error}")
+                say(f"Something went WRONG with the example. {error}")
         write_env(env_file, stack, token)
         announce(stack, cluster, env_file)
         keep_running(stack)

@@ -25,6 +25,28 @@ NODE_SOCKET = "node.sock"
 CLIENT_OPTIONS = ("--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000")
 
 
+class Etcd(Process):
+    """Listens on socket files, which only this user can reach. Their names must look like addresses."""
+
+    CLIENTS, PEERS = "etcd:0", "etcd-peer:0"
+
+    def __init__(self, folder: Path, *, durable: bool) -> None:
+        options = [
+            "--data-dir=etcd",
+            f"--listen-client-urls=unix://{self.CLIENTS}",
+            f"--advertise-client-urls=unix://{self.CLIENTS}",
+            f"--listen-peer-urls=unix://{self.PEERS}",
+            f"--unsafe-no-fsync={not durable}",
+        ]
+        super().__init__([programs.server("etcd"), *options], log=folder / "etcd.log")
+
+    def launch(self) -> None:
+        if not self.running:
+            for left_by_a_crash in (self.CLIENTS, self.PEERS):
+                (self.cwd / left_by_a_crash).unlink(missing_ok=True)
+        super().launch()
+
+
 class ControlPlane:
     """Stop and start `api_server` alone for an outage; the port and the data stay."""
 
@@ -41,15 +63,7 @@ class ControlPlane:
         (folder / "tokens.csv").write_text(f"{self.token},admin,admin,system:masters\n")
         (folder / "egress.json").write_text(json.dumps(_EGRESS))
 
-        # etcd takes `unix://NAME:PORT` as the name of a socket file, which only this user can reach.
-        self.etcd = self._process(
-            "etcd",
-            "--data-dir=etcd",
-            "--listen-client-urls=unix://etcd:0",
-            "--advertise-client-urls=unix://etcd:0",
-            "--listen-peer-urls=unix://etcd-peer:0",
-            f"--unsafe-no-fsync={not durable}",
-        )
+        self.etcd = Etcd(folder, durable=durable)
         self.api_server = Process(
             [programs.server("kube-apiserver"), f"--secure-port={self.port}", *_API_SERVER_OPTIONS],
             log=folder / "kube-apiserver.log",
@@ -121,7 +135,7 @@ _API_SERVER_OPTIONS = (
     "--bind-address=127.0.0.1",
     "--advertise-address=127.0.0.1",
     "--endpoint-reconciler-type=none",
-    "--etcd-servers=unix://etcd:0",
+    f"--etcd-servers=unix://{Etcd.CLIENTS}",
     f"--service-cluster-ip-range={SERVICE_RANGE}",
     "--tls-cert-file=tls.crt",
     "--tls-private-key-file=tls.key",

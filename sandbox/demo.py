@@ -26,7 +26,7 @@ def tenant_token(stack: Stack, file: Path) -> str:
     with stack.client() as admin:
         created = admin.post("/api/v1/tenants", json={"name": TENANT})
         if created.status_code != httpx.codes.CONFLICT:
-            _json(created)
+            _checked(created)
         token = _json(admin.post(f"{TENANT_PATH}/tokens", json={"name": "sandbox", "role": "admin"}))["token"]
     file.write_text(token)
     return str(token)
@@ -53,18 +53,23 @@ def run_example(stack: Stack, token: str) -> None:
         try:
             wait_for(finished, EXAMPLE_SECONDS)
         except TimeoutError:
-            raise SandboxError(f"it is still {job['state']}: {job['message']}") from None
+            raise SandboxError(f"It is still {job['state']}: {job['message']}") from None
+        log = _checked(client.get(f"{path}/logs")).text
         say("Its log:")
-        for line in client.get(f"{path}/logs").text.splitlines():
+        for line in log.splitlines():
             say(f"  | {line}")
     if job["state"] != "succeeded":
-        raise SandboxError(f"it ended as {job['state']}: {job['message']}")
+        raise SandboxError(f"It ended as {job['state']}: {job['message']}")
 
 
-def _json(response: httpx.Response) -> Any:
+def _checked(response: httpx.Response) -> httpx.Response:
     if response.is_error:
         request = response.request
         raise SandboxError(
             f"{request.method} {request.url.path} gave {response.status_code}: {response.text}"
         )
-    return response.json()
+    return response
+
+
+def _json(response: httpx.Response) -> Any:
+    return _checked(response).json()

@@ -49,7 +49,8 @@ def cached(name: str, recipe: object, build: Callable[[Path], None]) -> Path:
 
 def run(*command: str | Path, **options: Any) -> str:
     """Run a command to its end and return its output, which is also the error's text if it fails."""
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
+    tied_to_us = [shutil.which("setpriv") or "setpriv", "--pdeathsig=KILL", *map(str, command)]
+    done = subprocess.run(tied_to_us, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
     if done.returncode:
         raise SandboxError(f"`{' '.join(map(str, command))}` failed:\n{done.stdout[-4000:]}")
     return str(done.stdout)

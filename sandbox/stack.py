@@ -184,7 +184,8 @@ class Stack:
         return [str(Path(sys.executable).with_name(program)), *rest]
 
     def _environment(self) -> dict[str, str]:
-        return self._inherited | {"PYTHONUNBUFFERED": "1"} | self.env
+        # Without cached bytecode, every process would compile Django and the Kubernetes client anew.
+        return self._inherited | {"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": ""} | self.env
 
 
 def _stop_together(processes: list[Process]) -> None:

@@ -6,7 +6,6 @@ Every pytest-xdist worker starts its own, so a test may break a server without d
 from contextlib import ExitStack
 
 import pytest
-from celery import current_app
 from django.conf import settings
 
 from sandbox import images
@@ -78,7 +77,7 @@ def django_db_modify_db_settings(postgres, redis):
     settings.DATABASES["default"].update(
         HOST="127.0.0.1", PORT=postgres.port, USER=postgres.user, PASSWORD=postgres.password
     )
-    settings.CELERY_BROKER_URL = current_app.conf.CELERY_BROKER_URL = redis.url()
+    settings.CELERY_BROKER_URL = redis.url()
 
 
 @pytest.fixture(scope="session")

@@ -130,3 +130,12 @@ def test_a_kubeconfig_counts_only_on_the_command_line(variables, env, used):
     command = subprocess.check_output([*MAKE, "--dry-run", *variables], cwd=REPOSITORY, env=PLAIN_ENV | env)
     assert b"-m sandbox" in command
     assert (b"--kubeconfig '/some/file'" in command) is used
+
+
+def test_ctrl_c_while_starting_leaves_nothing(start):
+    run = start()
+    wait_for(lambda: (run.state / "local/kubernetes/kube-scheduler.log").exists(), 600, "the node to start")
+    run.press_ctrl_c()
+    wait_for(lambda: not run.processes(), 10, "the last processes to end")
+    assert not list(run.state.rglob(cgroups.RECORD))
+    assert "Traceback" not in run.text

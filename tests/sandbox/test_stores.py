@@ -1,8 +1,8 @@
 import psycopg
 import pytest
-from django.conf import settings
 from django.db import connection
 
+from jobsvc.celery import app
 from sandbox.state import scratch_folder
 from sandbox.stores import Postgres, Redis
 
@@ -18,7 +18,7 @@ def test_database_tests_reach_the_sandbox_postgres_and_redis(postgres, redis):
     with connection.cursor() as cursor:
         cursor.execute("SELECT inet_server_port()")
         assert cursor.fetchone() == (postgres.port,)
-    assert redis.url() == settings.CELERY_BROKER_URL
+    assert app.conf.broker_url == redis.url()
 
 
 def test_postgres_keeps_its_port_and_data_through_a_crash(folder, request):
