@@ -1,9 +1,13 @@
 from typing import Any
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from api.serializers.common import FindingSerializer, Input
-from jobsvc.jobs.models import Event, Job
+from jobsvc.jobs.models import Failure, Job
+from jobsvc.jobs.queries import find_failure
+from jobsvc.jobs.states import State
+from jobsvc.jobs.timeline import Entry, Source
 from jobsvc.specs.status.pods import Pod
 
 
@@ -38,14 +42,40 @@ class JobSummarySerializer(serializers.ModelSerializer[Job]):
         return position
 
 
+class FailureSerializer(serializers.ModelSerializer[Failure]):
+    """The pod that failed first. Null unless the job has failed and a pod can be named."""
+
+    last_lines = serializers.ListField(child=serializers.CharField(allow_blank=True))
+
+    class Meta:
+        model = Failure
+        fields = [
+            *("attempt", "pod", "container", "node", "exit_code", "signal"),
+            *("last_lines", "hint", "order_uncertain"),
+        ]
+
+
 class JobSerializer(JobSummarySerializer):
+    failure = serializers.SerializerMethodField()
     manifest = serializers.DictField(source="spec.manifest", help_text="After conversion and defaulting.")
     submitted = serializers.CharField(source="spec.source", help_text="The text as it was sent.")
     changes = FindingSerializer(source="spec.changes", many=True)
     warnings = FindingSerializer(source="spec.warnings", many=True)
 
     class Meta(JobSummarySerializer.Meta):
-        fields = [*JobSummarySerializer.Meta.fields, "warnings", "changes", "manifest", "submitted"]
+        fields = [
+            *JobSummarySerializer.Meta.fields,
+            "failure",
+            "warnings",
+            "changes",
+            "manifest",
+            "submitted",
+        ]
+
+    @extend_schema_field(FailureSerializer(allow_null=True))
+    def get_failure(self, job: Job) -> dict[str, Any] | None:
+        failure = find_failure(job)
+        return FailureSerializer(failure).data if failure else None
 
 
 class DryRunSerializer(JobSerializer):
@@ -74,10 +104,18 @@ class DecisionSerializer(Input):
     reason = serializers.CharField(default="", allow_blank=True, max_length=1000)
 
 
-class EventSerializer(serializers.ModelSerializer[Event]):
-    class Meta:
-        model = Event
-        fields = ["at", "attempt", "state", "reason", "message", "actor"]
+class EventSerializer(serializers.Serializer[Entry]):
+    at = serializers.DateTimeField()
+    attempt = serializers.IntegerField()
+    state = serializers.ChoiceField(State.choices, help_text="The job's state after the event.")
+    reason = serializers.CharField(help_text="One of the service's codes, or the cluster's own word.")
+    message = serializers.CharField(allow_blank=True)
+    actor = serializers.CharField(allow_blank=True)
+    source = serializers.ChoiceField([source.value for source in Source])  # type: ignore[assignment]
+    object = serializers.CharField(allow_blank=True, help_text="For the cluster's events: `Pod/NAME`.")
+    warning = serializers.BooleanField(help_text="The cluster marked it as a warning.")
+    count = serializers.IntegerField(help_text="How often it happened, from `at` to `last_at`.")
+    last_at = serializers.DateTimeField()
 
 
 class ContainerSerializer(serializers.Serializer[Any]):

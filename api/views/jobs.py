@@ -25,6 +25,7 @@ from jobsvc.jobs.models import Job
 from jobsvc.jobs.queries import JobFilter, find_attempt, shown_pods, visible_jobs
 from jobsvc.jobs.standing import standings
 from jobsvc.jobs.submitting import dry_run, submit_job, submit_jobs
+from jobsvc.jobs.timeline import timeline
 from jobsvc.tenants.access import Access
 
 MANIFEST = {"application/yaml": OpenApiTypes.STR, "application/json": OpenApiTypes.ANY}
@@ -166,8 +167,8 @@ class Resubmit(TenantView):
 class Events(JobView):
     @extend_schema(operation_id="list_events", responses=results_of(EventSerializer))
     def get(self, request: Request, tenant: str, id: UUID) -> Response:
-        """The job's timeline, oldest first."""
-        return self.listing(EventSerializer, self.job.events.all())
+        """The job's timeline, oldest first: the service's events and the cluster's."""
+        return self.listing(EventSerializer, timeline(self.job))
 
 
 @extend_schema(tags=["jobs"])

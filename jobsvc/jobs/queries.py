@@ -6,7 +6,7 @@ import django_filters
 from django.db.models import QuerySet
 from django.http import QueryDict
 
-from jobsvc.jobs.models import Attempt, Job
+from jobsvc.jobs.models import Attempt, Failure, Job
 from jobsvc.jobs.states import State
 from jobsvc.specs.status.pods import Pod
 from jobsvc.tenants.access import Access
@@ -30,6 +30,10 @@ def find_attempt(job: Job, number: int | None) -> Attempt | None:
     if attempt is None and number is not None:
         raise NotFoundError("attempt_not_found", f"The job has had {job.attempt} attempts, not {number}.")
     return attempt
+
+
+def find_failure(job: Job) -> Failure | None:
+    return Failure.objects.filter(job=job).first() if job.state == State.FAILED else None
 
 
 def shown_pods(attempt: Attempt) -> list[Pod]:

@@ -1,4 +1,15 @@
 from jobsvc.jobs.models.attempts import Attempt, ClusterObject
+from jobsvc.jobs.models.explanations import ClusterEvent, Failure, NodeSurvey
 from jobsvc.jobs.models.jobs import Event, IdempotencyKey, Job, JobSpec
 
-__all__ = ["Attempt", "ClusterObject", "Event", "IdempotencyKey", "Job", "JobSpec"]
+__all__ = [
+    "Attempt",
+    "ClusterEvent",
+    "ClusterObject",
+    "Event",
+    "Failure",
+    "IdempotencyKey",
+    "Job",
+    "JobSpec",
+    "NodeSurvey",
+]

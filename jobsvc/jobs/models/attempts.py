@@ -30,9 +30,17 @@ class Attempt(models.Model):
     remove_at = models.DateTimeField(null=True)
     removed_at = models.DateTimeField(null=True)
 
+    # The fields of the `GangHold` that its PodGroup or Workload last showed.
+    gang_hold = models.JSONField(null=True)
+    # It has stopped, and the poll has yet to fetch the cluster's last events about it.
+    events_due = models.BooleanField(default=False)
+
     class Meta:
         ordering = ["number"]
         constraints = [models.UniqueConstraint(fields=["job", "number"], name="unique_attempt_number")]
+        indexes = [
+            models.Index(fields=["id"], condition=models.Q(events_due=True), name="attempt_events_due")
+        ]
 
     def __str__(self) -> str:
         return f"attempt {self.number}"
