@@ -1,10 +1,11 @@
 """Deleting what an attempt left in the cluster. Every delete names a UID, so none can hit a successor."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from django.utils import timezone
 
 from jobsvc.jobs.models import Attempt, ClusterObject
+from jobsvc.specs.gang import pod_finalizer
 from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.target import POD, Resource
 from workers.observations import attempt_key, record_gone, record_seen
@@ -37,6 +38,17 @@ def delete_pods(turn: Turn, pods: Iterable[Pod], *, force: bool = False) -> None
             gone.append(pod.uid)
     if gone:
         record_gone(turn.cluster, gone)
+
+
+def make_way(turn: Turn, pods: Collection[Pod]) -> None:
+    """Deletes pods whose replacements need their names, though a scheduler would keep them until then."""
+    finalizer, namespace = pod_finalizer(turn.plan), turn.tenant.namespace
+    for pod in pods if finalizer else ():
+        found = turn.client.find(POD, namespace, pod.name) if turn.has_time() else None
+        if found and finalizer in (present := found["metadata"].get("finalizers", [])):
+            others = [name for name in present if name != finalizer]
+            turn.client.patch(POD, namespace, pod.name, pod.uid, {"metadata": {"finalizers": others}})
+    delete_pods(turn, pods)
 
 
 def remove_objects(turn: Turn, attempt: Attempt) -> bool:

@@ -17,7 +17,7 @@ from jobsvc.tenants.namespaces import prepare_namespace
 from workers.evidence import logs_are_stored
 from workers.launching import Launcher, NameTakenError
 from workers.outcomes import conclude
-from workers.removal import delete_pods, find_owner, remove_objects
+from workers.removal import find_owner, make_way, remove_objects
 from workers.stopping import wind_down
 from workers.turn import Turn
 
@@ -114,7 +114,7 @@ def _launch_and_judge(turn: Turn, attempt: Attempt) -> None:
         if verdict.phase in (Phase.STARTING, Phase.RUNNING):
             launcher.create_pods(owner, progress.create)
             if progress.delete and logs_are_stored(turn, attempt, progress.delete):
-                delete_pods(turn, progress.delete)
+                make_way(turn, progress.delete)
 
     if verdict.phase in (Phase.STARTING, Phase.RUNNING):
         _report_progress(turn, attempt, verdict, pods)

@@ -16,7 +16,7 @@ from jobsvc.specs.pipeline import Checked, check_job
 from jobsvc.specs.reading import MAX_BYTES, UnreadableError, decode
 from jobsvc.specs.render import render_job
 from jobsvc.specs.submissions import read_submissions
-from jobsvc.specs.target import Backend, Target
+from jobsvc.specs.target import AS_WRITTEN, Backend, GangScheduler, Target
 from jobsvc.specs.yaml_text import dump_yaml
 
 Locate = Callable[[FieldPath], tuple[int, int] | None]
@@ -30,14 +30,6 @@ class VerdictFormat(StrEnum):
 class ObjectFormat(StrEnum):
     YAML = "yaml"
     JSON = "json"
-
-
-class GangScheduler(StrEnum):
-    NONE = "none"
-    VOLCANO = "volcano"
-    YUNIKORN = "yunikorn"
-    COSCHEDULING = "coscheduling"
-    KUEUE = "kueue"
 
 
 @dataclass
@@ -114,7 +106,7 @@ def validate(
     """Check jobs as their own operators would run them, with no server. Exits with 1 if any is invalid."""
     passed = True
     for name in files:
-        for result in _check_file(name, Target()):
+        for result in _check_file(name, Target(gang_scheduler=AS_WRITTEN)):
             checked = result.checked
             passed = passed and not checked.errors and not (strict and checked.warnings)
             if output is VerdictFormat.JSON:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from uuid import UUID
 
-from jobsvc.specs import metadata, names
+from jobsvc.specs import gang, metadata, names
 from jobsvc.specs.advice import advise
 from jobsvc.specs.config_maps import check_config_maps
 from jobsvc.specs.findings import ROOT, FieldPath, Finding, Json
@@ -56,7 +56,7 @@ def check_job(submission: Submission, target: Target, *, adjust: Adjust | None =
 
 def plan_job(manifest: Json, config_maps: Sequence[Json], target: Target) -> Plan:
     """The plan of a manifest that `check_job` returned without errors."""
-    return replace(kind_of(manifest).plan(manifest, target), config_maps=tuple(config_maps))
+    return gang.plan_gang(replace(kind_of(manifest).plan(manifest, target), config_maps=tuple(config_maps)))
 
 
 def _expand(document: Json, report: Report) -> Json | None:
@@ -122,6 +122,7 @@ def _default_and_validate(checked: Checked, kind: Kind, target: Target, report: 
     checked.depends_on = metadata.read_dependencies(own, report)
     for template in kind.templates(manifest):
         check_template(template, report, exported=exported)
+    gang.read_intent(own, kind.templates(manifest), target.gang_scheduler, report)
 
 
 def _plan(checked: Checked, kind: Kind, target: Target, adjust: Adjust | None, report: Report) -> None:
@@ -134,6 +135,6 @@ def _plan(checked: Checked, kind: Kind, target: Target, adjust: Adjust | None, r
         return
     kind.advise(checked.manifest, plan, report)
     advise(plan, report)
-    # The gang scheduler's findings go here.
+    gang.check_gang(plan, report)
     if not report.errors:
         checked.plan = plan

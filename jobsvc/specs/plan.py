@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 from enum import StrEnum
 
 from jobsvc.specs.findings import FieldPath, Json
-from jobsvc.specs.target import Backend, Resource, Target
+from jobsvc.specs.target import Backend, GangScheduler, Resource, Target
 
 
 class Trigger(StrEnum):
@@ -119,9 +120,13 @@ class Gang:
     in_waves: bool = False
     # Where the values above stand in the manifest, for messages and for tenant policy.
     fields: GangFields = GangFields()
-    # The same in the `operator` backend's object. With `min_members`, its controller makes the PodGroup;
-    # with `suspend`, Kueue can manage it.
+    # The same in the `operator` backend's object. With `suspend`, Kueue can manage it.
     owner_fields: GangFields = GangFields()
+    # The schedulers whose PodGroup that object's controller makes itself, and one that is installed with it.
+    controller_groups: tuple[GangScheduler, ...] = ()
+    comes_with: GangScheduler | None = None
+    # What a scheduler's placeholders hold beyond the pods' own requests.
+    extra_requests: Mapping[str, Decimal] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

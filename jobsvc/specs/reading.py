@@ -123,6 +123,11 @@ def read_documents(text: str) -> list[Document]:
     return documents
 
 
+def storable_copy(value: Any) -> Any:
+    """Holds JSON that was embedded in a string to the limits of a file. Raises UnreadableError."""
+    return _Copier(_Text("")).copy_document(0, value)
+
+
 def _parse(text: str) -> tuple[list[Any], _Text]:
     if not text.lstrip().startswith(("{", "[")):
         return load_yaml(text), _Text(text)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from jobsvc.specs.config_maps import copy_for_job, refer_to_copies
 from jobsvc.specs.findings import Json
+from jobsvc.specs.gang import write_gang
 from jobsvc.specs.identity import ROLE_LABEL, Identity
 from jobsvc.specs.kinds import job_resources, kind_of
 from jobsvc.specs.plan import Plan, Role
@@ -56,10 +57,8 @@ def render_job(manifest: Json, plan: Plan, identity: Identity) -> Rendering:
         *(copy_for_job(config_map, identity) for config_map in plan.config_maps),
         *plan.companions(),
     ]
+    write_gang(plan, identity, owner, templates, companions)
     rendering = Rendering(plan, identity, owner, companions, templates)
-
-    # The gang scheduler edits the rendering here: its owner, its templates and its list of companions.
-
     for obj in (rendering.owner, *rendering.companions):
         section(obj, "metadata", "labels").update(identity.labels)
         obj["metadata"]["namespace"] = plan.target.namespace

@@ -54,8 +54,8 @@ def pod_requests(pod_spec: Json) -> Amounts:
 
 
 def job_requests(plan: Plan) -> Amounts:
-    """All the job's pods together, with an elastic role at its largest."""
-    total: Amounts = defaultdict(Decimal)
+    """All the job's pods together, with an elastic role at its largest and a gang's larger placeholders."""
+    total: Amounts = defaultdict(Decimal, plan.gang.extra_requests)
     for role in plan.roles:
         for name, amount in pod_requests(role.template["spec"]).items():
             total[name] += amount * max(role.replicas, role.max_replicas or 0)

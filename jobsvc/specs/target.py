@@ -9,6 +9,18 @@ class Backend(StrEnum):
     PODS = "pods"
 
 
+class GangScheduler(StrEnum):
+    NONE = "none"
+    VOLCANO = "volcano"
+    YUNIKORN = "yunikorn"
+    COSCHEDULING = "coscheduling"
+    KUEUE = "kueue"
+
+
+# For `Target.gang_scheduler` where there is no cluster: each job has the scheduler that it names.
+AS_WRITTEN = "as-written"
+
+
 @dataclass(frozen=True)
 class Resource:
     """A kind of Kubernetes object, with what it takes to address it."""

@@ -74,6 +74,12 @@ def training_fields(workers_help: str, *own: FormField) -> tuple[FormField, ...]
     )
 
 
+def shared_fields(*names: str) -> list[FormField]:
+    """Some of these fields, for another form."""
+    fields = {field.name: field for field in training_fields("")}
+    return [fields[name] for name in names]
+
+
 def run_policy(values: Json, pods: int, report: Report) -> Json:
     """Kubeflow's `spec.runPolicy`."""
     policy: Json = {}
@@ -117,11 +123,10 @@ def pod_template(
             report.error(ROOT / "command", "required", "is required: a string or a list of arguments")
     in_container.place("working_dir", "workingDir")
     in_container.place("image_pull_policy", "imagePullPolicy")
-    variables = [{"name": name, "value": str(value)} for name, value in sorted((values["env"] or {}).items())]
-    in_container.place("env", "env", value=variables)
+    place_environment(in_container)
     if sized:
-        _size(in_container)
-    _mount(in_pod, in_container, shared_memory=sized)
+        place_resources(in_container)
+    place_volumes(in_pod, in_container, shared_memory=sized)
     in_pod.place("node_selector", "nodeSelector")
     in_pod.place(
         "tolerations", "tolerations", value=[_toleration(text) for text in values["tolerations"] or ()]
@@ -134,7 +139,14 @@ def pod_template(
     return {"metadata": metadata, "spec": spec} if metadata else {"spec": spec}
 
 
-def _size(container: Placer) -> None:
+def place_environment(container: Placer) -> None:
+    variables = [
+        {"name": name, "value": str(value)} for name, value in sorted((container.values["env"] or {}).items())
+    ]
+    container.place("env", "env", value=variables)
+
+
+def place_resources(container: Placer) -> None:
     for side in ("requests", "limits"):
         container.place("devices", "resources", side)
         container.place("cpu", "resources", side, "cpu")
@@ -143,7 +155,7 @@ def _size(container: Placer) -> None:
             container.place("gpus", "resources", side, GPU)
 
 
-def _mount(pod: Placer, container: Placer, *, shared_memory: bool) -> None:
+def place_volumes(pod: Placer, container: Placer, *, shared_memory: bool) -> None:
     values = pod.values
     mounts: list[tuple[FieldPath, str, Json]] = []
     if shared_memory and (size := _shared_memory(values)):

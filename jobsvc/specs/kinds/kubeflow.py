@@ -21,7 +21,7 @@ from jobsvc.specs.schemas import (
     record,
 )
 from jobsvc.specs.status.verdict import Phase, Verdict, true_conditions
-from jobsvc.specs.target import Target
+from jobsvc.specs.target import GangScheduler, Target
 
 SPEC = ROOT / "spec"
 RUN_POLICY = SPEC / "runPolicy"
@@ -122,10 +122,11 @@ def plan_run_policy(manifest: Json) -> RunPolicy:
     )
 
 
-def plan_gang(manifest: Json, pods: int) -> Gang:
+def plan_gang(manifest: Json, pods: int, *, enough: int | None = None) -> Gang:
+    """`enough` is how many of the pods an elastic job can start with."""
     policy = manifest["spec"]["runPolicy"].get("schedulingPolicy", {})
     return Gang(
-        min_members=min(policy.get("minAvailable", pods), pods),
+        min_members=min(policy.get("minAvailable", enough or pods), pods),
         requested=bool(policy),
         min_resources={name: str(amount) for name, amount in policy.get("minResources", {}).items()},
         queue=policy.get("queue") or None,
@@ -133,6 +134,7 @@ def plan_gang(manifest: Json, pods: int) -> Gang:
         timeout_seconds=policy.get("scheduleTimeoutSeconds"),
         fields=GANG_FIELDS,
         owner_fields=GANG_FIELDS,
+        controller_groups=(GangScheduler.VOLCANO, GangScheduler.COSCHEDULING),
     )
 
 

@@ -3,6 +3,7 @@
 from jobsvc.specs.findings import Json
 from jobsvc.specs.kinds import Kind
 from jobsvc.specs.kinds.batch import advice, planning, rules, status
+from jobsvc.specs.kinds.batch.form import FORM
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods import Template
 from jobsvc.specs.report import Report
@@ -14,6 +15,7 @@ from jobsvc.specs.target import Target
 class BatchJob(Kind):
     name = "Job"
     resources = (rules.RESOURCE,)
+    forms = (FORM,)
 
     def spec_schema(self, api_version: str) -> Schema:
         return rules.SCHEMA

@@ -27,9 +27,16 @@ def plan(manifest: Json, target: Target) -> Plan:
         owner=RESOURCE if backend is Backend.OPERATOR else SERVICE,
         roles=roles,
         run=kubeflow.plan_run_policy(manifest),
-        gang=kubeflow.plan_gang(manifest, sum(role.replicas for role in roles)),
+        gang=kubeflow.plan_gang(manifest, sum(role.replicas for role in roles), enough=_fewest_pods(spec)),
         succeeds_when=Quorum(1 if "elasticPolicy" in spec else lead.replicas, lead.name),
     )
+
+
+def _fewest_pods(spec: Json) -> int | None:
+    """With a larger gang, a lost pod's replacement would wait until all the others had one too."""
+    if "elasticPolicy" not in spec:
+        return None
+    return int(spec["elasticPolicy"]["minReplicas"] + ("Master" in spec[SPECS_KEY]))
 
 
 def _role(manifest: Json, role: str, target: Target) -> Role:

@@ -1,0 +1,49 @@
+"""Volcano: a PodGroup, which pods join by an annotation."""
+
+from jobsvc.specs.gang import keys
+from jobsvc.specs.gang.request import UNNAMED_QUEUE, Request
+from jobsvc.specs.gang.scheduler import Draft, GroupObject, Scheduler, object_name_rule
+from jobsvc.specs.target import GangScheduler, Resource
+
+POD_GROUP = Resource("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups")
+
+
+class Volcano(Scheduler):
+    title = "Volcano"
+    queue_rule = object_name_rule(253)
+
+    def write(self, request: Request, draft: Draft) -> None:
+        if request.controller_makes_group:
+            self._instruct_controller(request, draft)
+            return
+        spec = {
+            "minMember": max(request.min_members, 1),
+            "minTaskMember": request.role_minimums,
+            "queue": request.queue or UNNAMED_QUEUE,
+            "priorityClassName": _priority_class(request),
+        }
+        draft.add_pod_group(POD_GROUP, spec, request.min_resources)
+        # A role that starts later joins without being counted. In a group of its own it would queue anew.
+        for role in draft.templates:
+            draft.annotations(role).update({keys.VOLCANO_GROUP: draft.group, keys.VOLCANO_TASK: role})
+
+    def _instruct_controller(self, request: Request, draft: Draft) -> None:
+        fields = request.plan.gang.owner_fields
+        draft.set_in_owner(fields.min_members, request.min_members)
+        draft.set_in_owner(fields.queue, request.queue)
+        draft.set_in_owner(fields.priority_class, _priority_class(request))
+        if request.queue and not request.plan.gang.comes_with:
+            # An operator that runs without gang scheduling makes no group. Its pods still keep to the queue.
+            for role in draft.templates:
+                draft.annotations(role)[keys.VOLCANO_QUEUE] = request.queue
+
+    def group_object(self, request: Request, group: str, owner_uid: str) -> GroupObject:
+        if request.controller_makes_group:
+            is_volcano_job = request.plan.gang.comes_with is GangScheduler.VOLCANO
+            group = f"{request.plan.name}-{owner_uid}" if is_volcano_job else request.plan.name
+        return GroupObject((POD_GROUP,), group)
+
+
+def _priority_class(request: Request) -> str | None:
+    """Volcano orders a queue by the groups' priority, not the pods'."""
+    return request.priority_classes[0].value if request.priority_classes else None
