@@ -14,7 +14,7 @@ from typing import NoReturn, get_args
 from sandbox import REPOSITORY, SandboxError, demo, programs, say
 from sandbox.nodes.real import why_no_real_node
 from sandbox.stack import ADMIN_USER, NodeMode, Stack
-from sandbox.state import claimed, private_folder
+from sandbox.state import claimed, private_folder, sweep
 
 PREFERRED_PORT = 8000
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -100,6 +100,7 @@ def interrupt(*_: object) -> NoReturn:
 def run(arguments: argparse.Namespace, state: Path) -> NoReturn:
     env_file = state / "env"
     env_file.unlink(missing_ok=True)
+    sweep(state / "local")
     node, cluster = choose_cluster(arguments)
     say(cluster)
     # Jobs and tenants belong to one cluster, so each has data of its own.

@@ -81,7 +81,12 @@ def scratch_folder() -> Iterator[Path]:
             _remove(folder)
 
 
-def _remove(folder: Path) -> None:
+def sweep(folder: Path) -> None:
+    """Remove what a killed sandbox left outside its folder, which the caller has claimed."""
     for record in folder.glob(f"**/node/{cgroups.RECORD}"):
         cgroups.remove(record.parent)
+
+
+def _remove(folder: Path) -> None:
+    sweep(folder)
     shutil.rmtree(folder)

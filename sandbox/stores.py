@@ -76,7 +76,7 @@ class Redis(Process):
         self.folder = private_folder(folder)
         self.port = kept_port(folder / "port")
         password = kept_secret(folder / "password")
-        self._url = f"redis://:{password}@127.0.0.1:{self.port}"
+        self._url = f"redis://default:{password}@127.0.0.1:{self.port}"
         (folder / "redis.conf").write_text(
             f'bind 127.0.0.1\nport {self.port}\nrequirepass {password}\nappendonly yes\nsave ""\n'
         )
