@@ -84,7 +84,7 @@ services:
 
   archiver:
     <<: *process
-    command: celery -A jobsvc.celery worker -Q archive,webhooks -c 3
+    command: celery -A jobsvc.celery worker -Q archive,webhooks -c 4
 
   watcher:
     <<: *process

@@ -17,6 +17,7 @@ job_routes = [
     path("events", jobs.Events.as_view()),
     path("pods", jobs.Pods.as_view()),
     path("logs", logs.Log.as_view()),
+    path("logs/runs", logs.Runs.as_view()),
 ]
 tenant_routes: Routes = [
     path("jobs", jobs.Jobs.as_view()),

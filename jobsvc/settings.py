@@ -80,6 +80,10 @@ STORAGES = {
     },
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+LOG_MAX_BYTES = env.int("JOBSVC_LOG_MAX_BYTES", default=32 * 1024 * 1024)
+LOG_COPY_SECONDS = env.float("JOBSVC_LOG_COPY_SECONDS", default=15)
+LOG_WAIT_SECONDS = env.float("JOBSVC_LOG_WAIT_SECONDS", default=60)
+LOG_FOLLOWERS = env.int("JOBSVC_LOG_FOLLOWERS", default=32)
 
 DATABASES = {"default": env.db_url("DATABASE_URL") | {"CONN_HEALTH_CHECKS": True}}
 DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
@@ -119,6 +123,7 @@ CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 2, "socket_connect_timeout"
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_DEFAULT_QUEUE = "jobs"
+CELERY_TASK_ROUTES = {"archive": {"queue": "archive"}}
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_TIME_LIMIT = 300
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1

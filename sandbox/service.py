@@ -9,7 +9,7 @@ SETUP = (
 PROCESSES = {
     "web": "gunicorn jobsvc.wsgi -c python:jobsvc.gunicorn --bind {bind}",
     "worker": "celery -A jobsvc.celery worker -Q jobs -c 6",
-    "archiver": "celery -A jobsvc.celery worker -Q archive,webhooks -c 3",
+    "archiver": "celery -A jobsvc.celery worker -Q archive,webhooks -c 4",
     "watcher": "python manage.py watch",
     "beat": "celery -A jobsvc.celery beat -s {state}/beat-schedule",
 }

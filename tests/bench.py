@@ -17,6 +17,7 @@ from jobsvc.jobs.submitting import submit_job
 from jobsvc.tenants.models import Cluster, Tenant
 from jobsvc.tenants.namespaces import prepare_namespace
 from sandbox.waiting import wait_for
+from workers.archiving import archive_cluster
 from workers.driving import drive_cluster
 from workers.polling import poll_cluster
 
@@ -38,9 +39,13 @@ class Bench:
     def drive(self):
         drive_cluster(self.tenant.cluster_id)
 
+    def archive(self):
+        archive_cluster(self.tenant.cluster_id)
+
     def step(self):
         poll_cluster(self.tenant.cluster_id)
         admit_jobs(self.tenant.id)
+        self.archive()
         self.drive()
 
     def until(self, job, **expected):

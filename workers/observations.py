@@ -10,12 +10,13 @@ from django.db import connection, transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from jobsvc.jobs.logs.runs import record_runs
 from jobsvc.jobs.models import Attempt, ClusterObject, Job
 from jobsvc.jobs.wake import wake
 from jobsvc.specs.findings import Json
 from jobsvc.specs.identity import ATTEMPT_LABEL, JOB_LABEL, ROLE_LABEL
 from jobsvc.specs.kinds import read_status
-from jobsvc.specs.status.pods import read_pod, storable
+from jobsvc.specs.status.pods import Pod, read_pod, storable
 from jobsvc.specs.status.verdict import Phase, Verdict
 from jobsvc.specs.target import POD, SERVICE, Resource
 from jobsvc.tenants.models import Cluster
@@ -70,7 +71,9 @@ def record_seen(
     if rows:
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute(UPSERT, [json.dumps(rows, default=str)])
-            _make_due(cluster, {attempt_id for (attempt_id,) in cursor.fetchall()})
+            if resource == POD:
+                record_runs(cluster.id, (Pod.from_json(row["state"]) for row in rows))
+            make_due(cluster, {attempt_id for (attempt_id,) in cursor.fetchall()})
     return unknown
 
 
@@ -79,7 +82,7 @@ def record_gone(cluster: Cluster, uids: Iterable[str]) -> None:
     present = ClusterObject.objects.filter(uid__in=uids, gone_at=None).order_by("uid")
     attempts = dict(present.select_for_update(no_key=True).values_list("id", "attempt_id"))
     ClusterObject.objects.filter(pk__in=attempts).update(gone_at=timezone.now())
-    _make_due(cluster, set(attempts.values()))
+    make_due(cluster, set(attempts.values()))
 
 
 def _is_tracked(attempt: Attempt, resource: Resource, obj: Json) -> bool:
@@ -113,7 +116,7 @@ def _row(cluster: Cluster, attempt: Attempt, resource: Resource, obj: Json, gone
     }
 
 
-def _make_due(cluster: Cluster, attempt_ids: set[int]) -> None:
+def make_due(cluster: Cluster, attempt_ids: set[int]) -> None:
     if not attempt_ids:
         return
     jobs = Job.objects.filter(pk__in=Attempt.objects.filter(pk__in=attempt_ids).values("job"))

@@ -11,10 +11,12 @@ from jobsvc.jobs.models import Job
 from jobsvc.jobs.states import State
 from jobsvc.jobs.wake import wake
 from jobsvc.tenants.models import Cluster, Tenant
+from workers.archiving import archive_cluster, clusters_with_due_logs
 from workers.driving import drive_cluster, tenants_with_work
 from workers.polling import poll_cluster
 
 app.task(name="admit")(admit_jobs)
+app.task(name="archive")(archive_cluster)
 app.task(name="drive")(drive_cluster)
 app.task(name="poll")(poll_cluster)
 
@@ -24,6 +26,8 @@ def sweep() -> None:
     """Finds the jobs whose time has come, or whose message was lost."""
     for cluster_id in tenants_with_work().order_by().values_list("cluster", flat=True).distinct():
         wake("drive", cluster_id)
+    for cluster_id in clusters_with_due_logs().values_list("id", flat=True):
+        wake("archive", cluster_id)
 
 
 @app.task(name="survey")

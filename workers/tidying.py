@@ -2,6 +2,7 @@
 
 from django.utils import timezone
 
+from jobsvc.jobs.logs.store import delete_job_logs
 from workers.removal import remove_objects
 from workers.turn import Turn
 
@@ -17,5 +18,6 @@ def tidy_job(turn: Turn) -> None:
         else:
             turn.look_again(attempt.remove_at)
     if job.deleted_at and all(attempt.removed_at for attempt in turn.attempts):
+        delete_job_logs(job.id)
         with turn.guarded():
             job.tenant.jobs.filter(pk=job.pk).delete()

@@ -1,22 +1,53 @@
+from typing import Any
 from uuid import UUID
 
-from django.http import HttpResponseBase, StreamingHttpResponse
+from django.http import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
+from rest_framework.response import Response
 
 from api.serializers.jobs import AttemptQuery
-from api.views.base import JobView
-from jobsvc.jobs.logs.reading import LogQuery, read_log
+from api.views.base import JobView, results_of
+from jobsvc.jobs.logs.http import log_response
+from jobsvc.jobs.logs.reading import LogQuery, list_logs
 
 
 class LogQuerySerializer(AttemptQuery):
     pod = serializers.CharField(default="", allow_blank=True, help_text="The lead pod by default.")
     container = serializers.CharField(default="", allow_blank=True, help_text="The main one by default.")
+    run = serializers.IntegerField(
+        default=None,
+        min_value=1,
+        help_text="Counts restarts and replaced pods from 1; the latest by default.",
+    )
+    previous = serializers.BooleanField(default=False, help_text="The run before the latest.")
     tail = serializers.IntegerField(default=None, min_value=0, help_text="Only this many of the last lines.")
     follow = serializers.BooleanField(default=False, help_text="Keep sending until there will be no more.")
     timestamps = serializers.BooleanField(default=False, help_text="Begin each line with its time.")
+    after = serializers.CharField(
+        default="", allow_blank=True, help_text="Resume after the line with this time. Overrides `tail`."
+    )
+    heartbeat = serializers.BooleanField(
+        default=False, help_text="With `follow` and `timestamps`: send an empty line when the job is quiet."
+    )
+
+
+class EveryAttemptQuery(serializers.Serializer[Any]):
+    attempt = serializers.IntegerField(
+        default=None, min_value=1, max_value=2**31 - 1, help_text="Every attempt by default."
+    )
+
+
+class RunSerializer(serializers.Serializer[Any]):
+    attempt = serializers.IntegerField()
+    pod = serializers.CharField()
+    container = serializers.CharField()
+    run = serializers.IntegerField()
+    exit_code = serializers.IntegerField(allow_null=True)
+    stored_bytes = serializers.IntegerField(help_text="With timestamps, before compression.")
+    complete = serializers.BooleanField(help_text="The stored copy reaches the run's end.")
 
 
 @extend_schema(tags=["jobs"])
@@ -28,5 +59,14 @@ class Log(JobView):
     )
     def get(self, request: Request, tenant: str, id: UUID) -> HttpResponseBase:
         """One container's log, whether or not its pod still exists."""
-        log = read_log(self.job, LogQuery(**self.query(LogQuerySerializer)))
-        return StreamingHttpResponse(log, content_type="text/plain; charset=utf-8")
+        return log_response(request, self.job, LogQuery(**self.query(LogQuerySerializer)))
+
+
+@extend_schema(tags=["jobs"])
+class Runs(JobView):
+    @extend_schema(
+        operation_id="list_logs", parameters=[EveryAttemptQuery], responses=results_of(RunSerializer)
+    )
+    def get(self, request: Request, tenant: str, id: UUID) -> Response:
+        """The logs that there are: one for each run of each container."""
+        return self.listing(RunSerializer, list_logs(self.job, self.query(EveryAttemptQuery)["attempt"]))

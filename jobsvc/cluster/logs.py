@@ -7,12 +7,11 @@ from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import ReadTimeoutError
 
 from jobsvc.cluster.client import ClusterClient, Resource, path_of
-from jobsvc.cluster.connection import READ_SECONDS
 from jobsvc.cluster.errors import ClusterError
 
 CHUNK_BYTES = 64 * 1024
-# A followed log that is silent for this long is closed, so that its reader gets to look around.
-QUIET_SECONDS = 5
+# Shorter than for other calls: the usual cause of silence here is one dead node.
+READ_SECONDS = 8
 
 
 class QuietError(ClusterError):
@@ -29,15 +28,18 @@ def open_log(
     *,
     previous: bool = False,
     since: str = "",
-    follow: bool = False,
+    follow_seconds: float = 0,
 ) -> Iterator[Iterator[bytes]]:
-    """Chunks of lines that begin with their time. They come from whichever pod has that name now."""
+    """Chunks of lines that begin with their time. They come from whichever pod has that name now.
+
+    With `follow_seconds`, they go on until the container ends or has been silent for that long.
+    """
     query = {"container": container, "timestamps": "true"}
-    query |= {name: "true" for name, wanted in (("previous", previous), ("follow", follow)) if wanted}
+    query |= {name: "true" for name, wanted in (("previous", previous), ("follow", follow_seconds)) if wanted}
     query |= {"sinceTime": since} if since else {}
-    path, patience = f"{path_of(pods, namespace, pod)}/log", QUIET_SECONDS if follow else READ_SECONDS
-    with client.connection.open("GET", path, query, read_seconds=patience) as response:
-        yield _chunks(response, follow)
+    path = f"{path_of(pods, namespace, pod)}/log"
+    with client.connection.open("GET", path, query, read_seconds=follow_seconds or READ_SECONDS) as response:
+        yield _chunks(response, bool(follow_seconds))
 
 
 def _chunks(response: BaseHTTPResponse, follow: bool) -> Iterator[bytes]:

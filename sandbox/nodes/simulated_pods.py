@@ -42,9 +42,15 @@ def next_status(pod: Object, now: float) -> Object:
         return _status(pod, now, code)
     status = _status(pod, now, None)
     for container in status["containerStatuses"]:
-        container["restartCount"] += 1
         container["lastState"] = _terminated(code, _started_at(pod, now), now)
+        container["lastState"]["terminated"]["containerID"] = container["containerID"]
+        container["restartCount"] += 1
+        container["containerID"] = _container_id(container["name"], container["restartCount"])
     return status
+
+
+def _container_id(name: str, restarts: object) -> str:
+    return f"simulated://{name}-{restarts}"
 
 
 def _annotation(pod: Object, name: str, default: float) -> float:
@@ -102,6 +108,7 @@ def _status(pod: Object, now: float, exit_code: int | None) -> Object:
     def statuses(key: str, **fields: object) -> list[Object]:
         return [
             {"name": each["name"], "image": each["image"], "imageID": "", **fields}
+            | {"containerID": _container_id(each["name"], fields["restartCount"])}
             for each in pod["spec"].get(key, [])
         ]
 

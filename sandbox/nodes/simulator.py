@@ -21,6 +21,8 @@ from sandbox.kube import Kube, KubeError, Object
 from sandbox.nodes import simulated_pods, tunnel
 
 LOG = "This pod is simulated: nothing was executed.\n"
+# The same at every read, or the line would be taken for a new one each time.
+LOG_TIME = simulated_pods.timestamp(time.time())
 BOUND_PODS = {"fieldSelector": "spec.nodeName!="}
 WRITERS = 8
 
@@ -94,7 +96,7 @@ def answer_for_logs(tls: ssl.SSLContext, connection: socket.socket, _: tunnel.Ad
         while request.readline().strip():
             pass
         status = "200 OK" if b" /containerLogs/" in first_line else "404 Not Found"
-        text = f"{simulated_pods.timestamp(time.time())} {LOG}" if b"timestamps=true" in first_line else LOG
+        text = f"{LOG_TIME} {LOG}" if b"timestamps=true" in first_line else LOG
         headers = f"Content-Type: text/plain\r\nContent-Length: {len(text)}\r\nConnection: close"
         secure.sendall(f"HTTP/1.1 {status}\r\n{headers}\r\n\r\n{text}".encode())
 

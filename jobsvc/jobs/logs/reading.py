@@ -1,47 +1,118 @@
-"""Serving a container's log."""
+"""Serving a container's log, live or stored, in bounded memory."""
 
-from collections.abc import Callable, Generator
-from dataclasses import dataclass
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, suppress
 
-from jobsvc.cluster.logs import open_log
-from jobsvc.jobs.models import Job
-from jobsvc.jobs.queries import find_attempt, shown_pods
-from jobsvc.specs.target import POD
-from jobsvc.tenants.errors import NotFoundError
+from jobsvc.jobs.logs.choosing import Choice, LogQuery, list_logs, logs_in_order
+from jobsvc.jobs.logs.following import Follower, follower_slot
+from jobsvc.jobs.logs.lines import Batch, Position, Writer, format_time, parse_time
+from jobsvc.jobs.logs.snapshot import Snapshot, read_stored, release_database, start_of_tail
+from jobsvc.jobs.logs.store import parts_of
+from jobsvc.jobs.models import Attempt, Job, Log
+from jobsvc.specs.status.pods import MESSAGE_LIMIT, Pod, storable
+from jobsvc.tenants.errors import InvalidError, UnavailableError
 
+__all__ = ["LogQuery", "last_lines", "list_logs", "read_log"]
 
-@dataclass(frozen=True)
-class LogQuery:
-    """What is left out means the latest attempt and run, of the lead pod's main container."""
-
-    pod: str = ""
-    container: str = ""
-    attempt: int | None = None
-    run: int | None = None
-    tail: int | None = None
-    follow: bool = False
-    timestamps: bool = False
-    # Only lines later than this time, as `timestamps` shows it.
-    after: str = ""
+HEARTBEAT_SECONDS = 10
 
 
 def read_log(
     job: Job, query: LogQuery, is_abandoned: Callable[[], bool] = lambda: False
 ) -> Generator[bytes, None, None]:
-    """Refusals are raised here, before the first byte. Close the result if you stop early."""
-    attempt = find_attempt(job, query.attempt)
-    pods = [pod for pod in (shown_pods(attempt) if attempt else []) if query.pod in ("", pod.name)]
-    if query.pod and not pods:
-        raise NotFoundError("pod_not_found", f"The job has no pod {query.pod!r}.")
-    lines: list[bytes] = []
-    if pods and pods[0].started:
-        pod, client, namespace = pods[0], job.tenant.cluster.connect(), job.tenant.namespace
-        main = next(role.main_container for role in job.spec.plan().roles if role.name == pod.role)
-        if not pod.gone_at:
-            with open_log(client, POD, namespace, pod.name, query.container or main) as chunks:
-                found = client.find(POD, namespace, pod.name)
-                if found and found["metadata"]["uid"] == pod.uid:
-                    lines = b"".join(chunks).splitlines(keepends=True)
-    if query.tail is not None:
-        lines = lines[max(len(lines) - query.tail, 0) :]
-    return (line if query.timestamps else line.partition(b" ")[2] or line for line in lines)
+    """Refusals are raised here, before the first byte. Close the result if you stop early.
+
+    A follower asks `is_abandoned` every few seconds while there is nothing to send.
+    """
+    stream = _stream(job, query, is_abandoned)
+    # This also enters the generator, whose clean-up would not run if it were closed unstarted.
+    next(stream)
+    return stream
+
+
+def last_lines(
+    attempt: Attempt, pod: Pod | str, container: str, count: int, *, container_id: str = ""
+) -> list[tuple[str, str]]:
+    """(time, text) from the stored log of the latest run that failed, or else of the latest. No cluster call.
+
+    `container_id` picks a run. The text is fit for the database, and our own notes are left out.
+    """
+    which = {"pod__name": pod} if isinstance(pod, str) else {"pod": pod.uid}
+    logs = logs_in_order().filter(pod__attempt=attempt, container=container, **which)
+    if container_id:
+        logs = logs.filter(container_id=container_id)
+    log = logs.exclude(exit_code=None).exclude(exit_code=0).last() or logs.last()
+    if log is None or count <= 0:
+        return []
+    lines: deque[tuple[int, bytes]] = deque(maxlen=count)
+    for batch in read_stored(log, start_of_tail(parts_of(log), count)):
+        for piece in batch:
+            if not piece.is_note:
+                begun = lines.pop()[1] if lines and lines[-1][0] == piece.at else b""
+                lines.append((piece.at, (begun + piece.text)[-4 * MESSAGE_LIMIT :]))
+    return [(format_time(at), storable(text.decode(errors="replace").rstrip("\r\n"))) for at, text in lines]
+
+
+def _stream(job: Job, query: LogQuery, is_abandoned: Callable[[], bool]) -> Generator[bytes, None, None]:
+    resumed = _check(query)
+    choice = Choice(job, query)
+    logs = choice.first_logs()
+    with ExitStack() as stack:
+        if query.follow:
+            stack.enter_context(follower_slot(job.tenant_id))
+            start = resumed if query.after or query.tail is None else _followed_tail(logs, query.tail)
+            batches: Iterator[Batch] = stack.enter_context(
+                closing(Follower(choice).follow(logs, start, resumed))
+            )
+        else:
+            snapshots = [stack.enter_context(closing(Snapshot(log))) for log in logs]
+            for snapshot in snapshots:
+                snapshot.fetch()
+            tail = None if query.after else query.tail
+            batches = (
+                batch
+                for snapshot in snapshots
+                for batch in snapshot.read(resumed if tail is None else snapshot.tail(tail))
+            )
+        yield b""
+        release_database()
+        if query.follow:
+            yield b""  # Makes the server send the headers, though the first line may be hours away.
+        writer, sent_at = Writer(timestamps=query.timestamps), time.monotonic()
+        for batch in batches:
+            if not batch and is_abandoned():
+                return
+            is_overdue = query.heartbeat and time.monotonic() - sent_at > HEARTBEAT_SECONDS
+            if batch or (is_overdue and not writer.within_line):
+                yield writer.text(batch) or b"\n"
+                sent_at = time.monotonic()
+
+
+def _check(query: LogQuery) -> Position:
+    """Returns the place that `after` names."""
+    if query.run and query.previous:
+        raise InvalidError.at("previous", "conflict", "Give either `run` or `previous`, not both.")
+    if query.heartbeat and not query.timestamps:
+        message = "Add `timestamps=true`, by which a heartbeat is told from an empty line of the log."
+        raise InvalidError.at("heartbeat", "needs_timestamps", message)
+    if not query.after:
+        return Position()
+    try:
+        # An unescaped + in an address arrives as a space.
+        at = parse_time(query.after.replace(" ", "+"))
+        format_time(at)
+    except (ValueError, OverflowError):
+        message = "Give a time as `timestamps=true` shows it, such as 2026-01-31T12:00:00.123456789Z."
+        raise InvalidError.at("after", "invalid", message) from None
+    return Position.after_line(at) if at > 10**9 else Position()
+
+
+def _followed_tail(logs: list[Log], lines: int) -> Position:
+    if not logs:
+        return Position()
+    with closing(Snapshot(logs[0])) as snapshot:
+        with suppress(UnavailableError):  # A follower waits for the node.
+            snapshot.fetch()
+        return snapshot.tail(lines)

@@ -1,6 +1,7 @@
 from jobsvc.jobs.models.attempts import Attempt, ClusterObject
 from jobsvc.jobs.models.explanations import ClusterEvent, Failure, NodeSurvey
 from jobsvc.jobs.models.jobs import Event, IdempotencyKey, Job, JobSpec
+from jobsvc.jobs.models.logs import Log
 
 __all__ = [
     "Attempt",
@@ -11,5 +12,6 @@ __all__ = [
     "IdempotencyKey",
     "Job",
     "JobSpec",
+    "Log",
     "NodeSurvey",
 ]

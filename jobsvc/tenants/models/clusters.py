@@ -73,6 +73,11 @@ class Cluster(models.Model):
         validators=[MinValueValidator(1)],
         help_text="Worker processes that may launch and stop jobs here at the same time.",
     )
+    log_reads_per_second = models.PositiveSmallIntegerField(
+        default=50,
+        validators=[MinValueValidator(1)],
+        help_text="How many logs may be copied each second. A copy takes two requests to the API server.",
+    )
 
     # Kept by the poll.
     served = models.JSONField("job kinds served", default=built_in_kinds, editable=False)

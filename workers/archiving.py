@@ -1,0 +1,107 @@
+"""Copying a cluster's due logs: within its budget, and those that are about to be lost first."""
+
+import logging
+import time
+import uuid
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Now
+
+from jobsvc.jobs.logs.live import RELATED
+from jobsvc.jobs.models import Log
+from jobsvc.jobs.wake import wake
+from jobsvc.tenants.models import Cluster
+from workers.copying import Copy
+from workers.locks import one_of
+
+logger = logging.getLogger(__name__)
+
+# After this long the task starts no more copies, and makes way for those of other clusters.
+TASK_SECONDS = 5
+# One task starts copies while the one before it finishes its own. No cluster takes more workers than that.
+TASKS_PER_CLUSTER = 2
+THREADS = 64
+ROUTINE_THREADS = 16
+TICK_SECONDS = 0.05
+# Well within the time for which a job waits for its logs, so that a dead archiver's work is redone in time.
+LEASE = timedelta(seconds=30)
+URGENT = ~Q(stage=Log.Stage.RUNNING) | Q(wanted_at__isnull=False)
+
+
+def due_logs() -> QuerySet[Log]:
+    return Log.objects.filter(Q(lease_until=None) | Q(lease_until__lt=Now()), due_at__lte=Now())
+
+
+def clusters_with_due_logs() -> QuerySet[Cluster]:
+    return Cluster.objects.filter(Exists(due_logs().filter(cluster=OuterRef("pk"))), unreachable_since=None)
+
+
+def archive_cluster(cluster_id: int) -> None:
+    with_work = clusters_with_due_logs().filter(pk=cluster_id)
+    cluster = with_work.first()
+    if cluster is None:
+        return
+    with (
+        one_of(TASKS_PER_CLUSTER, f"archive {cluster_id}") as has_slot,
+        ThreadPoolExecutor(THREADS) as threads,
+    ):
+        if not has_slot:
+            return
+        copies = Copies(cluster, threads)
+        with one_of(1, f"archive budget {cluster_id}") as has_budget:
+            if not has_budget:
+                return
+            copies.start_due()
+        while copies.running:
+            if copies.save_finished() and with_work.exists():
+                wake("archive", cluster_id)
+    # A message for work that came just now may have found the locks taken.
+    if with_work.exists():
+        wake("archive", cluster_id)
+
+
+def claim(cluster: Cluster, which: Q, count: int) -> list[Log]:
+    if count <= 0:
+        return []
+    with transaction.atomic():
+        due = due_logs().filter(which, cluster=cluster).order_by("due_at")
+        ids = list(due.select_for_update(no_key=True, skip_locked=True).values_list("id", flat=True)[:count])
+        claimed = Log.objects.filter(pk__in=ids)
+        claimed.update(lease=uuid.uuid4(), lease_until=Now() + LEASE)
+        return list(claimed.select_related(*RELATED))
+
+
+class Copies:
+    """Threads talk to the cluster and the storage. Only the task's own thread uses the database."""
+
+    def __init__(self, cluster: Cluster, threads: ThreadPoolExecutor) -> None:
+        self.cluster, self.threads = cluster, threads
+        self.running: set[Future[Copy]] = set()
+
+    def start_due(self) -> None:
+        began, started, rate = time.monotonic(), 0, self.cluster.log_reads_per_second
+        while (elapsed := time.monotonic() - began) < TASK_SECONDS:
+            allowance = int((elapsed + TICK_SECONDS) * rate + 1) - started
+            logs = claim(self.cluster, URGENT, min(allowance, THREADS - len(self.running)))
+            room = min(allowance, ROUTINE_THREADS - len(self.running)) - len(logs)
+            logs += claim(self.cluster, ~URGENT, room)
+            started += len(logs)
+            self.running |= {self.threads.submit(Copy(log).run) for log in logs}
+            if self.running:
+                self.save_finished()
+            elif elapsed < started / rate:
+                time.sleep(min(started / rate - elapsed, TICK_SECONDS))  # The next task starts a new budget.
+            else:
+                return
+
+    def save_finished(self) -> int:
+        finished, self.running = wait(self.running, TICK_SECONDS, FIRST_COMPLETED)
+        for future in finished:
+            try:
+                future.result().save()
+            except Exception:
+                logger.exception("A copy of a log could not be recorded")  # Its lease will run out.
+        return len(finished)
