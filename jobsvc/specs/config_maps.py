@@ -21,6 +21,7 @@ MAX_NAME = 216  # Leaves room for the job's id within 253.
 
 # In volumes and projected volumes, in envFrom, and in env.
 _REFERENCE_KEYS = ("configMap", "configMapRef", "configMapKeyRef")
+_COPY_NAME = re.compile("-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
 _SHAPE = Shape(kubernetes("ConfigMap"))
 
 
@@ -50,6 +51,7 @@ def check_config_maps(submitted: Sequence[Json], manifest: Json, report: Report)
         _check_data(config_map, path, report)
     if config_maps and report.intact(CONFIG_MAPS):
         _check_keys_exist(config_maps, manifest, report)
+    _warn_of_other_jobs_copies(config_maps, manifest, report)
     return config_maps
 
 
@@ -96,6 +98,17 @@ def _check_keys_exist(config_maps: Sequence[Json], manifest: Json, report: Repor
                     f"is not a key of the ConfigMap {reference['name']}{did_you_mean(user['key'], known)}"
                 )
                 report.error(place / "key", "unknown_reference", message)
+
+
+def _warn_of_other_jobs_copies(config_maps: Sequence[Json], manifest: Json, report: Report) -> None:
+    """A manifest that was read from the cluster names the copies of the job that it came from."""
+    bundled = {config_map["metadata"]["name"] for config_map in config_maps}
+    for path, reference in references(manifest):
+        if _COPY_NAME.search(reference["name"]) and reference["name"] not in bundled:
+            message = (
+                "looks like another job's copy, which goes when that job does; put the ConfigMap in this file"
+            )
+            report.warn(path / "name", "copied_config_map", message)
 
 
 def copy_name(name: str, identity: Identity) -> str:

@@ -6,7 +6,7 @@ from jobsvc.specs.findings import FieldPath, Json
 from jobsvc.specs.metadata import check_key, check_metadata
 from jobsvc.specs.pods import Template, all_containers, entries
 from jobsvc.specs.pods.placement import check_placement
-from jobsvc.specs.pods.resource_rules import check_pod_resources, check_resources
+from jobsvc.specs.pods.resource_rules import check_bytes, check_pod_resources, check_resources
 from jobsvc.specs.report import Report, did_you_mean, show
 
 _HANDLERS = ("exec", "httpGet", "tcpSocket", "grpc", "sleep")
@@ -152,6 +152,8 @@ def _check_volumes(spec: Json, path: FieldPath, report: Report) -> None:
         # With no source at all, Kubernetes makes it an emptyDir.
         if sources := sorted(key for key in volume if key != "name"):
             _check_one_of(volume, sources, volume_path, report)
+        if "sizeLimit" in volume.get("emptyDir", ()):
+            check_bytes(volume["emptyDir"]["sizeLimit"], volume_path / "emptyDir" / "sizeLimit", report)
         if ".." in volume.get("hostPath", {}).get("path", "").split("/"):
             report.error(volume_path / "hostPath" / "path", "invalid_value", "must not contain '..'")
 

@@ -45,7 +45,8 @@ def _advise_on_variables(role: Role, ours: dict[str, str], report: Report) -> No
         own = set()
         for path, variable in entries(container, "env", container_path):
             name, value = variable["name"], variable.get("value", "")
-            if name in ours and value != ours[name] and name != "PYTHONUNBUFFERED":
+            same = value == ours.get(name) and not (name.endswith("RANK") and role.replicas > 1)
+            if name in ours and not same and name != "PYTHONUNBUFFERED":
                 message = (
                     f"{name} is set for each pod, which overrides this value (with {show(ours[name])} in "
                     f"{role.name}-{role.replicas - 1}); remove it"

@@ -1,0 +1,122 @@
+import pytest
+
+from jobsvc.specs.kinds import all_forms
+from jobsvc.specs.plan import CleanPods, RunPolicy
+from tests.specs.builders import IDENTITY, PODS, check, config_map, found, render
+
+LEAST = {"form": "pytorch", "name": "train", "image": "train:1", "command": "torchrun a.py --tag 'a: b' #c"}
+FULL = LEAST | {
+    "workers": 3,
+    "gpus": 2,
+    "cpu": 0.5,
+    "memory": "8Gi",
+    "env": {"EPOCHS": 3},
+    "devices": {"rdma/hca": 1},
+    "data": {"imagenet": "/data"},
+    "working_dir": "/code",
+    "image_pull_secrets": ["registry"],
+    "node_selector": {"pool": "a100"},
+    "tolerations": ["gpu=yes:NoSchedule", "spot"],
+    "retry": 2,
+    "running_timeout": "2h30m",
+    "ttl_after_finished": 0,
+    "labels": {"team": "vision"},
+    "priority": 5,
+    "depends_on": [IDENTITY.job],
+}
+
+
+def test_the_least_is_one_master_with_its_command_intact():
+    checked = check(LEAST | {"cpu": "", "queue": None})
+    (master,) = checked.plan.roles
+    assert master.template["spec"]["containers"][0]["command"] == ["sh", "-c", LEAST["command"]]
+    assert checked.warnings == []
+
+
+def test_every_field_lands_in_the_manifest():
+    checked = check(FULL)
+    assert (checked.warnings, checked.priority, list(map(str, checked.depends_on))) == ([], 5, [IDENTITY.job])
+    assert checked.plan.run == RunPolicy(CleanPods.RUNNING, 9000, 0, backoff_limit=2)
+    master, worker = checked.plan.roles
+    assert (master.replicas, worker.replicas, master.template) == (1, 2, worker.template)
+    amounts = {"cpu": "0.5", "memory": "8Gi", "nvidia.com/gpu": 2, "rdma/hca": 1}
+    assert worker.template["metadata"] == {"labels": {"team": "vision"}}
+    assert worker.template["spec"] == {
+        "containers": [
+            {
+                "name": "pytorch",
+                "image": "train:1",
+                "command": ["sh", "-c", LEAST["command"]],
+                "workingDir": "/code",
+                "env": [{"name": "EPOCHS", "value": "3"}],
+                "resources": {"requests": amounts, "limits": amounts},
+                "ports": [{"name": "pytorchjob-port", "containerPort": 23456}],
+                "volumeMounts": [
+                    {"name": "shared-memory-0", "mountPath": "/dev/shm"},
+                    {"name": "data-1", "mountPath": "/data"},
+                ],
+            }
+        ],
+        "volumes": [
+            {"name": "shared-memory-0", "emptyDir": {"medium": "Memory", "sizeLimit": "2Gi"}},
+            {"name": "data-1", "persistentVolumeClaim": {"claimName": "imagenet"}},
+        ],
+        "nodeSelector": {"pool": "a100"},
+        "imagePullSecrets": [{"name": "registry"}],
+        "tolerations": [
+            {"key": "gpu", "operator": "Equal", "value": "yes", "effect": "NoSchedule"},
+            {"key": "spot", "operator": "Exists"},
+        ],
+    }
+
+
+def test_default_shared_memory_stays_within_the_memory_limit():
+    checked = check(LEAST | {"memory": "1Gi"})
+    assert checked.plan.roles[0].template["spec"]["volumes"][0]["emptyDir"]["sizeLimit"] == "1Gi"
+    assert checked.warnings == []
+
+
+def test_a_form_can_bring_its_script():
+    _, copy, pod = render([LEAST | {"config_maps": {"code": "/code"}}, config_map()], PODS).objects()
+    assert pod["spec"]["volumes"][-1]["configMap"] == {"name": copy["metadata"]["name"]}
+
+
+@pytest.mark.parametrize(
+    ("fields", "field"),
+    [
+        ({"form": "torch"}, "form"),
+        ({"name": "a" * 60}, "name"),
+        ({"name": ""}, "name"),
+        ({"image": "Train 1"}, "image"),
+        ({"image": None}, "image"),
+        ({"command": []}, "command"),
+        ({"command": ["a", 1]}, "command[1]"),
+        ({"workers": 0}, "workers"),
+        ({"gpus": 0.5}, "gpus"),
+        ({"gpu": 1}, "gpu"),
+        ({"memory": "128m"}, "memory"),
+        ({"shared_memory": "128m"}, "shared_memory"),
+        ({"env": {"A=": "1"}}, "env"),
+        ({"devices": {"hca": 1}}, "devices.hca"),
+        ({"data": {"My_Data": "/a"}}, "data.My_Data"),
+        ({"labels": {"a": "b c"}}, "labels.a"),
+        ({"tolerations": ["a:Sometimes"]}, "tolerations"),
+        ({"running_timeout": "soon"}, "running_timeout"),
+        ({"running_timeout": "99999999d"}, "running_timeout"),
+        ({"depends_on": ["a"]}, "depends_on"),
+        ({"nproc_per_node": "many"}, "nproc_per_node"),
+    ],
+    ids=str,
+)
+def test_an_error_is_reported_once_at_the_forms_own_field(fields, field):
+    assert [str(error.path) for error in check(LEAST | {"workers": 2} | fields).errors] == [field]
+
+
+def test_so_is_a_warning():
+    assert found(check(FULL | {"nproc_per_node": 8}).warnings) == [("nproc_per_node", "process_count")]
+
+
+@pytest.mark.parametrize("form", all_forms().values(), ids=all_forms())
+def test_a_forms_fields_can_be_offered_as_flags(form):
+    assert len({field.name for field in form.fields}) == len(form.fields)
+    assert all(field.help and not (field.required and field.default) for field in form.fields)
