@@ -13,6 +13,7 @@ from jobsvc.specs.findings import ROOT, FieldPath, Finding, Json
 from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, PRIORITY_ANNOTATION
 from jobsvc.specs.kinds import Kind, all_forms, find_kind, job_resources, kind_of
 from jobsvc.specs.plan import Plan
+from jobsvc.specs.pods.repeats import check_repeats
 from jobsvc.specs.pods.rules import check_template
 from jobsvc.specs.report import Report, TooManyErrorsError, did_you_mean, show
 from jobsvc.specs.schemas import MAX_PODS, TEXT, kubernetes, record
@@ -133,6 +134,9 @@ def _plan(checked: Checked, kind: Kind, target: Target, adjust: Adjust | None, r
     if (pods := sum(max(role.replicas, role.max_replicas or 0) for role in plan.roles)) > MAX_PODS:
         report.error(ROOT / "spec", "too_large", f"must have at most {MAX_PODS} pods at a time, not {pods}")
         return
+    if "." in plan.owner.api_version:  # A custom resource, as the built-in kinds of job have no domain.
+        for template in kind.templates(kind.operator_object(clone(checked.manifest), plan)):
+            check_repeats(template, report)
     kind.advise(checked.manifest, plan, report)
     advise(plan, report)
     gang.check_gang(plan, report)

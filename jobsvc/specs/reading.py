@@ -9,7 +9,15 @@ from typing import Any
 import yaml
 
 from jobsvc.specs.findings import ROOT, FieldPath, Json
-from jobsvc.specs.yaml_text import MAX_BYTES, MAX_DEPTH, MAX_VALUES, UnreadableError, load_yaml, position_of
+from jobsvc.specs.yaml_text import (
+    MAX_BYTES,
+    MAX_DEPTH,
+    MAX_VALUES,
+    TOO_DEEP,
+    UnreadableError,
+    load_yaml,
+    position_of,
+)
 
 __all__ = ["MAX_BYTES", "Document", "UnreadableError", "decode", "read_documents"]
 
@@ -19,7 +27,6 @@ _BLANK = re.compile(r"[ \t\r\n]*")
 _TOO_LARGE = (
     f"the file is larger than {MAX_BYTES >> 20} MiB; keep data and large programs in an image or a volume"
 )
-_TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
 
 
 class _Text:
@@ -134,7 +141,7 @@ def _parse(text: str) -> tuple[list[Any], _Text]:
     try:
         values, starts = _load_json(text)
     except RecursionError:
-        raise UnreadableError("too_deep", f"the file {_TOO_DEEP}") from None
+        raise UnreadableError("too_deep", f"the file {TOO_DEEP}") from None
     except json.JSONDecodeError as error:
         try:
             return load_yaml(text), _Text(text)  # YAML in flow style starts with a brace too.
@@ -191,7 +198,7 @@ class _Copier:
                 )
             return value
         if isinstance(value, dict | list) and len(parts) >= MAX_DEPTH:
-            raise UnreadableError("too_deep", f"the file {_TOO_DEEP}")
+            raise UnreadableError("too_deep", f"the file {TOO_DEEP}")
         if isinstance(value, dict):
             return {self.copy(key, parts): self.copy(item, (*parts, key)) for key, item in value.items()}
         if isinstance(value, list):

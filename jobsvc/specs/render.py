@@ -9,6 +9,7 @@ from jobsvc.specs.identity import ROLE_LABEL, Identity
 from jobsvc.specs.kinds import job_resources, kind_of
 from jobsvc.specs.plan import Plan, Role
 from jobsvc.specs.pods.network import join_job_network
+from jobsvc.specs.pods.repeats import drop_overridden_env
 from jobsvc.specs.target import Backend, Resource
 from jobsvc.specs.trees import clone, section
 
@@ -46,6 +47,8 @@ def render_job(manifest: Json, plan: Plan, identity: Identity) -> Rendering:
         kind = kind_of(manifest)
         owner = kind.operator_object(clone(manifest), plan)
         templates = {template.role: template.body for template in kind.templates(owner)}
+        for body in templates.values():
+            drop_overridden_env(body)
     else:
         owner = _service(plan, identity)
         templates = {role.name: clone(role.template) for role in plan.roles}

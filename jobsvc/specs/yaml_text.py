@@ -23,6 +23,9 @@ _WORDS: dict[str, Any] = {
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 _INTEGER = re.compile(r"[-+]?(0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(?P<octal>0[0-7]*)|[1-9][0-9]*)")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
+_FALSE_SPACES = "\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
+_FALSE_INDENT = "is indented with a character that only looks like a space; use plain spaces"
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _TEMPLATE = (
     "has a {{ template }} that was never filled in; render it first, or put it in quotes if it is meant "
@@ -75,6 +78,8 @@ def load_yaml(text: str) -> list[Any]:
 def _explain(error: yaml.MarkedYAMLError, text: str) -> UnreadableError:
     lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text)
     marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
+    if "nesting depth" in str(error.problem):  # The scanner reads ahead, and may meet its own limit first.
+        return UnreadableError("too_deep", TOO_DEEP, position_of(marks[0]))
     for mark in marks:
         line = lines[mark.line] if mark.line < len(lines) else ""
         if re.match(r"[ -]*\t", line):
@@ -82,9 +87,8 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> UnreadableError:
         if "{{" in line or "{%" in line:
             return UnreadableError("template", _TEMPLATE, position_of(mark))
     for number, line in enumerate(lines[: marks[0].line + 1], 1):
-        if odd := re.match(r" *(?:- +)?([\xa0\u2000-\u200b\u3000\ufeff])", line):
-            message = f"is indented with U+{ord(odd[1]):04X}, which only looks like a space; use plain spaces"
-            return UnreadableError("invalid_character", message, (number, odd.end()))
+        if odd := re.match(f"[ -]*[{_FALSE_SPACES}]", line):
+            return UnreadableError("invalid_character", _FALSE_INDENT, (number, odd.end()))
     context = f" ({error.context} from line {marks[-1].line + 1})" if error.context else ""
     hint = (
         "; check the indentation, and quote a value that holds ': '"
@@ -120,7 +124,7 @@ class _Builder:
             self.characters += len(event.value)
             value = self.scalar(event)
         elif depth >= MAX_DEPTH:
-            raise _refusal("too_deep", f"is nested more than {MAX_DEPTH} levels deep", event)
+            raise _refusal("too_deep", TOO_DEEP, event)
         elif kind is yaml.MappingStartEvent:
             value = self.mapping(depth + 1)
         else:
@@ -183,6 +187,8 @@ class _Builder:
     def key(self, event: Any, depth: int) -> str:
         key = self.build(event, depth)
         if isinstance(key, str):
+            if key and key[0] in _FALSE_SPACES and not getattr(event, "style", None):
+                raise _refusal("invalid_character", _FALSE_INDENT, event)
             return key
         if isinstance(key, dict):  # `{{ name }}` is a mapping whose key is a mapping.
             raise _refusal("template", _TEMPLATE, event)

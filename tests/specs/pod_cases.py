@@ -158,6 +158,7 @@ ACCEPTED = {
     "pod-resources": {"resources.limits": {"cpu": 8, "memory": "16Gi"}},
     "tolerate-all": {"tolerations": [{"operator": "Exists"}]},
     "affinity": requiring(operator="Gt", values=["3"]),
+    "default-port-by-another-name": {f"{C}.ports": [{"name": "ddp", "containerPort": 23456}]},
     "host-network": {"hostNetwork": True},
     "own-dns": {"dnsPolicy": "None", "dnsConfig": {"nameservers": ["10.0.0.1"], "searches": ["a.b"]}},
     "name-of-our-waiter": {"initContainers": [SIDE | {"name": "wait-for-master"}]},

@@ -9,6 +9,7 @@ from sandbox.kube import KubeError
 from tests.shared_data import shared_path
 from tests.specs.builders import OPERATOR, PODS, check, config_map, found, good_job, render
 from tests.specs.pod_cases import ACCEPTED, REFUSED, job_with
+from tests.specs.test_forms import FULL
 from tests.specs.test_properties import VALID, WITH_CODE
 
 
@@ -45,7 +46,7 @@ def test_the_server_accepts_the_pods_that_we_accept(kube, name):
 
 
 def test_plain_pods_and_their_companions_are_accepted(kube):
-    for job in [*VALID, [WITH_CODE, config_map()]]:
+    for job in [*map(job_with, ACCEPTED.values()), FULL, [WITH_CODE, config_map()]]:
         owner, *rest = render(job, PODS).objects()
         created = dry_run(kube, owner)
         assert all(dry_run(kube, owned_by(obj, created))["metadata"]["ownerReferences"] for obj in rest)

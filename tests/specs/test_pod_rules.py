@@ -1,6 +1,6 @@
 import pytest
 
-from tests.specs.builders import GONE, MAIN, MASTER, POD, WORKER, check, edited, found
+from tests.specs.builders import GONE, MAIN, MASTER, OPERATOR, POD, PODS, WORKER, check, edited, found, render
 from tests.specs.pod_cases import ACCEPTED, REFUSED, job_with
 
 
@@ -12,6 +12,25 @@ def test_one_fault_gives_one_error_at_its_field(edits, field, code):
 @pytest.mark.parametrize("edits", ACCEPTED.values(), ids=ACCEPTED)
 def test_unusual_but_legal(edits):
     assert check(job_with(edits)).errors == []
+
+
+REPEATS = {
+    "port": ({f"{MAIN}.ports": [{"containerPort": 80}] * 2}, f"{MAIN}.ports[1].containerPort"),
+    "env-made-from-itself": ({f"{MAIN}.env": [{"name": "A", "value": "$(A)b"}] * 2}, f"{MAIN}.env[1].name"),
+    "pull-secret": ({f"{POD}.imagePullSecrets": [{"name": "a"}] * 2}, f"{POD}.imagePullSecrets[1].name"),
+}
+
+
+@pytest.mark.parametrize(("edits", "field"), REPEATS.values(), ids=REPEATS)
+def test_repeats_that_only_a_crd_refuses(edits, field):
+    assert found(check(edited(edits)).errors) == [(field, "duplicate")]
+    assert check(edited(edits), PODS).errors == []
+
+
+def test_an_operator_gets_only_the_variable_that_counts():
+    variables = [{"name": "A", "value": "1"}, {"name": "B"}, {"name": "A", "value": "2"}]
+    template = render(edited({f"{MAIN}.env": variables}), OPERATOR).templates["worker"]
+    assert template["spec"]["containers"][0]["env"] == variables[1:]
 
 
 MESSAGES = {

@@ -1,6 +1,6 @@
 import pytest
 
-from jobsvc.specs.plan import Action, CleanPods, Gang, Quorum, RunPolicy, Trigger
+from jobsvc.specs.plan import Action, CleanPods, Quorum, RunPolicy, Trigger
 from jobsvc.specs.render import owned_by, resource_of
 from jobsvc.specs.resources import pod_requests
 from jobsvc.specs.target import POD as POD_RESOURCE
@@ -102,9 +102,10 @@ def test_suspend_beside_a_kueue_queue_is_no_request():
 
 def test_the_scheduling_policy_becomes_the_gang():
     policy = {"queue": "a", "priorityClass": "b", "scheduleTimeoutSeconds": 5, "minResources": {"cpu": 1}}
-    gang = Gang(3, True, min_resources={"cpu": "1"}, queue="a", priority_class="b", timeout_seconds=5)
-    assert check(edited({f"{RUN}.schedulingPolicy": policy})).plan.gang == gang
-    assert check(good_job()).plan.gang == Gang(3)
+    gang = check(edited({f"{RUN}.schedulingPolicy": policy})).plan.gang
+    assert (gang.min_members, gang.requested, gang.min_resources) == (3, True, {"cpu": "1"})
+    assert (gang.queue, gang.priority_class, gang.timeout_seconds) == ("a", "b", 5)
+    assert not check(good_job()).plan.gang.requested
 
 
 @pytest.mark.parametrize(

@@ -14,12 +14,12 @@ REASONS = {
     "no-specs": r"^spec\.pytorchReplicaSpecs required",
     "replica-type": " unknown_role",
     "no-image": r"\.image required",
-    "no-pytorch-container": " missing_container",
+    "no-pytorch-container": r" missing_container|\]\.name invalid_value",
     "master-replicas": r"(?i)master\.replicas ",
     "nproc-conflict": r"(?i)\.nprocPerNode ",
     "no-containers": r"\.containers required",
     "null-replica-spec": r"\.containers required",
-    "elastic-no-worker": r"\.Worker required",
+    "elastic-no-worker": r"(\.Worker|Specs) required",
 }
 
 

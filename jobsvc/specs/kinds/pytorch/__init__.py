@@ -41,6 +41,8 @@ class PyTorchJob(Kind):
         elastic = manifest["spec"].get("elasticPolicy", {})
         if elastic.get("rdzvConf") == []:
             del elastic["rdzvConf"]  # An empty list crashes the operator.
+        for template in self.templates(manifest):
+            rules.drop_repeated_default_port(template.body)
         return manifest
 
     def read_status(self, obj: Json) -> Verdict:

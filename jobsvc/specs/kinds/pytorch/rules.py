@@ -87,6 +87,14 @@ def _default_port(template: Json, path: FieldPath, report: Report) -> None:
         report.change(field, "defaulted", f"added the port {PORT_NAME}, {DEFAULT_PORT}")
 
 
+def drop_repeated_default_port(template: Json) -> None:
+    """The CRD refuses a port number twice. The operator adds this one again, in its own memory."""
+    ports = find_container(template, CONTAINER)[1]["ports"]
+    same = [port for port in ports if port["containerPort"] == DEFAULT_PORT]
+    if len(same) > 1 and same[-1].get("name") == PORT_NAME:
+        ports.remove(same[-1])
+
+
 def validate(manifest: Json, report: Report) -> None:
     spec = manifest["spec"]
     specs = spec[SPECS_KEY]
