@@ -41,3 +41,14 @@ def elastic_job(name="elastic", script="true", *, workers=2, least=1, **options)
 
 def gpu_job(name, gpus, **options):
     return pytorch_job(name, resources={"nvidia.com/gpu": gpus}, **options)
+
+
+def batch_job(name="batch", script="true", *, pod=None, **spec):
+    """`pod` goes to `template`, and other keywords into the Job's spec."""
+    body = template(script, name="main", **{"restartPolicy": "Never"} | (pod or {}))
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"name": name},
+        "spec": {"template": body, **spec},
+    }

@@ -1,0 +1,48 @@
+"""Gangs on a real API server. No gang scheduler runs, so the test does what it would to the objects."""
+
+from jobsvc.specs.gang.keys import KUEUE_GROUP, VOLCANO_GROUP
+from jobsvc.specs.gang.kueue import FINALIZER
+from tests.manifests import batch_job, elastic_job
+from tests.shared_data import shared_path
+
+
+def test_the_job_controllers_pods_join_a_pod_group_that_the_job_owns(bench):
+    bench.kube.install_crd(shared_path("upstream/schedulers/crds/scheduling.volcano.sh_podgroups.yaml"))
+    bench.configure(gang_scheduler="volcano", default_queue="research")
+
+    bench.launch(batch_job(parallelism=2))
+    bench.settle(lambda: len(bench.pods()) == 2, "the pods")
+
+    (group,) = bench.kube.items(f"/apis/scheduling.volcano.sh/v1beta1/namespaces/{bench.namespace}/podgroups")
+    assert (group["spec"]["minMember"], group["spec"]["queue"]) == (2, "research")
+    assert [(owner["kind"], owner["name"]) for owner in group["metadata"]["ownerReferences"]] == [
+        ("Job", "batch")
+    ]
+    for pod in bench.pods().values():
+        assert pod["metadata"]["annotations"][VOLCANO_GROUP] == group["metadata"]["name"]
+        assert pod["spec"]["schedulerName"] == "volcano"
+
+
+def test_a_job_waits_for_kueue_and_starts_when_admitted(bench):
+    bench.configure(gang_scheduler="kueue")
+    job = bench.launch(batch_job(parallelism=2))
+    bench.until(job, state="starting", reason="waiting_for_admission")
+    assert bench.pods() == {}
+
+    bench.kube.patch(f"/apis/batch/v1/namespaces/{bench.namespace}/jobs/batch", {"spec": {"suspend": False}})
+
+    bench.settle(lambda: len(bench.pods()) == 2, "the pods")
+
+
+def test_kueues_finalizer_does_not_hold_up_a_lost_pods_replacement(bench):
+    bench.configure(gang_scheduler="kueue")
+    bench.launch(elastic_job("train"))
+    path = bench.path("pods", "train-worker-1")
+    lost = bench.kube.patch(path, {"metadata": {"finalizers": [FINALIZER]}})["metadata"]
+
+    bench.kube.delete(path)
+
+    bench.settle(
+        lambda: (bench.kube.find(path) or {"metadata": lost})["metadata"]["uid"] != lost["uid"], "a new pod"
+    )
+    assert bench.kube.get(path)["metadata"]["labels"][KUEUE_GROUP] == lost["labels"][KUEUE_GROUP]
