@@ -19,7 +19,7 @@ REASONS = {
     "nproc-conflict": r"(?i)\.nprocPerNode ",
     "no-containers": r"\.containers required",
     "null-replica-spec": r"\.containers required",
-    "elastic-no-worker": r"(\.Worker|Specs) required",
+    "elastic-no-worker": r"(\.Worker|Specs) required| unknown_role",
 }
 
 
