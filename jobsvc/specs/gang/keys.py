@@ -122,13 +122,13 @@ class Statement(NamedTuple):
 
 
 def read_statements(own: Json, templates: Sequence[Template]) -> list[Statement]:
-    """The job's own come first."""
+    """The job's own come first, and YuniKorn's older spellings last, as they yield to its newer ones."""
     statements = list(statements_in(own, METADATA))
     for template in templates:
         statements += statements_in(
             template.body.get("metadata", {}), template.path / "metadata", template.role
         )
-    return statements
+    return sorted(statements, key=lambda statement: statement.key in PLAIN_LABELS)
 
 
 def statements_in(metadata: Json, path: FieldPath, role: str | None = None) -> Iterator[Statement]:

@@ -44,7 +44,8 @@ GROUP_FIELDS = {
     "affinity": kubernetes("Affinity"),
     "topologySpreadConstraints": list_of(kubernetes("TopologySpreadConstraint")),
 }
-_GROUP = Shape(record(GROUP_FIELDS, required=["name", "minMember", "minResource"]))
+_REQUIRED = ("name", "minMember", "minResource")
+_GROUP = Shape(record(GROUP_FIELDS, required=_REQUIRED))
 _FIELD_BY_LOWER_CASE = {name.lower(): name for name in GROUP_FIELDS}
 _EXAMPLE = '[{"name": "workers", "minMember": 2, "minResource": {"cpu": "1"}}]'
 
@@ -100,7 +101,7 @@ def read_task_groups(text: str, path: FieldPath, report: Report) -> list[Json]:
             )
         names.add(group["name"])
         _check_placeholder(group, at, report)
-    return [{key: value for key, value in group.items() if value or key == "minResource"} for group in groups]
+    return [{key: value for key, value in group.items() if value or key in _REQUIRED} for group in groups]
 
 
 def _parse(text: str, path: FieldPath, report: Report) -> list[Json]:
