@@ -53,7 +53,11 @@ class Team:
 
     def history(self, job):
         events = self.get(job, "events").json()["results"]
-        return [(event["state"], event["reason"], event["message"]) for event in events]
+        return [
+            (event["state"], event["reason"], event["message"])
+            for event in events
+            if event["source"] == "service"
+        ]
 
     def log(self, job, **query):
         return self.get(job, "logs", **query).text

@@ -14,6 +14,7 @@ from jobsvc.specs.target import POD, SERVICE, Resource
 from jobsvc.tenants.discovery import discover_kinds
 from jobsvc.tenants.models import Cluster, Installation
 from jobsvc.tenants.namespaces import prepare_namespace
+from workers.inquiry import inquire
 from workers.locks import one_of
 from workers.observations import record_gone, record_seen, version_of
 
@@ -73,7 +74,9 @@ def _poll(cluster: Cluster) -> int:
     others = [
         kind for kind in job_resources() if kind not in tracked and known.filter(resource=kind.key).exists()
     ]
-    return sum(_compare(cluster, resource, selector) for resource in [*others, *tracked])
+    unknown = sum(_compare(cluster, resource, selector) for resource in [*others, *tracked])
+    inquire(cluster)
+    return unknown
 
 
 def _compare(cluster: Cluster, resource: Resource, selector: str) -> int:

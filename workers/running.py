@@ -10,12 +10,15 @@ from jobsvc.jobs.models import Attempt, ClusterObject, Job
 from jobsvc.jobs.states import State
 from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.status.progress import judge_operator, judge_pods
+from jobsvc.specs.status.refusals import refusal
+from jobsvc.specs.status.scene import Obstacle
 from jobsvc.specs.status.verdict import Phase, Verdict
-from jobsvc.specs.status.waiting import Obstacle, find_obstacle
+from jobsvc.specs.status.waiting import find_obstacle, still_starting
 from jobsvc.specs.target import Backend
 from jobsvc.tenants.namespaces import prepare_namespace
 from workers.evidence import logs_are_stored
 from workers.launching import Launcher, NameTakenError
+from workers.obstacles import report_obstacle, scene_of, waits_for_resource_quota
 from workers.outcomes import conclude
 from workers.removal import find_owner, make_way, remove_objects
 from workers.stopping import wind_down
@@ -53,6 +56,8 @@ def _begin_attempt(turn: Turn) -> Attempt | None:
     if job.launch_after and job.launch_after > now:
         turn.look_again(job.launch_after)
         return None
+    if waits_for_resource_quota(turn):
+        return None
     # Finished jobs of the same name have had their evidence stored, and are in the way.
     namesakes = Attempt.objects.filter(job__tenant=turn.tenant, job__name=job.name, removed_at=None)
     if not all(remove_objects(turn, attempt) for attempt in namesakes):
@@ -72,24 +77,18 @@ def _advance(turn: Turn, attempt: Attempt) -> None:
     try:
         _launch_and_judge(turn, attempt)
     except InvalidError as error:
-        conclude(turn, attempt, Verdict(Phase.FAILED, "refused", f"The cluster refused the job: {error}"))
+        conclude(turn, attempt, Verdict(Phase.FAILED, "refused", refusal(turn.plan, str(error)).message))
     except (RefusedError, MissingError) as error:
-        _retry_launch(turn, attempt, _refusal(str(error)))
+        _retry_launch(turn, attempt, refusal(turn.plan, str(error)))
     except NameTakenError as taken:
         message = f"{taken} already exists and is not this job's; delete it or rename the job."
         _retry_launch(turn, attempt, Obstacle("name_conflict", message, hopeless=True))
 
 
-def _refusal(text: str) -> Obstacle:
-    if "exceeded quota" in text:
-        return Obstacle("resource_quota", f"Waiting for room in the namespace's ResourceQuota: {text}")
-    return Obstacle("refused", f"The cluster refused the job: {text}", hopeless=True)
-
-
 def _retry_launch(turn: Turn, attempt: Attempt, obstacle: Obstacle) -> None:
     age = (timezone.now() - attempt.created_at).total_seconds()
     turn.look_again(min(1 + age / 4, LONGEST_RETRY_SECONDS))
-    _report_obstacle(turn, attempt, State(turn.job.state), obstacle)
+    report_obstacle(turn, attempt, State(turn.job.state), obstacle)
 
 
 def _launch_and_judge(turn: Turn, attempt: Attempt) -> None:
@@ -135,28 +134,17 @@ def _unless_deleted(turn: Turn, owner: ClusterObject, verdict: Verdict) -> Verdi
 
 def _report_progress(turn: Turn, attempt: Attempt, verdict: Verdict, pods: list[Pod]) -> None:
     state = State.RUNNING if verdict.phase is Phase.RUNNING else State.STARTING
-    if obstacle := find_obstacle(pods):
-        _report_obstacle(turn, attempt, state, obstacle)
+    scene = scene_of(turn, attempt, pods)
+    if obstacle := find_obstacle(scene):
+        report_obstacle(turn, attempt, state, obstacle)
         return
     if attempt.stuck_since:
         turn.save(attempt, stuck_since=None)
-    if state is State.RUNNING:
+    activity = still_starting(scene)
+    if state is State.RUNNING and not activity:
         turn.report(state, "running", "The job is running.")
     elif pods or turn.plan.backend is Backend.PODS:
-        turn.report(state, "pods_starting", "The job's pods are starting.")
+        turn.report(state, "pods_starting", activity or "The job's pods are starting.")
     else:
         message = verdict.message or f"Waiting for the {turn.plan.owner.kind} controller to create the pods."
         turn.report(state, verdict.reason or "waiting_for_controller", message)
-
-
-def _report_obstacle(turn: Turn, attempt: Attempt, state: State, obstacle: Obstacle) -> None:
-    now = timezone.now()
-    stuck_since = (attempt.stuck_since or now) if obstacle.hopeless else None
-    if stuck_since != attempt.stuck_since:
-        turn.save(attempt, stuck_since=stuck_since)
-    turn.report(state, obstacle.reason, obstacle.message)
-    if stuck_since:
-        give_up_at = stuck_since + timedelta(seconds=turn.cluster.start_grace_seconds)
-        turn.look_again(give_up_at)
-        if give_up_at <= now:
-            conclude(turn, attempt, Verdict(Phase.FAILED, obstacle.reason, obstacle.message), grace=False)

@@ -12,6 +12,7 @@ from jobsvc.specs.status.pods import HALT_DEADLINE, Pod
 from jobsvc.specs.status.verdict import Phase
 from jobsvc.specs.target import POD, Backend
 from workers.evidence import logs_are_stored
+from workers.post_mortem import post_mortem
 from workers.removal import delete_pods, recover_owner, remove_objects
 from workers.turn import Turn
 
@@ -29,8 +30,11 @@ def stop_job(turn: Turn) -> None:
         discard = not has_result or turn.plan.run.clean_pods is CleanPods.ALL
         if not attempt.removed_at and not wind_down(turn, attempt, discard=discard):
             return
+    conclusion = post_mortem(turn)
     with turn.guarded():
-        change_state([job], State(job.outcome), job.reason, job.message, outcome="")
+        if conclusion.failure:
+            conclusion.failure.save()
+        change_state([job], State(job.outcome), conclusion.reason, conclusion.message, outcome="")
     for attempt in turn.attempts:
         if attempt.remove_at and not attempt.removed_at:
             turn.look_again(attempt.remove_at)
@@ -68,7 +72,7 @@ def _remove(turn: Turn, attempt: Attempt) -> bool:
 def _mark_stopped(turn: Turn, attempt: Attempt) -> None:
     ttl, now = turn.plan.run.ttl_seconds, timezone.now()
     keep = turn.cluster.leftover_seconds if ttl is None else min(ttl, LONGEST_TTL_SECONDS)
-    turn.save(attempt, stopped_at=now, remove_at=now + timedelta(seconds=keep))
+    turn.save(attempt, stopped_at=now, remove_at=now + timedelta(seconds=keep), events_due=True)
 
 
 def _within_grace(turn: Turn, attempt: Attempt, active: list[Pod]) -> bool:

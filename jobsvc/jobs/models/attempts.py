@@ -1,7 +1,10 @@
+from dataclasses import fields
+
 from django.db import models
 from django.utils import timezone
 
 from jobsvc.jobs.models.jobs import Job
+from jobsvc.specs.status.notices import Notice
 from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.status.verdict import Phase, Verdict
 from jobsvc.specs.target import POD, Resource
@@ -52,6 +55,11 @@ class Attempt(models.Model):
     def pods(self) -> list[Pod]:
         """Every pod that the attempt has had, oldest first."""
         return [seen.pod for seen in self.cluster_objects.filter(resource=POD.key)]
+
+    def notices(self) -> list[Notice]:
+        """The cluster's events about its objects, oldest first by when each was last given."""
+        rows = self.cluster_events.order_by("last_at", "id").values(*(field.name for field in fields(Notice)))
+        return [Notice(**row) for row in rows]
 
 
 class ClusterObject(models.Model):

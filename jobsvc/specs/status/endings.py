@@ -5,6 +5,14 @@ from jobsvc.specs.status.verdict import Phase, Verdict
 
 PREEMPTIONS = frozenset({"PreemptionByScheduler", "Preempting"})
 EVICTIONS = frozenset({"EvictionByEvictionAPI", "TerminationByKubelet", "Evicted"})
+_SAVE_WORK = "save checkpoints so that a new attempt can go on from them"
+# For a job that has lost a pod too often to get another attempt.
+LOSS_REMEDIES = {
+    "pod_lost": "ask a platform admin what deletes the job's pods, and resubmit it",
+    "preempted": f"resubmit the job with a higher priority class or at a quieter time, and {_SAVE_WORK}",
+    "evicted": f"resubmit the job, request all the memory and disk that it uses, and {_SAVE_WORK}",
+    "node_fault": "resubmit the job, and tell a platform admin about the node",
+}
 
 
 def loss_of(pod: Pod) -> Verdict:

@@ -41,6 +41,7 @@ class Container:
     waiting_message: str = ""
     run: Run | None = None
     previous_run: Run | None = None
+    image: str = ""
 
     @property
     def runs(self) -> list[Run]:
@@ -63,6 +64,8 @@ class Pod:
     created_at: str = ""
     restart_policy: str = "Never"
     grace_seconds: int = 30
+    scheduler: str = ""
+    gates: tuple[str, ...] = ()
     # From a false `PodScheduled` condition.
     unscheduled_reason: str = ""
     unscheduled_message: str = ""
@@ -132,7 +135,11 @@ class Pod:
             Container(**entry | {key: entry[key] and Run(**entry[key]) for key in ("run", "previous_run")})
             for entry in stored["containers"]
         )
-        fields: Json = stored | {"containers": containers, "gone_at": gone_at}
+        fields: Json = stored | {
+            "containers": containers,
+            "gates": tuple(stored.get("gates", ())),
+            "gone_at": gone_at,
+        }
         return cls(**fields)
 
 
@@ -153,6 +160,8 @@ def read_pod(pod: Json) -> Pod:
         created_at=metadata["creationTimestamp"],
         restart_policy=spec["restartPolicy"],
         grace_seconds=spec["terminationGracePeriodSeconds"],
+        scheduler=spec.get("schedulerName", ""),
+        gates=tuple(gate["name"] for gate in spec.get("schedulingGates", ())),
         unscheduled_reason=unscheduled.get("reason", ""),
         unscheduled_message=storable(unscheduled.get("message")),
         disruption=disruption.get("reason", ""),
@@ -181,6 +190,7 @@ def _read_containers(specs: list[Json], statuses: list[Json], init: bool) -> lis
         containers.append(
             Container(
                 name=spec["name"],
+                image=spec.get("image", ""),
                 init=init,
                 restarts=status.get("restartCount", 0),
                 waiting_reason=waiting.get("reason", ""),

@@ -1,27 +1,51 @@
-"""Why an attempt's pods are not all running."""
+"""Why an attempt's pods are not all running: one answer, the one most worth acting on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 
-from jobsvc.specs.status.pods import Pod
-
-IMAGE_FAULTS = frozenset({"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"})
-
-
-@dataclass(frozen=True)
-class Obstacle:
-    reason: str
-    message: str
-    # Waiting will not help, so the job fails when this outlasts the cluster's grace period.
-    hopeless: bool = False
+from jobsvc.specs.status.crashes import crash_loops, pod_is_down
+from jobsvc.specs.status.gangs import gang_waits, gated
+from jobsvc.specs.status.placement import never_fits, no_node_fits
+from jobsvc.specs.status.refusals import controller_is_refused
+from jobsvc.specs.status.scene import Obstacle, Scene
+from jobsvc.specs.status.startup import pull_is_being_retried, startup_faults
 
 
-def find_obstacle(pods: Sequence[Pod]) -> Obstacle | None:
-    for pod in pods:
-        for container in pod.containers if pod.active else ():
-            if container.waiting_reason in IMAGE_FAULTS:
-                return Obstacle("image_pull", f"Pod {pod.name}: {container.waiting_message}", hopeless=True)
-    for pod in pods:
-        if pod.active and pod.unscheduled_reason:
-            return Obstacle("unschedulable", f"No node fits pod {pod.name}: {pod.unscheduled_message}")
-    return None
+def find_obstacle(scene: Scene) -> Obstacle | None:
+    found = [obstacle for obstacle in _obstacles(scene) if obstacle]
+    previous = scene.previous.reason if scene.previous else None
+    # Among equals the first wins. Staying with the reason already given keeps it from flapping.
+    return max(
+        found, key=lambda each: (each.hopeless, each.reason == previous, not each.retrying), default=None
+    )
+
+
+def _obstacles(scene: Scene) -> Iterator[Obstacle | None]:
+    yield controller_is_refused(scene)
+    yield from startup_faults(scene)
+    yield pull_is_being_retried(scene)
+    yield from crash_loops(scene)
+    yield never_fits(scene)
+    yield gang_waits(scene)
+    yield gated(scene)
+    yield no_node_fits(scene)
+    yield pod_is_down(scene)
+
+
+def still_starting(scene: Scene) -> str:
+    """What the pods are doing when nothing is wrong with them, or "" once they are all up."""
+    for pod in scene.unplaced:
+        if pod.scheduler not in ("", "default-scheduler"):
+            return (
+                f"Waiting for the scheduler {pod.scheduler} to place pod {pod.name}; "
+                "if this lasts, ask a platform admin whether that scheduler is running."
+            )
+    pending = [pod for pod in scene.active if pod.phase == "Pending"]
+    for pod in pending:
+        if (notices := scene.about(pod)) and notices[-1].reason == "Pulling":
+            return f"Pod {pod.name} is downloading its image, which can take minutes for a large one."
+    for pod in pending:
+        for container in pod.containers:
+            if container.init and container.run and container.run.exit_code is None:
+                return f"Pod {pod.name} is waiting for its init container {container.name} to finish."
+    expected = sum(role.replicas for role in scene.plan.roles if not (role.starts_after or role.max_replicas))
+    return "The job's pods are starting." if pending or 0 < len(scene.pods) < expected else ""

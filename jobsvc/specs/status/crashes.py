@@ -1,0 +1,75 @@
+"""Pods that have died, or keep dying, while the job goes on."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from jobsvc.specs.status.causes import diagnose
+from jobsvc.specs.status.endings import loss_of
+from jobsvc.specs.status.pods import Container, Pod
+from jobsvc.specs.status.scene import Obstacle, Scene
+
+# A restarted container counts as crashing until it has run this long, or each restart would look like health.
+STEADY = timedelta(seconds=60)
+
+
+def crash_loops(scene: Scene) -> Iterator[Obstacle]:
+    for pod in scene.active:
+        for container in pod.containers:
+            if obstacle := _crash_loop(scene, pod, container):
+                yield obstacle
+
+
+def _crash_loop(scene: Scene, pod: Pod, container: Container) -> Obstacle | None:
+    ended = [run for run in container.runs if run.exit_code is not None]
+    restarts = container.restarts or container.waiting_reason == "CrashLoopBackOff"
+    if not ended or (pod.restart_policy == "Never" and not restarts):
+        return None
+    last, run = ended[-1], container.run
+    # Under `Always`, a program that completes is started again too.
+    if not last.failed and not (restarts and pod.restart_policy == "Always" and not container.init):
+        return None
+    until = None
+    if run and run.exit_code is None:
+        until = datetime.fromisoformat(run.started_at) + STEADY if run.started_at else scene.now
+        if until <= scene.now:
+            return None
+    cause = diagnose(scene.role_of(pod), pod, container, last, notices=scene.about(pod))
+    which = "Init container" if container.init else "Container"
+    message = (
+        f"{which} {container.name} of pod {pod.name} {cause.what} and is being restarted "
+        f"(restarts so far: {container.restarts}); {cause.remedy}."
+    )
+    never_started = container.init and pod.phase == "Pending"
+    return Obstacle(
+        "crash_loop", message, hopeless=never_started, retrying=never_started and bool(until), until=until
+    )
+
+
+def pod_is_down(scene: Scene) -> Obstacle | None:
+    """A pod that failed or was taken away, and whose place no other has filled."""
+    for role in scene.plan.roles:
+        pods = list({pod.name: pod for pod in scene.pods if pod.role == role.name}.values())
+        down = [pod for pod in pods if _is_down(pod, role.main_container, may_shrink=bool(role.max_replicas))]
+        if not down or len(pods) - len(down) >= role.replicas:
+            continue
+        pod = down[-1]
+        if pod.lost:
+            what, remedy = loss_of(pod).message.rstrip("."), "cancel the job if it does not recover"
+        else:
+            main = pod.container(role.main_container)
+            failed = (each for each in (main, *pod.containers) if each and each.run and each.run.failed)
+            container = next(failed, None)
+            cause = diagnose(role, pod, container, container.run if container else None)
+            what, remedy = f"Pod {pod.name} {cause.what}", f"{cause.remedy}, and cancel the job if it hangs"
+        return Obstacle("pod_down", f"{what}, and the job is going on without it; {remedy}.")
+    return None
+
+
+def _is_down(pod: Pod, main_container: str, *, may_shrink: bool) -> bool:
+    if pod.lost:
+        return pod.disrupted or not may_shrink
+    main = pod.container(main_container)
+    # A sidecar can keep a pod `Running` long after its work has died.
+    return pod.phase == "Failed" or bool(
+        main and main.run and main.run.failed and pod.restart_policy == "Never"
+    )

@@ -1,0 +1,155 @@
+"""The part of the poll that asks why: events, gang objects and nodes, only where a job needs explaining."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
+from datetime import timedelta
+from itertools import groupby
+
+from django.db import transaction
+from django.db.models import F, Q
+from django.utils import timezone
+
+from jobsvc.cluster.errors import BusyError, MissingError, RefusedError
+from jobsvc.jobs.models import Attempt, ClusterEvent, ClusterObject, NodeSurvey
+from jobsvc.jobs.states import LIVE
+from jobsvc.specs.findings import Json
+from jobsvc.specs.gang import coscheduling, kueue, volcano
+from jobsvc.specs.status.gangs import read_gang_hold
+from jobsvc.specs.status.nodes import group_nodes
+from jobsvc.specs.status.notices import read_notice, without_repeats
+from jobsvc.specs.target import GangScheduler, Resource
+from jobsvc.tenants.models import Cluster
+from workers.observations import make_due
+
+logger = logging.getLogger(__name__)
+
+EVENT = Resource("v1", "Event", "events")
+NODE = Resource("v1", "Node", "nodes")
+# The first of each that the cluster serves is used.
+GROUPS: dict[str, tuple[Resource, ...]] = {
+    GangScheduler.VOLCANO: (volcano.POD_GROUP,),
+    GangScheduler.COSCHEDULING: (coscheduling.POD_GROUP,),
+    GangScheduler.KUEUE: kueue.WORKLOADS,
+}
+# A start that takes less than this needs no explanation.
+USUAL_START = timedelta(seconds=2)
+NODES_STAY_FRESH = timedelta(seconds=30)
+WAITING_FOR_NODES = ("unschedulable", "gang_incomplete")
+CHANGING_FIELDS = ["message", "count", "last_at"]
+
+
+def inquire(cluster: Cluster) -> None:
+    here = Attempt.objects.filter(job__tenant__cluster=cluster).annotate(
+        namespace=F("job__tenant__namespace"), reason=F("job__reason")
+    )
+    live = Q(job__state__in=LIVE, ended_at=None, created_at__lt=timezone.now() - USUAL_START)
+    troubled = here.filter(live).exclude(job__reason="running")
+    attempts = sorted([*troubled, *here.filter(events_due=True)], key=lambda attempt: attempt.namespace)
+    waiting = {
+        attempt.id for attempt in attempts if not attempt.ended_at and attempt.reason in WAITING_FOR_NODES
+    }
+    if waiting and _survey_nodes(cluster):
+        _look_at(cluster, waiting)
+    for namespace, group in groupby(attempts, lambda attempt: attempt.namespace):
+        try:
+            _inquire_in(cluster, namespace, {attempt.id: attempt for attempt in group})
+        except BusyError as error:  # Status does not depend on this, so the poll still counts.
+            logger.warning("The events of namespace %s will be read later: %s", namespace, error)
+
+
+def catch_events(cluster: Cluster, namespace: str, attempt: Attempt, uid: str) -> None:
+    """Those of one object, without waiting for the poll."""
+    events = _listed(cluster, EVENT, namespace, fields=f"involvedObject.uid={uid}")
+    _store_events(events, {uid: attempt.id})
+
+
+def _inquire_in(cluster: Cluster, namespace: str, attempts: Mapping[int, Attempt]) -> None:
+    owners = dict(ClusterObject.objects.filter(attempt__in=attempts).values_list("uid", "attempt_id"))
+    live = {attempt.id for attempt in attempts.values() if not attempt.ended_at}
+    holds = {}
+    for group in _gang_objects(cluster, namespace) if live else ():
+        # Whoever made it, it belongs to the job's own object or to the job's pods.
+        uids = (reference["uid"] for reference in group["metadata"].get("ownerReferences", ()))
+        if attempt_id := next(filter(None, map(owners.get, uids)), None):
+            owners[group["metadata"]["uid"]] = attempt_id
+            if hold := read_gang_hold(group):
+                holds[attempt_id] = asdict(hold)
+    changed = {attempt_id for attempt_id in live if holds.get(attempt_id) != attempts[attempt_id].gang_hold}
+    for attempt_id in changed:
+        Attempt.objects.filter(pk=attempt_id).update(gang_hold=holds.get(attempt_id))
+    _look_at(cluster, changed)
+
+    _look_at(cluster, live & _store_events(_listed(cluster, EVENT, namespace), owners))
+    if caught := [attempt.id for attempt in attempts.values() if attempt.events_due]:
+        Attempt.objects.filter(pk__in=caught).update(events_due=False)
+
+
+def _gang_objects(cluster: Cluster, namespace: str) -> Iterator[Json]:
+    # Volcano's controller makes a PodGroup for each of its own jobs, whatever the cluster's setting.
+    has_volcano = any("volcano.sh/" in key for key in cluster.served)
+    for scheduler in {cluster.gang_scheduler, *[GangScheduler.VOLCANO] * has_volcano}:
+        for resource in GROUPS.get(scheduler, ()):
+            if found := list(_listed(cluster, resource, namespace)):
+                yield from found
+                break
+
+
+def _store_events(events: Iterable[Json], attempt_of: Mapping[str, int]) -> set[int]:
+    """Returns the attempts about which there is news. Events carry no labels, so they are matched by UID."""
+    notices = without_repeats(
+        read_notice(event) for event in events if event["involvedObject"].get("uid") in attempt_of
+    )
+    stored = ClusterEvent.objects.filter(attempt__in=set(attempt_of.values()))
+    known = {digest: seen for digest, *seen in stored.values_list("digest", "count", "last_at")}
+    rows = []
+    for digest, notice in sorted(notices.items(), key=lambda item: (item[1].first_at, item[1].last_at)):
+        count, last_at = known.get(digest, (0, notice.last_at))
+        if notice.count > count or notice.last_at > last_at:
+            # The cluster forgets events after an hour, so its count can fall.
+            fields = asdict(notice) | {"count": max(notice.count, count + 1)}
+            rows.append(ClusterEvent(attempt_id=attempt_of[notice.object_uid], digest=digest, **fields))
+    if not rows:
+        return set()
+    with transaction.atomic():
+        # Locked, as a finished job may be deleted at any moment.
+        attempts = Attempt.objects.filter(pk__in={row.attempt_id for row in rows}).order_by("id")
+        present = set(attempts.select_for_update(no_key=True).values_list("id", flat=True))
+        ClusterEvent.objects.bulk_create(
+            (row for row in rows if row.attempt_id in present),
+            batch_size=500,
+            update_conflicts=True,
+            unique_fields=["attempt", "digest"],
+            update_fields=CHANGING_FIELDS,
+        )
+    return present
+
+
+def _survey_nodes(cluster: Cluster) -> bool:
+    """Whether there is a new survey."""
+    last = NodeSurvey.objects.filter(cluster=cluster).first()
+    if last and timezone.now() - last.taken_at < NODES_STAY_FRESH:
+        return False
+    try:
+        groups = [asdict(group) for group in group_nodes(_listed(cluster, NODE))]
+    except BusyError:
+        return False
+    NodeSurvey(cluster=cluster, groups=groups, taken_at=timezone.now()).save()
+    return True
+
+
+def _listed(cluster: Cluster, resource: Resource, namespace: str = "", fields: str = "") -> Iterator[Json]:
+    """Nothing, where we may not look: the job is then explained in less detail."""
+    try:
+        for page in cluster.connect().pages(resource, namespace, fields=fields):
+            yield from page
+    except MissingError:
+        pass
+    except RefusedError as error:
+        logger.warning("Cannot list %s to explain jobs: %s", resource.plural, error)
+
+
+def _look_at(cluster: Cluster, attempt_ids: set[int]) -> None:
+    if attempt_ids:
+        with transaction.atomic():
+            make_due(cluster, attempt_ids)
