@@ -146,11 +146,10 @@ def _parse(text: str) -> tuple[list[Any], _Text]:
         try:
             return load_yaml(text), _Text(text)  # YAML in flow style starts with a brace too.
         except UnreadableError as yaml_error:
-            if yaml_error.errors[0].code not in ("syntax", "tab") or not re.match(r'[\s\[]*\{\s*"', text):
+            if yaml_error.errors[0].code not in ("syntax", "tab") or not re.match(r'[\s\[]*\{\s*["/]', text):
                 raise
-        raise UnreadableError(
-            "syntax", f"is not valid JSON: {error.msg}", (error.lineno, error.colno)
-        ) from None
+        cause = "JSON has no comments" if text.startswith(("//", "/*"), error.pos) else error.msg
+        raise UnreadableError("syntax", f"is not valid JSON: {cause}", (error.lineno, error.colno)) from None
     return values, _Text(text, starts)
 
 

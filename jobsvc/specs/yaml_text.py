@@ -25,7 +25,7 @@ _INTEGER = re.compile(r"[-+]?(0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(?P<octal
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
 _FALSE_SPACES = "\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
-_FALSE_INDENT = "is indented with a character that only looks like a space; use plain spaces"
+_FALSE_SPACE = "has a character that only looks like a space; use plain spaces"
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _TEMPLATE = (
     "has a {{ template }} that was never filled in; render it first, or put it in quotes if it is meant "
@@ -84,11 +84,13 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> UnreadableError:
         line = lines[mark.line] if mark.line < len(lines) else ""
         if re.match(r"[ -]*\t", line):
             return UnreadableError("tab", "is indented with a tab; YAML needs spaces", position_of(mark))
+        if line.startswith("```"):
+            return UnreadableError("syntax", "is a Markdown fence (```); remove it", position_of(mark))
         if "{{" in line or "{%" in line:
             return UnreadableError("template", _TEMPLATE, position_of(mark))
     for number, line in enumerate(lines[: marks[0].line + 1], 1):
-        if odd := re.match(f"[ -]*[{_FALSE_SPACES}]", line):
-            return UnreadableError("invalid_character", _FALSE_INDENT, (number, odd.end()))
+        if odd := re.search(f"(^[ -]*|:)[{_FALSE_SPACES}]", line):
+            return UnreadableError("invalid_character", _FALSE_SPACE, (number, odd.end()))
     context = f" ({error.context} from line {marks[-1].line + 1})" if error.context else ""
     hint = (
         "; check the indentation, and quote a value that holds ': '"
@@ -188,7 +190,7 @@ class _Builder:
         key = self.build(event, depth)
         if isinstance(key, str):
             if key and key[0] in _FALSE_SPACES and not getattr(event, "style", None):
-                raise _refusal("invalid_character", _FALSE_INDENT, event)
+                raise _refusal("invalid_character", _FALSE_SPACE, event)
             return key
         if isinstance(key, dict):  # `{{ name }}` is a mapping whose key is a mapping.
             raise _refusal("template", _TEMPLATE, event)

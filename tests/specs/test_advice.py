@@ -120,6 +120,7 @@ GOOD = {
     },
     "inline-python": {COMMAND: ["python", "-c", "print('$HOME')"]},
     "plain-cpu-job": NO_GPU | {COMMAND: ["python", "a.py"], f"{MAIN}.volumeMounts": GONE},
+    "small-shm-without-training": NO_GPU | {COMMAND: ["ls"], f"{SHM}.sizeLimit": "64Mi"},
     "host-ipc": {f"{POD}.hostIPC": True, f"{MAIN}.volumeMounts": GONE},
     "mesh-off": {f"{META}.annotations": {"sidecar.istio.io/inject": "false"}},
     "native-sidecar": {f"{POD}.initContainers": [BOARD | {"restartPolicy": "Always"}]},

@@ -14,7 +14,7 @@ REASONS = {
     "no-specs": r"^spec\.pytorchReplicaSpecs required",
     "replica-type": " unknown_role",
     "no-image": r"\.image required",
-    "no-pytorch-container": r" missing_container|\]\.name invalid_value",
+    "no-pytorch-container": r" missing_container|\]\.name ",
     "master-replicas": r"(?i)master\.replicas ",
     "nproc-conflict": r"(?i)\.nprocPerNode ",
     "no-containers": r"\.containers required",

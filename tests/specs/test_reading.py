@@ -94,6 +94,7 @@ REFUSED = {
     "tab": ("a:\n\tb: 1", "tab", 2),
     "tab-after-a-value": ("a:\n  b: c\n\td: e", "tab", 3),
     "no-break-space": ("a:\n  b: 1\n\xa0\xa0c: 2", "invalid_character", 3),
+    "no-break-space-after-a-key": ("a:\xa0b\nc: d", "invalid_character", 1),
     "duplicate": ("a: 1\nb: 2\na: 3", "duplicate_key", 3),
     "duplicate-once-read": ("1: a\n'1': b", "duplicate_key", 2),
     "duplicate-in-json": ('{\n\t"a": "\\ud83d\\ude00",\n\t"a": 2}', "duplicate_key", 3),
@@ -134,6 +135,14 @@ def test_refusals_name_cause_and_line(text, code, line):
     assert error.code == code
     assert error.message.startswith(f"line {line} " if line else "the file ")
     assert str(raised.value).encode()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("```yaml\na: 1\n```", "Markdown fence"), ('{\n// a\n"b": 1}', "no comments")]
+)
+def test_what_came_along_with_pasted_text_is_named(text, cause):
+    with pytest.raises(InvalidJobError, match=cause):
+        read_documents(text)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])

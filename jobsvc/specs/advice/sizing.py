@@ -36,12 +36,13 @@ def advise_on_units(container: Json, path: FieldPath, report: Report) -> None:
 def advise_on_shared_memory(role: Role, report: Report) -> None:
     path, container = main_container(role)
     spec = role.template["spec"]
+    # A launcher only names the training command, which runs elsewhere.
+    runs_torch = _USES_TORCH.search(command_line(container)) and not role.starts_after
+    if not runs_torch and not container_gpus(container):
+        return
     mounts = {mount["mountPath"].rstrip("/"): mount["name"] for mount in container.get("volumeMounts", ())}
     if "/dev/shm" not in mounts:
-        trains = container_gpus(container) or (
-            _USES_TORCH.search(command_line(container)) and not role.starts_after
-        )
-        if trains and not spec.get("hostIPC"):
+        if not spec.get("hostIPC"):
             message = (
                 "nothing is mounted at /dev/shm, and its default 64 MiB is too little for data loaders "
                 "and NCCL; mount an emptyDir with medium: Memory there"
