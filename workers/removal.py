@@ -34,6 +34,8 @@ def delete_pods(turn: Turn, pods: Iterable[Pod], *, force: bool = False) -> None
     for pod in pods:
         if not turn.has_time():
             break
+        if force:
+            _release(turn, pod)
         if not _delete(turn, POD, pod.name, pod.uid, force=force):
             gone.append(pod.uid)
     if gone:
@@ -42,13 +44,17 @@ def delete_pods(turn: Turn, pods: Iterable[Pod], *, force: bool = False) -> None
 
 def make_way(turn: Turn, pods: Collection[Pod]) -> None:
     """Deletes pods whose replacements need their names, though a scheduler would keep them until then."""
-    finalizer, namespace = pod_finalizer(turn.plan), turn.tenant.namespace
-    for pod in pods if finalizer else ():
-        found = turn.client.find(POD, namespace, pod.name) if turn.has_time() else None
-        if found and finalizer in (present := found["metadata"].get("finalizers", [])):
-            others = [name for name in present if name != finalizer]
-            turn.client.patch(POD, namespace, pod.name, pod.uid, {"metadata": {"finalizers": others}})
+    for pod in pods:
+        _release(turn, pod)
     delete_pods(turn, pods)
+
+
+def _release(turn: Turn, pod: Pod) -> None:
+    finalizer, namespace = pod_finalizer(turn.plan), turn.tenant.namespace
+    found = turn.client.find(POD, namespace, pod.name) if finalizer and turn.has_time() else None
+    if found and finalizer in (present := found["metadata"].get("finalizers", [])):
+        others = [name for name in present if name != finalizer]
+        turn.client.patch(POD, namespace, pod.name, pod.uid, {"metadata": {"finalizers": others}})
 
 
 def remove_objects(turn: Turn, attempt: Attempt) -> bool:

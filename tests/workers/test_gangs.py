@@ -1,5 +1,6 @@
 """Gangs on a real API server. No gang scheduler runs, so the test does what it would to the objects."""
 
+from jobsvc.jobs.actions import cancel_job
 from jobsvc.specs.gang.keys import KUEUE_GROUP, VOLCANO_GROUP
 from jobsvc.specs.gang.kueue import FINALIZER
 from tests.manifests import batch_job, elastic_job
@@ -46,3 +47,17 @@ def test_kueues_finalizer_does_not_hold_up_a_lost_pods_replacement(bench):
         lambda: (bench.kube.find(path) or {"metadata": lost})["metadata"]["uid"] != lost["uid"], "a new pod"
     )
     assert bench.kube.get(path)["metadata"]["labels"][KUEUE_GROUP] == lost["labels"][KUEUE_GROUP]
+
+
+def test_a_finalizer_that_kueue_forgets_does_not_hold_a_cancelled_job_for_ever(bench):
+    bench.configure(gang_scheduler="kueue")
+    job = bench.launch(elastic_job("train"))
+    path = bench.path("pods", "train-worker-1")
+    bench.kube.patch(path, {"metadata": {"finalizers": [FINALIZER]}})
+    cancel_job(bench.owner.access, job.id)
+    bench.settle(lambda: "deletionTimestamp" in bench.kube.get(path)["metadata"], "the pod's deletion")
+
+    bench.let_time_pass(job, 600)
+
+    bench.until(job, state="cancelled")
+    assert bench.pods() == {}

@@ -90,5 +90,5 @@ def group_object(plan: Plan, identity: Identity, owner_uid: str) -> GroupObject 
 
 
 def pod_finalizer(plan: Plan) -> str | None:
-    """What the scheduler puts on our pods, and we must take off one that is to be replaced."""
+    """What the scheduler puts on our pods, and we must take off one that has to go."""
     return FINALIZER if plan.target.gang_scheduler == GangScheduler.KUEUE else None
