@@ -38,8 +38,8 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 lock: | $(BIN)/uv
-	$(COMPILE) --extra server -o requirements.txt
-	$(COMPILE) --extra server --extra dev -c requirements.txt -o requirements-dev.txt
+	$(COMPILE) --extra server --extra s3 -o requirements.txt
+	$(COMPILE) --extra server --extra s3 --extra dev -c requirements.txt -o requirements-dev.txt
 
 $(READY): requirements-dev.txt pyproject.toml | $(BIN)/uv
 	@echo "Installing Python packages into .venv"

@@ -73,13 +73,27 @@ AUTH_PASSWORD_VALIDATORS = [
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 
-STORAGES = {
+STORAGES: dict[str, dict[str, object]] = {
     "default": {
         "BACKEND": "django.core.files.storage.FileSystemStorage",
         "OPTIONS": {"location": env.str("JOBSVC_LOG_DIR", default=str(Path.cwd() / "job-logs"))},
     },
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+if log_bucket := env.str("JOBSVC_LOG_S3_BUCKET", default=""):
+    from botocore.config import Config  # From the `s3` extra.
+
+    STORAGES["default"] = {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {
+            "bucket_name": log_bucket,
+            "location": env.str("JOBSVC_LOG_S3_PREFIX", default="job-logs"),
+            "endpoint_url": env.str("JOBSVC_LOG_S3_ENDPOINT", default="") or None,
+            "client_config": Config(connect_timeout=3, read_timeout=10, retries={"max_attempts": 1}),
+            # Left to guess, it would declare an encoding, which some stores undo on the way out.
+            "object_parameters": {"ContentType": "application/gzip"},
+        },
+    }
 LOG_MAX_BYTES = env.int("JOBSVC_LOG_MAX_BYTES", default=32 * 1024 * 1024)
 LOG_COPY_SECONDS = env.float("JOBSVC_LOG_COPY_SECONDS", default=15)
 LOG_WAIT_SECONDS = env.float("JOBSVC_LOG_WAIT_SECONDS", default=60)

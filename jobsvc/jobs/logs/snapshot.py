@@ -43,10 +43,12 @@ def read_stored(log: Log, position: Position) -> Iterator[Batch]:
             for batch in after(position, _with_cut(part)):
                 yield batch
                 position = batch[-1].end
-        except FileNotFoundError:
+        except Exception as error:  # Storages differ in what they raise for a file deleted under a reader.
             parts = parts_of(_reload(log))
             if part not in parts:
                 continue
+            if not isinstance(error, FileNotFoundError):
+                raise
             yield [note(part.end.at, FILE_MISSING)]
         position = max(position, part.end)
 

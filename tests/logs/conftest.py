@@ -1,0 +1,3 @@
+from tests.logs.node import node
+
+__all__ = ["node"]
