@@ -52,7 +52,8 @@ def entry_state(job: Job) -> tuple[State, str, str]:
 
 def _review(access: Access, submission: Submission, rules: list[ApprovalRule]) -> Review:
     tenant, caller, target = access.tenant, access.caller, access.tenant.target
-    checked = check_job(submission, target)
+    policy = tenant.policy
+    checked = check_job(submission, target, policy=policy)
     plan = checked.plan
     if plan is None:
         return Review(submission, checked, list(checked.errors))
@@ -67,7 +68,7 @@ def _review(access: Access, submission: Submission, rules: list[ApprovalRule]) -
         resources=format_resources(requests),
         priority=checked.priority,
         depends_on=checked.depends_on,
-        deadline_seconds=plan.run.deadline_seconds,
+        deadline_seconds=policy.run_seconds(plan.run.deadline_seconds),
         owner=caller.name,
         owner_user=caller.user,
         owner_token=caller.service_token,

@@ -1,6 +1,6 @@
 """From a submission to a plan: expand, check the shape, default, validate, plan and advise."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -9,21 +9,19 @@ from uuid import UUID
 from jobsvc.specs import gang, metadata, names
 from jobsvc.specs.advice import advise
 from jobsvc.specs.config_maps import check_config_maps
-from jobsvc.specs.findings import ROOT, FieldPath, Finding, Json
+from jobsvc.specs.findings import ROOT, Finding, Json
 from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, PRIORITY_ANNOTATION
 from jobsvc.specs.kinds import Kind, all_forms, find_kind, job_resources, kind_of
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods.repeats import check_repeats
 from jobsvc.specs.pods.rules import check_template
+from jobsvc.specs.policy import Policy, add_defaults, check_manifest, check_plan
 from jobsvc.specs.report import Report, TooManyErrorsError, did_you_mean, show
 from jobsvc.specs.schemas import MAX_PODS, TEXT, kubernetes, record
 from jobsvc.specs.shape import Shape
 from jobsvc.specs.submissions import Submission
 from jobsvc.specs.target import Target
 from jobsvc.specs.trees import clone
-
-# Adds defaults to a pod template in place, and says what it added.
-Adjust = Callable[[Json, FieldPath], Iterable[Finding]]
 
 
 @dataclass
@@ -40,7 +38,7 @@ class Checked:
     depends_on: list[UUID] = field(default_factory=list)
 
 
-def check_job(submission: Submission, target: Target, *, adjust: Adjust | None = None) -> Checked:
+def check_job(submission: Submission, target: Target, *, policy: Policy | None = None) -> Checked:
     """Never raises, and leaves the submission as it is. There is a plan exactly when there are no errors."""
     report = Report()
     checked = Checked(report.errors, report.warnings, report.changes)
@@ -50,8 +48,11 @@ def check_job(submission: Submission, target: Target, *, adjust: Adjust | None =
             checked.manifest, checked.kind = manifest, kind.name
             _default_and_validate(checked, kind, target, report)
             checked.config_maps = check_config_maps(submission.config_maps, manifest, report)
-            if not report.errors:
-                _plan(checked, kind, target, adjust, report)
+            can_be_planned = not report.errors
+            if policy:
+                check_manifest(manifest, kind.templates(manifest), checked.priority, policy, report)
+            if can_be_planned:
+                _plan(checked, kind, target, policy, report)
     return checked
 
 
@@ -126,10 +127,7 @@ def _default_and_validate(checked: Checked, kind: Kind, target: Target, report: 
     gang.read_intent(own, kind.templates(manifest), target.gang_scheduler, report)
 
 
-def _plan(checked: Checked, kind: Kind, target: Target, adjust: Adjust | None, report: Report) -> None:
-    if adjust:
-        for template in kind.templates(checked.manifest):
-            report.changes.extend(adjust(template.body, template.path))
+def _plan(checked: Checked, kind: Kind, target: Target, policy: Policy | None, report: Report) -> None:
     plan = plan_job(checked.manifest, checked.config_maps, target)
     if (pods := sum(max(role.replicas, role.max_replicas or 0) for role in plan.roles)) > MAX_PODS:
         report.error(ROOT / "spec", "too_large", f"must have at most {MAX_PODS} pods at a time, not {pods}")
@@ -139,6 +137,12 @@ def _plan(checked: Checked, kind: Kind, target: Target, adjust: Adjust | None, r
             check_repeats(template, report)
     kind.advise(checked.manifest, plan, report)
     advise(plan, report)
+    if policy:
+        check_plan(checked.manifest, plan, policy, report)
+        # After the advice, which is about what the user wrote, and before the gang is sized.
+        for template in kind.templates(checked.manifest):
+            add_defaults(template, policy, report)
+        plan = plan_job(checked.manifest, checked.config_maps, target)
     gang.check_gang(plan, report)
     if not report.errors:
         checked.plan = plan

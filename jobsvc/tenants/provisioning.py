@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping
 
-from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import IntegrityError, transaction
 
-from jobsvc.specs.findings import ROOT, Finding
 from jobsvc.tenants.access import Access, Caller
 from jobsvc.tenants.audit import audit
 from jobsvc.tenants.errors import ConflictError, InvalidError
 from jobsvc.tenants.models import Cluster, Tenant
 from jobsvc.tenants.quota import clean_quota
+from jobsvc.tenants.validation import problems_with
 
 
 def create_tenant(
@@ -25,17 +24,14 @@ def create_tenant(
     tenant = Tenant(
         name=name, cluster=_find_cluster(cluster), namespace=namespace, quota=clean_quota(quota or {})
     )
-    try:
-        tenant.full_clean(validate_unique=False, validate_constraints=False)
-    except ValidationError as invalid:
-        raise InvalidError(
-            Finding(ROOT if field == NON_FIELD_ERRORS else ROOT / field, "invalid", message)
-            for field, messages in invalid.message_dict.items()
-            for message in messages
-        ) from None
+    if errors := problems_with(tenant):
+        raise InvalidError(errors)
     try:
         with transaction.atomic():
             tenant.save()
+            if not tenant.owns_namespace:
+                # The other tenants' NetworkPolicies must learn this namespace's name.
+                tenant.cluster.tenants.filter(owns_namespace=True).update(namespace_ready=False)
             audit(caller, tenant, "tenant.create", name, quota=tenant.quota, namespace=tenant.namespace)
     except IntegrityError:
         message = f"Another tenant has the name {name!r} or the namespace {tenant.namespace!r}."

@@ -1,6 +1,17 @@
 from jobsvc.tenants.models.audit import AuditEntry
 from jobsvc.tenants.models.clusters import Cluster, Installation
 from jobsvc.tenants.models.people import Membership, Role, Token
+from jobsvc.tenants.models.policy import POLICY_FIELDS
 from jobsvc.tenants.models.tenants import ApprovalRule, Tenant
 
-__all__ = ["ApprovalRule", "AuditEntry", "Cluster", "Installation", "Membership", "Role", "Tenant", "Token"]
+__all__ = [
+    "POLICY_FIELDS",
+    "ApprovalRule",
+    "AuditEntry",
+    "Cluster",
+    "Installation",
+    "Membership",
+    "Role",
+    "Tenant",
+    "Token",
+]

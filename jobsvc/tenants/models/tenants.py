@@ -3,8 +3,11 @@ from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
 
+from jobsvc.specs.kinds import kind_names
+from jobsvc.specs.policy.terms import Level, Policy
 from jobsvc.specs.target import Target
 from jobsvc.tenants.models.clusters import Cluster
+from jobsvc.tenants.models.policy import POLICY_FIELDS, PolicyFields
 
 # Keeps a tenant called `default` or `kube-system` out of those namespaces.
 NAMESPACE_PREFIX = "jobsvc-"
@@ -14,7 +17,7 @@ dns_label = RegexValidator(
 )
 
 
-class Tenant(models.Model):
+class Tenant(PolicyFields):
     name = models.CharField(max_length=63 - len(NAMESPACE_PREFIX), unique=True, validators=[dns_label])
     cluster = models.ForeignKey(Cluster, models.PROTECT, related_name="tenants")
     namespace = models.CharField(
@@ -25,6 +28,8 @@ class Tenant(models.Model):
     )
     owns_namespace = models.BooleanField(default=False, editable=False)
     namespace_ready = models.BooleanField(default=False, editable=False)
+    # The Pod Security level that the label of a namespace which is not ours enforced when we last looked.
+    namespace_security = models.CharField(max_length=20, default=Level.PRIVILEGED.value, editable=False)
     # Resource names and "jobs", each with its limit. What is not listed is not limited.
     quota = models.JSONField(default=dict, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -48,6 +53,11 @@ class Tenant(models.Model):
         elif not self.owns_namespace and self.namespace.startswith(("kube-", NAMESPACE_PREFIX)):
             message = f"Names that begin with kube- or {NAMESPACE_PREFIX} are reserved; choose another."
             raise ValidationError({"namespace": ValidationError(message, code="reserved")})
+        super().clean()
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(**{name: getattr(self, name) for name in (*POLICY_FIELDS, "namespace_security")})
 
     @property
     def target(self) -> Target:
@@ -58,9 +68,10 @@ class Tenant(models.Model):
             prefer_pods=cluster.backend == Cluster.Backend.PODS,
             gang_scheduler=cluster.gang_scheduler,
             scheduler_name=cluster.scheduler_name,
-            default_queue=cluster.default_queue,
+            default_queue=self.policy.default_queue or cluster.default_queue,
             cluster_domain=cluster.domain,
             default_backoff_limit=cluster.default_backoff_limit,
+            allow_tokens=self.allow_tokens,
         )
 
 
@@ -82,6 +93,11 @@ class ApprovalRule(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def clean(self) -> None:
+        # A misspelt kind would leave a rule that holds nothing.
+        if unknown := set(self.kinds or ()) - set(kind_names()):
+            raise ValidationError({"kinds": f"Use {', '.join(kind_names())}, not {min(unknown)}."})
 
     def holds(self, *, kind: str, gpus: int, run_seconds: int | None, priority: int) -> bool:
         return (

@@ -1,0 +1,42 @@
+"""The PersistentVolumeClaims that a job has made for it."""
+
+from jobsvc.specs.findings import ROOT, FieldPath, Json
+from jobsvc.specs.metadata import check_metadata
+from jobsvc.specs.policy.references import find_keys
+from jobsvc.specs.policy.terms import Policy, permits, refusal
+from jobsvc.specs.report import Report, show
+
+# Kubernetes prefers this annotation to `storageClassName`.
+_CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
+
+
+def check_claims(manifest: Json, policy: Policy, report: Report) -> None:
+    """A `volumeClaimTemplate` is an object with a spec; a `volumeClaim` is the spec alone."""
+    for path, found in find_keys(manifest["spec"], ("volumeClaimTemplate", "volumeClaim"), ROOT / "spec"):
+        if not isinstance(found, dict):
+            continue
+        if path.parts[-1] == "volumeClaim":
+            _check_claim(found, path, policy, report)
+            continue
+        metadata, at = found.get("metadata", {}), path / "metadata"
+        check_metadata(metadata, at, report, exported=False)
+        named = metadata.get("annotations", {}).get(_CLASS_ANNOTATION)
+        _check_class(named, at / "annotations" / _CLASS_ANNOTATION, policy, report)
+        _check_claim(found.get("spec", {}), path / "spec", policy, report)
+
+
+def _check_claim(spec: Json, path: FieldPath, policy: Policy, report: Report) -> None:
+    _check_class(spec.get("storageClassName"), path / "storageClassName", policy, report)
+    # PersistentVolumes have no namespace, so the one that is picked may be meant for another tenant.
+    picks = [path / key for key in ("volumeName", "selector") if spec.get(key)]
+    if spec.get("dataSourceRef", {}).get("namespace"):
+        picks.append(path / "dataSourceRef" / "namespace")
+    for at in picks:
+        message = "could reach storage that is not this tenant's; remove it, or mount an existing claim"
+        report.error(at, "volume_not_allowed", message)
+
+
+def _check_class(name: str | None, path: FieldPath, policy: Policy, report: Report) -> None:
+    allowed = policy.allowed_storage_classes
+    if name is not None and not permits(allowed, name):
+        report.error(path, "storage_class_not_allowed", refusal(f"the storage class {show(name)}", allowed))

@@ -1,0 +1,111 @@
+from typing import Any
+
+from django.contrib.postgres.fields import ArrayField
+from django.core.exceptions import ValidationError
+from django.core.validators import MinValueValidator, RegexValidator
+from django.db import models
+
+from jobsvc.specs.policy.terms import ANY, Level, Policy
+from jobsvc.specs.quantities import parse_quantity
+
+DEFAULT = Policy()
+a_name = RegexValidator(r"^(\*|[\w.:#/@-]+)\Z", f"Use a whole name, or {ANY} for any; there are no patterns.")
+a_registry = RegexValidator(
+    r"^(\*|(localhost|[a-zA-Z0-9-]+(?=[.:]))(\.[a-zA-Z0-9-]+)*(:[0-9]+)?(/[a-z0-9][a-z0-9._-]*)*)\Z",
+    f"Use {ANY}, or a host with an optional path and no tag, such as docker.io/pytorch.",
+)
+
+
+def a_quantity(value: str) -> None:
+    try:
+        parse_quantity(value)
+    except ValueError:
+        raise ValidationError('Use a quantity such as "100m" or "64Mi".') from None
+
+
+def any_name() -> list[str]:
+    return [ANY]
+
+
+def default_account() -> list[str]:
+    return list(DEFAULT.allowed_service_accounts)
+
+
+def names(help_text: str, validator: RegexValidator = a_name, **options: Any) -> Any:
+    name: models.CharField[str, str] = models.CharField(max_length=253, validators=[validator])
+    return ArrayField(name, help_text=help_text, **{"default": any_name, "blank": True} | options)
+
+
+class PolicyFields(models.Model):
+    """A tenant's `Policy`. Change it through `jobsvc.tenants.policy.set_policy`."""
+
+    pod_security = models.CharField(
+        "Pod Security level",
+        max_length=20,
+        choices=[(level.value, level.value) for level in Level],
+        default=DEFAULT.pod_security,
+        help_text="Also the label of a namespace that the service created.",
+    )
+    allowed_registries = names(
+        "Hosts, each with an optional path, such as docker.io/pytorch; * is any.", a_registry, blank=False
+    )
+    allowed_service_accounts = names("Their names; * is any.", default=default_account, blank=False)
+    allow_tokens = models.BooleanField(
+        "allow service account tokens",
+        default=DEFAULT.allow_tokens,
+        help_text="Whether pods may hold credentials for the cluster.",
+    )
+    allowed_secrets = names(
+        "Secrets that jobs may use although named like a job's ssh keys or a token, such as git-ssh.",
+        default=list,
+    )
+    allowed_priority_classes = names("Their names; * is any that does not begin with system-.")
+    allowed_queues = names("The gang scheduler's queues; * is any. Without *, the first is the default.")
+    allowed_tolerations = names(
+        "Keys of taints; * is any but those of control planes and unfit nodes, and all is every one."
+    )
+    allowed_storage_classes = names("For claims that a job has made for it; * is any.")
+    max_priority = models.PositiveIntegerField(
+        default=DEFAULT.max_priority, help_text="The highest jobsvc/priority."
+    )
+    default_run_seconds = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="The deadline of a job that sets none. Blank: the longest run time.",
+    )
+    max_run_seconds = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="The longest deadline. Blank: none.",
+    )
+    max_grace_seconds = models.PositiveIntegerField(
+        default=DEFAULT.max_grace_seconds, help_text="The longest terminationGracePeriodSeconds."
+    )
+    default_cpu = models.CharField(
+        "default CPU",
+        max_length=20,
+        blank=True,
+        default=DEFAULT.default_cpu,
+        validators=[a_quantity],
+        help_text="The request of a container that has none.",
+    )
+    default_memory = models.CharField(
+        max_length=20,
+        blank=True,
+        default=DEFAULT.default_memory,
+        validators=[a_quantity],
+        help_text="The request of a container that has none.",
+    )
+
+    class Meta:
+        abstract = True
+
+    def clean(self) -> None:
+        if self.max_run_seconds and (self.default_run_seconds or 0) > self.max_run_seconds:
+            message = f"Use at most the longest run time, {self.max_run_seconds}."
+            raise ValidationError({"default_run_seconds": message})
+
+
+POLICY_FIELDS = tuple(field.name for field in PolicyFields._meta.fields)
