@@ -84,7 +84,11 @@ services:
 
   archiver:
     <<: *process
-    command: celery -A jobsvc.celery worker -Q archive,webhooks -c 4
+    command: celery -A jobsvc.celery worker -Q archive -c 4
+
+  notifier:
+    <<: *process
+    command: celery -A jobsvc.celery worker -Q webhooks -c 2
 
   watcher:
     <<: *process

@@ -1,3 +1,5 @@
+from collections.abc import Mapping
+
 from django.contrib.auth.models import User
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
@@ -7,12 +9,17 @@ from jobsvc.tenants.access import Caller
 from jobsvc.tenants.tokens import authenticate
 
 
+def bearer_token(headers: Mapping[str, str]) -> str:
+    scheme, _, secret = headers.get("Authorization", "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
 class BearerAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, Caller] | None:
-        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
+        secret = bearer_token(request.headers)
+        if not secret:
             return None
-        caller = authenticate(secret.strip())
+        caller = authenticate(secret)
         if caller is None:
             raise AuthenticationFailed("The token is unknown, expired or revoked.", "invalid_token")
         return caller.user, caller

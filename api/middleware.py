@@ -1,8 +1,6 @@
-from collections.abc import Callable
-
 from django.http import HttpRequest, HttpResponseBase
 
-Handler = Callable[[HttpRequest], HttpResponseBase]
+from jobsvc.logging import Handler
 
 
 def ignore_trailing_slash(get_response: Handler) -> Handler:

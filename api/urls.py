@@ -2,7 +2,7 @@ from django.urls import URLPattern, URLResolver, include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from api.problems import no_such_route
-from api.views import health, jobs, logs, tenants, tokens
+from api.views import health, jobs, logs, tenants, tokens, webhooks
 from jobsvc.jobs import actions
 
 Routes = list[URLPattern | URLResolver]
@@ -28,6 +28,9 @@ tenant_routes: Routes = [
     path("members/<str:username>", tenants.OneMember.as_view()),
     path("tokens", tokens.ServiceTokens.as_view()),
     path("tokens/<uuid:id>", tokens.OneServiceToken.as_view()),
+    path("webhooks", webhooks.Webhooks.as_view()),
+    path("webhooks/<uuid:id>", webhooks.OneWebhook.as_view()),
+    path("webhooks/<uuid:id>/deliveries", webhooks.Deliveries.as_view()),
 ]
 v1_routes: Routes = [
     path("tenants", tenants.Tenants.as_view()),
@@ -43,4 +46,5 @@ urlpatterns = [
     re_path(r"^api(?:/|$)", no_such_route),
     path("healthz", health.healthz),
     path("readyz", health.readyz),
+    path("metrics", health.metrics),
 ]

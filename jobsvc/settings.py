@@ -1,5 +1,6 @@
 """Settings, all from the environment. docs/operating.md describes each variable."""
 
+from ipaddress import ip_network
 from pathlib import Path
 
 import django_stubs_ext
@@ -37,6 +38,7 @@ INSTALLED_APPS = [
     "workers",
 ]
 MIDDLEWARE = [
+    "jobsvc.logging.log_requests",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "api.middleware.ignore_trailing_slash",
@@ -130,6 +132,34 @@ SPECTACULAR_SETTINGS = {
 POLL_SECONDS = env.float("JOBSVC_POLL_SECONDS", default=5)
 # How long a job stays with a worker that has died.
 LEASE_SECONDS = env.float("JOBSVC_LEASE_SECONDS", default=60)
+# 0 keeps them for ever.
+KEEP_JOBS_DAYS = env.float("JOBSVC_KEEP_JOBS_DAYS", default=0)
+METRICS_TOKEN = env.str("JOBSVC_METRICS_TOKEN", default="")
+WEBHOOK_NETWORKS = [ip_network(network) for network in env.list("JOBSVC_WEBHOOK_NETWORKS", default=[])]
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "filters": {"ids": {"()": "jobsvc.logging.AddIds"}},
+    "formatters": {
+        "json": {
+            "()": "pythonjsonlogger.json.JsonFormatter",
+            "format": "%(levelname)s %(name)s %(message)s",
+            "rename_fields": {"levelname": "level", "name": "logger"},
+            "timestamp": "time",
+        }
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json", "filters": ["ids"]}},
+    # Libraries say much below this level, and some of it is URLs with secrets in them.
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        **{
+            name: {"level": env.str("JOBSVC_LOG_LEVEL", default="INFO")}
+            for name in ("jobsvc", "api", "workers")
+        },
+    },
+}
 
 CELERY_BROKER_URL = env.str("REDIS_URL")
 # A request that publishes must not wait on a Redis that is down.
@@ -137,7 +167,8 @@ CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 2, "socket_connect_timeout"
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_DEFAULT_QUEUE = "jobs"
-CELERY_TASK_ROUTES = {"archive": {"queue": "archive"}}
+CELERY_TASK_ROUTES = {"notify": {"queue": "webhooks"}, "archive": {"queue": "archive"}}
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_TIME_LIMIT = 300
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
@@ -146,5 +177,5 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_DB_REUSE_MAX = 1000
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"expires": seconds + 10}}
-    for task, seconds in {"sweep": 1, "survey": POLL_SECONDS}.items()
+    for task, seconds in {"sweep": 1, "survey": POLL_SECONDS, "prune": 30}.items()
 }

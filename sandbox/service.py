@@ -9,7 +9,8 @@ SETUP = (
 PROCESSES = {
     "web": "gunicorn jobsvc.wsgi -c python:jobsvc.gunicorn --bind {bind}",
     "worker": "celery -A jobsvc.celery worker -Q jobs -c 6",
-    "archiver": "celery -A jobsvc.celery worker -Q archive,webhooks -c 4",
+    "archiver": "celery -A jobsvc.celery worker -Q archive -c 4",
+    "notifier": "celery -A jobsvc.celery worker -Q webhooks -c 2",
     "watcher": "python manage.py watch",
     "beat": "celery -A jobsvc.celery beat -s {state}/beat-schedule",
 }

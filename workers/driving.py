@@ -10,6 +10,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from jobsvc.cluster.errors import BusyError, ClusterError, UnreachableError
 from jobsvc.jobs.states import LIVE, State
 from jobsvc.jobs.wake import wake
+from jobsvc.logging import logged_with
 from jobsvc.tenants.models import Cluster, Tenant
 from workers.locks import one_of
 from workers.polling import mark_unreachable
@@ -44,8 +45,9 @@ def drive_cluster(cluster_id: int) -> None:
             for tenant in tenants.all():
                 if turn := Turn.claim(tenant):
                     took_turn = True
-                    if not take_turn(turn):
-                        return
+                    with logged_with(job_id=str(turn.job.id)):
+                        if not take_turn(turn):
+                            return
     # A message for work that came just now may have found every slot taken.
     if tenants.exists():
         wake("drive", cluster_id)

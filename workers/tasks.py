@@ -13,12 +13,16 @@ from jobsvc.jobs.wake import wake
 from jobsvc.tenants.models import Cluster, Tenant
 from workers.archiving import archive_cluster, clusters_with_due_logs
 from workers.driving import drive_cluster, tenants_with_work
+from workers.notifying import TIME_LIMIT_SECONDS, notify_webhook, webhooks_with_work
 from workers.polling import poll_cluster
+from workers.retention import prune
 
 app.task(name="admit")(admit_jobs)
 app.task(name="archive")(archive_cluster)
 app.task(name="drive")(drive_cluster)
 app.task(name="poll")(poll_cluster)
+app.task(name="notify", time_limit=TIME_LIMIT_SECONDS)(notify_webhook)
+app.task(name="prune")(prune)
 
 
 @app.task(name="sweep")
@@ -28,6 +32,8 @@ def sweep() -> None:
         wake("drive", cluster_id)
     for cluster_id in clusters_with_due_logs().values_list("id", flat=True):
         wake("archive", cluster_id)
+    for webhook_id in webhooks_with_work().values_list("id", flat=True):
+        wake("notify", str(webhook_id))
 
 
 @app.task(name="survey")

@@ -9,7 +9,7 @@ from jobsvc.jobs.idempotency import jobs_made_with, new_key
 from jobsvc.jobs.models import IdempotencyKey, Job, JobSpec
 from jobsvc.jobs.review import Review, preview, review_jobs
 from jobsvc.jobs.states import UNFINISHED
-from jobsvc.jobs.transitions import record_events
+from jobsvc.jobs.transitions import record_creation
 from jobsvc.jobs.wake import wake
 from jobsvc.specs.findings import ROOT, FieldPath, Finding, InvalidJobError, Json
 from jobsvc.specs.submissions import Submission, read_submissions
@@ -130,7 +130,7 @@ def _store(
             # In one order, or two requests with the same names could each wait for the other.
             Job.objects.bulk_create(sorted(jobs, key=lambda job: job.name))
             JobSpec.objects.bulk_create((job.spec for job in jobs), batch_size=200)
-            record_events(jobs, caller.name)
+            record_creation(jobs, caller.name)
             AuditEntry.objects.bulk_create(
                 audit_entry(caller, tenant, "job.submit", job.name, id=str(job.id), **audit_detail)
                 for job in jobs

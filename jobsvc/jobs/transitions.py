@@ -1,13 +1,18 @@
 """The only place where a job's state changes. Callers hold the rows' locks, in a transaction."""
 
+import logging
 from collections.abc import Sequence
 
+from django.db import transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 
 from jobsvc.jobs.models import Event, Job
 from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, MOVES, State
 from jobsvc.jobs.wake import wake
+from jobsvc.jobs.webhooks.outbox import queue_deliveries
+
+logger = logging.getLogger(__name__)
 
 
 class IllegalMoveError(Exception):
@@ -38,7 +43,8 @@ def change_state(
     for job in jobs:
         for name, value in fields.items():
             setattr(job, name, value)
-    record_events(jobs, actor)
+    _record_events(jobs, actor)
+    _announce(moving)
 
     tenant = jobs[0].tenant
     if needs_worker:
@@ -48,8 +54,24 @@ def change_state(
         wake("admit", tenant.id)
 
 
-def record_events(jobs: Sequence[Job], actor: str) -> None:
-    """Puts each job's present state and reason on its timeline."""
+def record_creation(jobs: Sequence[Job], actor: str) -> None:
+    _record_events(jobs, actor)
+    _announce(jobs)
+
+
+def _announce(jobs: Sequence[Job]) -> None:
+    entered = [{"job_id": str(job.id), "state": str(job.state), "reason": job.reason} for job in jobs]
+
+    def log() -> None:
+        for entry in entered:
+            logger.info("Job is %s", entry["state"], extra=entry)
+
+    if jobs:
+        queue_deliveries(jobs)
+        transaction.on_commit(log)
+
+
+def _record_events(jobs: Sequence[Job], actor: str) -> None:
     Event.objects.bulk_create(
         Event(
             job=job, attempt=job.attempt, state=job.state, reason=job.reason, message=job.message, actor=actor

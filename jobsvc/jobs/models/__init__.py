@@ -2,11 +2,13 @@ from jobsvc.jobs.models.attempts import Attempt, ClusterObject
 from jobsvc.jobs.models.explanations import ClusterEvent, Failure, NodeSurvey
 from jobsvc.jobs.models.jobs import Event, IdempotencyKey, Job, JobSpec
 from jobsvc.jobs.models.logs import Log
+from jobsvc.jobs.models.webhooks import Delivery, Webhook
 
 __all__ = [
     "Attempt",
     "ClusterEvent",
     "ClusterObject",
+    "Delivery",
     "Event",
     "Failure",
     "IdempotencyKey",
@@ -14,4 +16,5 @@ __all__ = [
     "JobSpec",
     "Log",
     "NodeSurvey",
+    "Webhook",
 ]

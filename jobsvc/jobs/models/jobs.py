@@ -79,6 +79,7 @@ class Job(models.Model):
             models.Index(fields=["tenant", "state", "-created_at"], name="job_by_state"),
             models.Index(fields=["tenant", "name", "-created_at"], name="job_by_name"),
             models.Index(fields=["tenant", "owner", "-created_at"], name="job_by_owner"),
+            models.Index(fields=["finished_at"], name="job_by_end"),
             GinIndex(fields=["labels"], name="job_by_label"),
             models.Index(
                 fields=["tenant", "-priority", "queued_at"],

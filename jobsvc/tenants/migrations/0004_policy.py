@@ -2,8 +2,9 @@
 
 import django.contrib.postgres.fields
 import django.core.validators
-import jobsvc.tenants.models.policy
 from django.db import migrations, models
+
+import jobsvc.tenants.models.policy
 
 
 class Migration(migrations.Migration):

@@ -1,0 +1,59 @@
+import uuid
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.utils import timezone
+
+from jobsvc.jobs.states import State
+from jobsvc.tenants.models import Tenant
+
+
+class Webhook(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="webhooks")
+    url = models.CharField(max_length=2000)
+    # Needed in the clear for signing.
+    secret = models.CharField(max_length=100, editable=False)
+    # The states to tell of; all, if empty.
+    states = ArrayField(models.CharField(max_length=20, choices=State), default=list, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    # A receiver that did not answer is left alone until then, so that it cannot tie up the workers.
+    paused_until = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        ordering = ["created_at"]
+
+    def __str__(self) -> str:
+        return str(self.id)
+
+
+class Delivery(models.Model):
+    """The outbox and the delivery log in one. It is written in the transaction that changes the state."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        DELIVERED = "delivered"
+        FAILED = "failed"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    webhook = models.ForeignKey(Webhook, models.CASCADE, related_name="deliveries", db_index=False)
+    payload = models.JSONField()
+    status = models.CharField(max_length=20, choices=Status, default=Status.PENDING)
+    # Each with `at`, and the HTTP `status` or an `error`.
+    tries = models.JSONField(default=list)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    next_try_at = models.DateTimeField(null=True, default=timezone.now)
+
+    class Meta:
+        verbose_name_plural = "deliveries"
+        indexes = [
+            models.Index(fields=["webhook", "-created_at"], name="delivery_by_age"),
+            models.Index(
+                fields=["webhook", "next_try_at"],
+                condition=models.Q(next_try_at__isnull=False),
+                name="delivery_due",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.id)

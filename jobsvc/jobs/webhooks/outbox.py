@@ -1,0 +1,24 @@
+"""Queueing a state change for the tenant's webhooks."""
+
+from collections.abc import Sequence
+
+from django.utils import timezone
+
+from jobsvc.jobs.models import Delivery, Job
+from jobsvc.jobs.wake import wake
+from jobsvc.specs.findings import Json
+
+FIELDS = ("name", "kind", "owner", "labels", "state", "reason", "message", "attempt")
+
+
+def queue_deliveries(jobs: Sequence[Job]) -> None:
+    """For jobs of one tenant that have just entered their present state."""
+    for webhook in jobs[0].tenant.webhooks.all():
+        wanted = [job for job in jobs if not webhook.states or job.state in webhook.states]
+        if Delivery.objects.bulk_create(Delivery(webhook=webhook, payload=_payload(job)) for job in wanted):
+            wake("notify", str(webhook.id))
+
+
+def _payload(job: Job) -> Json:
+    data = {"id": str(job.id), "tenant": job.tenant.name} | {name: getattr(job, name) for name in FIELDS}
+    return {"type": f"job.{job.state}", "timestamp": timezone.now().isoformat(), "data": data}
