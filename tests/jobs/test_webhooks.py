@@ -166,11 +166,12 @@ def test_a_bad_or_private_target_is_refused_at_once(admin, url):
     assert [error["field"] for error in admin.post("webhooks", {"url": url}).json()["errors"]] == ["url"]
 
 
-PRIVATE = "127.0.0.1 0.0.0.0 10.0.0.1 172.16.0.1 192.168.0.1 100.64.0.1 169.254.1.1 224.0.0.1 ::1 :: fd00::1 fe80::1"
+PRIVATE = "127.0.0.1 0.0.0.0 10.0.0.1 172.16.0.1 192.168.0.1 100.64.0.1 169.254.1.1 224.0.0.1"
+PRIVATE_V6 = "::1 :: fd00::1 fe80::1"
 WRAPPED = "::ffff:10.0.0.1 64:ff9b::10.0.0.1 2002:a00:1:: ::10.0.0.1"
 
 
-@pytest.mark.parametrize("address", [*PRIVATE.split(), *WRAPPED.split()])
+@pytest.mark.parametrize("address", f"{PRIVATE} {PRIVATE_V6} {WRAPPED}".split())
 def test_addresses_that_are_not_public(address):
     assert not targets.is_allowed(ip_address(address))
 
