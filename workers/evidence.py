@@ -12,13 +12,29 @@ from django.utils import timezone
 from jobsvc.jobs.logs.runs import has_logs
 from jobsvc.jobs.models import Attempt, Log
 from jobsvc.jobs.wake import wake
+from jobsvc.specs.identity import ATTEMPT_LABEL, JOB_LABEL
 from jobsvc.specs.status.pods import Pod
+from jobsvc.specs.target import POD, Backend
+from workers.observations import record_seen
 from workers.turn import Turn
 
 logger = logging.getLogger(__name__)
 
 # To come back later than this after a wait has run out means that the service or the cluster was down.
 OUTAGE = timedelta(seconds=10)
+
+
+def present_pods(turn: Turn, attempt: Attempt) -> list[Pod]:
+    """An ended attempt's pods. One that we think has no log yet may have started since the last poll."""
+    pods = [pod for pod in attempt.pods() if not pod.gone_at]
+    may_have_started = any(pod.active and not pod.started and not pod.deleting for pod in pods)
+    may_be_unseen = turn.plan.backend is Backend.OPERATOR and not pods
+    if attempt.stopped_at or not (may_have_started or may_be_unseen):
+        return pods
+    selector = f"{JOB_LABEL}={turn.job.id},{ATTEMPT_LABEL}={attempt.number}"
+    for page in turn.client.pages(POD, turn.tenant.namespace, labels=selector):
+        record_seen(turn.cluster, POD, page)
+    return [pod for pod in attempt.pods() if not pod.gone_at]
 
 
 def logs_are_stored(turn: Turn, attempt: Attempt, pods: Sequence[Pod]) -> bool:

@@ -11,7 +11,7 @@ from jobsvc.specs.plan import CleanPods
 from jobsvc.specs.status.pods import HALT_DEADLINE, Pod
 from jobsvc.specs.status.verdict import Phase
 from jobsvc.specs.target import POD, Backend
-from workers.evidence import logs_are_stored
+from workers.evidence import logs_are_stored, present_pods
 from workers.post_mortem import post_mortem
 from workers.removal import delete_pods, recover_owner, remove_objects
 from workers.turn import Turn
@@ -42,7 +42,7 @@ def stop_job(turn: Turn) -> None:
 
 def wind_down(turn: Turn, attempt: Attempt, *, discard: bool) -> bool:
     """Takes an ended attempt a step further. True once nothing runs and, with `discard`, nothing is left."""
-    present = [pod for pod in attempt.pods() if not pod.gone_at]
+    present = present_pods(turn, attempt)
     active = [pod for pod in present if pod.active]
     _give_up_on_silent_pods(turn, attempt, present)
     if not attempt.stopped_at:

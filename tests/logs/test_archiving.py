@@ -1,10 +1,13 @@
+import threading
 from datetime import timedelta
 
 from django.core.files.storage import default_storage
 from django.db.models import F, Q
+from django.utils import timezone
 
 from jobsvc.celery import app
 from jobsvc.cluster.errors import BusyError
+from jobsvc.jobs.logs import live
 from jobsvc.jobs.logs.reading import last_lines, list_logs
 from jobsvc.jobs.logs.store import parts_of
 from jobsvc.jobs.models import Job, Log
@@ -184,6 +187,50 @@ def test_pods_that_never_started_are_not_asked_for_a_log(bench, node, owner):
 
     bench.until(job, state="cancelled")
     assert (node.reads, served(job)) == ([], "")
+
+
+def test_a_pod_that_started_since_the_last_poll_keeps_its_log_on_cancel(bench, node, owner):
+    job = bench.launch(pytorch_job())
+    node.show()
+    node.write("begun\n")
+
+    owner.act({"id": job.id}, "cancel")
+    bench.drive()
+
+    node.show(exit_code=143)
+    bench.until(job, state="cancelled")
+    assert served(job) == "begun\n"
+
+
+def test_a_node_that_hangs_holds_up_no_other_log(bench, node, monkeypatch):
+    bench.launch(pytorch_job(workers=1))
+    for pod in bench.pods():
+        node.show(pod, exit_code=0)
+    poll_cluster(bench.tenant.cluster_id)
+    worker_is_stored, waits = threading.Event(), []
+    read, save = live.open_log, Copy.save
+
+    def hang_on_master(client, pods, namespace, pod, *args, **options):
+        if pod == POD:
+            waits.append(worker_is_stored.wait(30))
+        return read(client, pods, namespace, pod, *args, **options)
+
+    monkeypatch.setattr(live, "open_log", hang_on_master)
+    monkeypatch.setattr(Copy, "save", lambda copy: save(copy) or worker_is_stored.set())
+
+    bench.archive()
+
+    assert waits == [True]
+
+
+def test_an_unreachable_cluster_takes_no_worker(bench, node):
+    node.start()
+    node.reads.clear()
+    bench.configure(unreachable_since=timezone.now())
+
+    node.copy()
+
+    assert (node.reads, list(archiving.clusters_with_due_logs())) == ([], [])
 
 
 def test_archiving_has_its_own_queue():

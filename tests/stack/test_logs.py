@@ -3,7 +3,7 @@
 import pytest
 
 from sandbox.waiting import wait_for
-from tests.manifests import BUSYBOX, pytorch_job
+from tests.manifests import BUSYBOX, batch_job, pytorch_job
 from tests.team import Team
 
 CLEAN = {"cleanPodPolicy": "All"}
@@ -34,6 +34,7 @@ JOBS = [
     # containerd 1.6 drops what it has not read yet when a container exits, hence the pause.
     pytorch_job("large", "seq 100000; sleep 5", run_policy=CLEAN),
     pytorch_job("cancel", UNTIL_STOPPED, terminationGracePeriodSeconds=20),
+    batch_job("retried", "hostname; exit 1", backoffLimit=1),
     pytorch_job("suspend", UNTIL_STOPPED, terminationGracePeriodSeconds=20),
     pytorch_job("evict", UNTIL_STOPPED.replace("'echo", "'sleep 8; echo"), terminationGracePeriodSeconds=30),
 ]
@@ -78,6 +79,14 @@ def test_the_run_before_a_restart_is_kept(running):
 
     assert team.log(job) == "second\n"
     assert team.log(job, previous="true") == team.log(job, run=1) == "first\n"
+
+
+def test_the_lead_of_a_batch_job_is_the_pod_that_replaced_the_failed_one(running):
+    team, jobs = running
+    job = team.until(jobs["retried"], state="failed")
+
+    first, second = (run["pod"] for run in team.get(job, "logs/runs").json()["results"])
+    assert (team.log(job, previous="true"), team.log(job)) == (f"{first}\n", f"{second}\n")
 
 
 def test_a_log_past_the_cap_keeps_its_head_and_tail(running):
