@@ -40,7 +40,7 @@ def join_job_network(pod_spec: Json, pod_name: str, job_name: str, target: Targe
         pod_spec["dnsPolicy"] = "ClusterFirstWithHostNet"
 
 
-def wait_for_host(pod: Json, host: str, name: str, *, like: str) -> None:
+def wait_for_host(pod: Json, host: str, name: str, *, like: str, seconds: int = WAIT_SECONDS) -> None:
     """Adds an init container that waits for a fully qualified name, made from the container named `like`.
 
     With that container's image, nothing more is pulled. With its CPU and memory, the pod's requests and QoS
@@ -59,5 +59,5 @@ def wait_for_host(pod: Json, host: str, name: str, *, like: str) -> None:
     taken = {container["name"] for container in init_containers + pod["spec"]["containers"]}
     while name in taken:
         name += "-x"
-    command = ["sh", "-c", _WAIT_SCRIPT, name, host, str(WAIT_SECONDS)]
+    command = ["sh", "-c", _WAIT_SCRIPT, name, host, str(seconds)]
     init_containers.append({"name": name, "command": command, **waiter})

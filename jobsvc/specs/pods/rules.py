@@ -46,7 +46,7 @@ def check_unique(items: Iterable[tuple[FieldPath, Json]], key: str, report: Repo
             seen.add(value)
 
 
-def _check_one_of(parent: Json, keys: Sequence[str], path: FieldPath, report: Report) -> None:
+def check_one_of(parent: Json, keys: Sequence[str], path: FieldPath, report: Report) -> None:
     given = [key for key in keys if key in parent]
     if len(given) > 1:
         report.error(path / given[1], "conflict", f"cannot be given together with {given[0]}; keep one")
@@ -70,15 +70,15 @@ def _check_container(container: Json, path: FieldPath, report: Report) -> None:
         if "valueFrom" in variable:
             _check_env_source(variable, env_path, report)
     for source_path, source in entries(container, "envFrom", path):
-        _check_one_of(source, ("configMapRef", "secretRef"), source_path, report)
+        check_one_of(source, ("configMapRef", "secretRef"), source_path, report)
     for key in _PROBES:
         if key in container:
-            _check_one_of(container[key], _HANDLERS[:-1], path / key, report)
+            check_one_of(container[key], _HANDLERS[:-1], path / key, report)
             if key != "readinessProbe" and container[key].get("successThreshold", 1) > 1:
                 report.error(path / key / "successThreshold", "invalid_value", "must be 1")
     for key in ("postStart", "preStop"):
         if key in container.get("lifecycle", ()):
-            _check_one_of(container["lifecycle"][key], _HANDLERS, path / "lifecycle" / key, report)
+            check_one_of(container["lifecycle"][key], _HANDLERS, path / "lifecycle" / key, report)
     security = container.get("securityContext", {})
     if security.get("privileged") and security.get("allowPrivilegeEscalation") is False:
         message = "cannot be false in a privileged container"
@@ -89,7 +89,7 @@ def _check_container(container: Json, path: FieldPath, report: Report) -> None:
 def _check_env_source(variable: Json, path: FieldPath, report: Report) -> None:
     if variable.get("value"):
         report.error(path / "valueFrom", "conflict", "cannot be given together with value; keep one")
-    _check_one_of(variable["valueFrom"], _ENV_SOURCES, path / "valueFrom", report)
+    check_one_of(variable["valueFrom"], _ENV_SOURCES, path / "valueFrom", report)
     field = variable["valueFrom"].get("fieldRef", {}).get("fieldPath")
     if field in ("metadata.labels", "metadata.annotations"):
         message = f"must name one key, as in {field}['key']"
@@ -151,7 +151,7 @@ def _check_volumes(spec: Json, path: FieldPath, report: Report) -> None:
     for volume_path, volume in volumes:
         # With no source at all, Kubernetes makes it an emptyDir.
         if sources := sorted(key for key in volume if key != "name"):
-            _check_one_of(volume, sources, volume_path, report)
+            check_one_of(volume, sources, volume_path, report)
         if "sizeLimit" in volume.get("emptyDir", ()):
             check_bytes(volume["emptyDir"]["sizeLimit"], volume_path / "emptyDir" / "sizeLimit", report)
         if ".." in volume.get("hostPath", {}).get("path", "").split("/"):

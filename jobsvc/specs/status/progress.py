@@ -78,8 +78,10 @@ def judge_operator(plan: Plan, reported: Verdict, pods: Sequence[Pod]) -> Verdic
         return SUCCEEDED
     if reported.phase is Phase.FAILED:
         newest = max((pod.created_at for pod in pods), default=EARLIEST)
+        # Where the job's own policy says what a loss leads to, the controller has done just that.
+        ruled = {role.name for role in plan.roles if _reaction(role, Trigger.POD_LOST) in PHASE_AFTER}
         # A disruption that the controller answered with a new pod is not what ended the job.
-        for pod in pods:
+        for pod in (pod for pod in pods if pod.role not in ruled):
             if pod.disrupted and (pod.disrupted_at or pod.finished_at or pod.created_at) >= newest:
                 return loss_of(pod)
     elif reported.phase in (Phase.STARTING, Phase.RUNNING):

@@ -10,7 +10,7 @@ from jobsvc.specs.pods import command_line, main_container
 from jobsvc.specs.report import Report
 from jobsvc.specs.resources import container_gpus, container_requests
 
-_TORCHRUN = re.compile(r"\btorchrun\b|\btorch\.distributed\.(run|launch)\b")
+TORCHRUN = re.compile(r"\btorchrun\b|\btorch\.distributed\.(run|launch)\b")
 _PLAIN_PYTHON = re.compile(r"(\S*sh -c )?(\S*/)?python[0-9.]* (-u )?\S+\.py\b")
 
 
@@ -28,7 +28,7 @@ def advise_on_launch(spec: Json, role: Role, pods: int, report: Report) -> None:
     )
     setting = SPEC / "nprocPerNode" if "nprocPerNode" in spec else ELASTIC / "nProcPerNode"
     processes = str(spec.get("nprocPerNode") or spec["elasticPolicy"]["nProcPerNode"])
-    torchrun = bool(_TORCHRUN.search(command))
+    torchrun = bool(TORCHRUN.search(command))
     if torchrun:
         if pods > 1:
             _advise_on_flags(container, role, None if elastic else pods, command_path, report)
