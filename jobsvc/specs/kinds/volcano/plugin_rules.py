@@ -79,7 +79,7 @@ def _check_clashes(manifest: Json, report: Report) -> None:
     """The API server would refuse each pod, which Volcano reports only as an event."""
     name, spec = manifest["metadata"]["name"], manifest["spec"]
     plugins = [plugin for plugin in ("svc", "ssh") if plugin in spec.get("plugins", ())]
-    folders = {"svc": HOSTS_FOLDER, "ssh": plugin_settings(spec, "ssh").get("ssh-key-file-path")}
+    folders = {"svc": HOSTS_FOLDER, "ssh": plugin_settings(spec, "ssh").get("ssh-key-file-path", "")}
     volumes = {f"{name}-{plugin}": f"the {plugin} plugin" for plugin in plugins}
     mounts = {folders[plugin]: f"the {plugin} plugin" for plugin in plugins}
     _refuse_taken(spec, "volumes", SPEC, "mountPath", mounts, report)

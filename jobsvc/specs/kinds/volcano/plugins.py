@@ -27,7 +27,7 @@ def host_variables(task: Json) -> tuple[str, str]:
 def framework_variables(manifest: Json, task: Json, index: int) -> dict[str, str]:
     """Those of the pytorch and mpi plugins."""
     name, spec = manifest["metadata"]["name"], manifest["spec"]
-    variables = {}
+    variables: dict[str, str] = {}
     pytorch, mpi = plugin_settings(spec, "pytorch"), plugin_settings(spec, "mpi")
     if pytorch and find_task(spec, pytorch["master"]):
         ranks = {pytorch["master"]: 0, pytorch["worker"]: index + 1}
@@ -137,7 +137,7 @@ def _wait_for_master(pod: Json, manifest: Json, task: Json, target: Target) -> N
 
 
 def _host_lists(name: str, spec: Json) -> Json:
-    data = {}
+    data: dict[str, str] = {}
     for task in spec["tasks"]:
         names, (hosts_key, count_key) = hosts(name, task), host_variables(task)
         data |= {host_file(task): "\n".join(names), hosts_key: ",".join(names), count_key: str(len(names))}
