@@ -6,6 +6,7 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
 from jobsvc.tenants.access import Caller
+from jobsvc.tenants.rate_limit import count_request
 from jobsvc.tenants.tokens import authenticate
 
 
@@ -22,6 +23,7 @@ class BearerAuthentication(BaseAuthentication):
         caller = authenticate(secret)
         if caller is None:
             raise AuthenticationFailed("The token is unknown, expired or revoked.", "invalid_token")
+        count_request(caller)
         return caller.user, caller
 
     def authenticate_header(self, request: Request) -> str:

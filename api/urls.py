@@ -3,6 +3,7 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 
 from api.problems import no_such_route
 from api.views import health, jobs, logs, tenants, tokens, webhooks
+from api.views import governance, health, jobs, logs, records, tenants, tokens
 from jobsvc.jobs import actions
 
 Routes = list[URLPattern | URLResolver]
@@ -24,6 +25,10 @@ tenant_routes: Routes = [
     path("jobs/bulk", jobs.Bulk.as_view()),
     path("jobs/<uuid:id>", jobs.OneJob.as_view()),
     path("jobs/<uuid:id>/", include(job_routes)),
+    path("policy", governance.TenantPolicy.as_view()),
+    path("approval-rules", governance.ApprovalRules.as_view()),
+    path("audit", records.TenantAudit.as_view()),
+    path("usage", records.TenantUsage.as_view()),
     path("members", tenants.Members.as_view()),
     path("members/<str:username>", tenants.OneMember.as_view()),
     path("tokens", tokens.ServiceTokens.as_view()),
@@ -38,6 +43,11 @@ v1_routes: Routes = [
     path("tenants/<slug:tenant>/", include(tenant_routes)),
     path("tokens", tokens.PersonalTokens.as_view()),
     path("tokens/<uuid:id>", tokens.OnePersonalToken.as_view()),
+    path("me", governance.Me.as_view()),
+    path("users", governance.Users.as_view()),
+    path("clusters", governance.Clusters.as_view()),
+    path("audit", records.PlatformAudit.as_view()),
+    path("usage", records.PlatformUsage.as_view()),
     path("schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs", SpectacularSwaggerSplitView.as_view(url_name="schema")),
 ]

@@ -161,6 +161,10 @@ LOGGING = {
     },
 }
 
+# For each token, and for each tenant. 0 is no limit.
+REQUESTS_PER_MINUTE = env.int("JOBSVC_REQUESTS_PER_MINUTE", default=30_000)
+MAX_WAITING_JOBS = env.int("JOBSVC_MAX_WAITING_JOBS", default=20_000)
+
 CELERY_BROKER_URL = env.str("REDIS_URL")
 # A request that publishes must not wait on a Redis that is down.
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 2, "socket_connect_timeout": 1, "max_retries": 0}
@@ -177,5 +181,5 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_DB_REUSE_MAX = 1000
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"expires": seconds + 10}}
-    for task, seconds in {"sweep": 1, "survey": POLL_SECONDS, "prune": 30}.items()
+    for task, seconds in {"sweep": 1, "survey": POLL_SECONDS, "prune": 30, "meter": 60}.items()
 }

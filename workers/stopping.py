@@ -7,6 +7,7 @@ from django.utils import timezone
 from jobsvc.jobs.models import Attempt
 from jobsvc.jobs.states import State
 from jobsvc.jobs.transitions import change_state
+from jobsvc.jobs.usage.metering import meter
 from jobsvc.specs.plan import CleanPods
 from jobsvc.specs.status.pods import HALT_DEADLINE, Pod
 from jobsvc.specs.status.verdict import Phase
@@ -70,6 +71,7 @@ def _remove(turn: Turn, attempt: Attempt) -> bool:
 
 
 def _mark_stopped(turn: Turn, attempt: Attempt) -> None:
+    meter([attempt.id])
     ttl, now = turn.plan.run.ttl_seconds, timezone.now()
     keep = turn.cluster.leftover_seconds if ttl is None else min(ttl, LONGEST_TTL_SECONDS)
     turn.save(attempt, stopped_at=now, remove_at=now + timedelta(seconds=keep), events_due=True)

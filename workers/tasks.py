@@ -9,6 +9,7 @@ from jobsvc.celery import app
 from jobsvc.jobs.admission import admit_jobs
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.states import State
+from jobsvc.jobs.usage.metering import meter_active_jobs
 from jobsvc.jobs.wake import wake
 from jobsvc.tenants.models import Cluster, Tenant
 from workers.archiving import archive_cluster, clusters_with_due_logs
@@ -20,6 +21,7 @@ from workers.retention import prune
 app.task(name="admit")(admit_jobs)
 app.task(name="archive")(archive_cluster)
 app.task(name="drive")(drive_cluster)
+app.task(name="meter")(meter_active_jobs)
 app.task(name="poll")(poll_cluster)
 app.task(name="notify", time_limit=TIME_LIMIT_SECONDS)(notify_webhook)
 app.task(name="prune")(prune)

@@ -3,6 +3,7 @@ from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import constant_time_compare
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from django.views.decorators.http import require_safe
 
 from api.authentication import bearer_token
 from api.problems import problem
@@ -11,10 +12,12 @@ from jobsvc.tenants.models import Installation
 from jobsvc.tenants.tokens import authenticate
 
 
+@require_safe
 def healthz(request: HttpRequest) -> HttpResponse:
     return HttpResponse("ok\n", content_type="text/plain")
 
 
+@require_safe
 def readyz(request: HttpRequest) -> HttpResponse:
     """Needs only the database: jobs are accepted while Redis or a cluster is down."""
     try:
@@ -24,6 +27,7 @@ def readyz(request: HttpRequest) -> HttpResponse:
     return healthz(request)
 
 
+@require_safe
 def metrics(request: HttpRequest) -> HttpResponse:
     """For a platform admin, or a scraper with JOBSVC_METRICS_TOKEN, which opens nothing else."""
     secret = bearer_token(request.headers)

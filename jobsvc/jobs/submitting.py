@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from django.db import IntegrityError, transaction
 
+from jobsvc.jobs.backlog import check_backlog
 from jobsvc.jobs.idempotency import jobs_made_with, new_key
 from jobsvc.jobs.models import IdempotencyKey, Job, JobSpec
 from jobsvc.jobs.review import Review, preview, review_jobs
@@ -135,6 +136,7 @@ def _store(
                 audit_entry(caller, tenant, "job.submit", job.name, id=str(job.id), **audit_detail)
                 for job in jobs
             )
+            check_backlog(tenant, len(jobs))
             wake("admit", tenant.id)
     except IntegrityError:
         raise ConflictError(

@@ -1,5 +1,6 @@
 """Who is calling, and what they may do in a tenant. Every way into the service starts here."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -59,13 +60,19 @@ def visible_tenants(caller: Caller) -> QuerySet[Tenant]:
 
 def access_to(caller: Caller, tenant_name: str) -> Access:
     """Read anew on every request, so that leaving a tenant or losing a role takes effect at once."""
+    for access in _access_among(caller, visible_tenants(caller).filter(name=tenant_name)):
+        return access
+    raise NotFoundError("tenant_not_found", f"You have no tenant named {tenant_name!r}.")
+
+
+def all_access(caller: Caller) -> list[Access]:
+    return list(_access_among(caller, visible_tenants(caller)))
+
+
+def _access_among(caller: Caller, tenants: QuerySet[Tenant]) -> Iterator[Access]:
     member_role = Membership.objects.filter(tenant=OuterRef("pk"), user=caller.user).values("role")
-    tenant = (
-        visible_tenants(caller).annotate(member_role=Subquery(member_role)).filter(name=tenant_name).first()
-    )
-    if tenant is None:
-        raise NotFoundError("tenant_not_found", f"You have no tenant named {tenant_name!r}.")
-    role = Role.ADMIN if caller.user.is_superuser else Role(tenant.member_role)
-    if caller.service_token:
-        role = min(role, Role(caller.service_token.role), key=lambda role: role.rank)
-    return Access(caller, tenant, role)
+    for tenant in tenants.annotate(member_role=Subquery(member_role)):
+        role = Role.ADMIN if caller.user.is_superuser else Role(tenant.member_role)
+        if caller.service_token:
+            role = min(role, Role(caller.service_token.role), key=lambda role: role.rank)
+        yield Access(caller, tenant, role)

@@ -1,7 +1,9 @@
-"""Writing the audit record. Call it in the transaction that makes the change."""
+"""The audit record. Write to it in the transaction that makes the change."""
 
-from jobsvc.tenants.access import Caller
-from jobsvc.tenants.models import AuditEntry, Tenant
+from django.db.models import QuerySet
+
+from jobsvc.tenants.access import Access, Caller
+from jobsvc.tenants.models import AuditEntry, Role, Tenant
 
 
 def audit_entry(
@@ -22,3 +24,13 @@ def audit_entry(
 
 def audit(caller: Caller, tenant: Tenant | None, action: str, subject: str, **detail: object) -> None:
     audit_entry(caller, tenant, action, subject, **detail).save()
+
+
+def tenant_audit(access: Access) -> QuerySet[AuditEntry]:
+    access.require(Role.ADMIN)
+    return access.tenant.audit.all()
+
+
+def platform_audit(caller: Caller) -> QuerySet[AuditEntry]:
+    caller.require_platform_admin()
+    return AuditEntry.objects.select_related("tenant")

@@ -26,6 +26,11 @@ def clean_quota(quota: Mapping[str, object]) -> dict[str, str | int]:
 def _problem_with(name: str, value: str) -> str:
     if not NAME.fullmatch(name):
         return "Use jobs, cpu, memory, ephemeral-storage or an extended resource such as nvidia.com/gpu."
+    # A ResourceQuota's spelling names no resource, so it would limit nothing.
+    if name.startswith(("requests.", "limits.")):
+        return f"Write {name.partition('.')[2]}; a quota always counts requests."
+    if name.startswith("count/"):
+        return "Use jobs to limit how many run at a time."
     if name == JOBS:
         return "" if re.fullmatch(r"[0-9]{1,9}", value) else "Use a whole number, 0 or more."
     try:

@@ -3,6 +3,7 @@ from jobsvc.jobs.models.explanations import ClusterEvent, Failure, NodeSurvey
 from jobsvc.jobs.models.jobs import Event, IdempotencyKey, Job, JobSpec
 from jobsvc.jobs.models.logs import Log
 from jobsvc.jobs.models.webhooks import Delivery, Webhook
+from jobsvc.jobs.models.usage import Usage
 
 __all__ = [
     "Attempt",
@@ -17,4 +18,5 @@ __all__ = [
     "Log",
     "NodeSurvey",
     "Webhook",
+    "Usage",
 ]

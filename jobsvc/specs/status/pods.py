@@ -5,6 +5,7 @@ from datetime import datetime
 
 from jobsvc.specs.findings import Json
 from jobsvc.specs.identity import ROLE_LABEL
+from jobsvc.specs.resources import count_gpus, pod_requests
 
 # We stop a pod by giving it this `activeDeadlineSeconds`, which unlike deletion keeps its log.
 HALT_DEADLINE = 1
@@ -62,6 +63,12 @@ class Pod:
     node: str = ""
     ready: bool = False
     created_at: str = ""
+    # When its node took it, which is before any image is pulled.
+    accepted_at: str = ""
+    # Its requests, with whatever the cluster added to them.
+    gpus: int = 0
+    cpus: float = 0
+    memory_bytes: int = 0
     restart_policy: str = "Never"
     grace_seconds: int = 30
     scheduler: str = ""
@@ -148,6 +155,7 @@ def read_pod(pod: Json) -> Pod:
     conditions = {(entry["type"], entry["status"]): entry for entry in status.get("conditions", ())}
     unscheduled = conditions.get(("PodScheduled", "False"), {})
     disruption = conditions.get(("DisruptionTarget", "True"), {})
+    requests = pod_requests(spec)
     return Pod(
         name=metadata["name"],
         uid=metadata["uid"],
@@ -158,6 +166,10 @@ def read_pod(pod: Json) -> Pod:
         node=spec.get("nodeName", ""),
         ready=("Ready", "True") in conditions,
         created_at=metadata["creationTimestamp"],
+        accepted_at=status.get("startTime") or "",
+        gpus=count_gpus(requests),
+        cpus=float(requests.get("cpu", 0)),
+        memory_bytes=int(requests.get("memory", 0)),
         restart_policy=spec["restartPolicy"],
         grace_seconds=spec["terminationGracePeriodSeconds"],
         scheduler=spec.get("schedulerName", ""),

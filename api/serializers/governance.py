@@ -1,0 +1,108 @@
+from typing import Any
+
+from django.contrib.auth.models import User
+from rest_framework import serializers
+
+from api.serializers.common import Input
+from jobsvc.jobs.usage.reports import DEFAULT_DAYS, GROUPS
+from jobsvc.tenants.models import POLICY_FIELDS, ApprovalRule, AuditEntry, Cluster, Role, Tenant
+
+
+class PolicySerializer(Input, serializers.ModelSerializer[Tenant]):
+    class Meta:
+        model = Tenant
+        fields = POLICY_FIELDS
+        extra_kwargs = {name: {"required": False} for name in POLICY_FIELDS}
+
+
+class ApprovalRuleSerializer(Input, serializers.ModelSerializer[ApprovalRule]):
+    class Meta:
+        model = ApprovalRule
+        fields = ["name", "gpus_above", "run_seconds_above", "priority_above", "kinds"]
+
+
+class ApprovalRulesSerializer(Input):
+    rules = serializers.ListField(child=ApprovalRuleSerializer(), max_length=100)
+
+
+class ClusterSerializer(serializers.ModelSerializer[Cluster]):
+    served = serializers.ListField(child=serializers.CharField(), help_text="The job kinds that it has.")
+
+    class Meta:
+        model = Cluster
+        fields = [
+            *("name", "is_default", "backend", "gang_scheduler", "scheduler_name", "default_queue", "served"),
+            *("polled_at", "unreachable_since", "last_error"),
+        ]
+
+
+class NewUserSerializer(Input):
+    username = serializers.CharField()
+    email = serializers.CharField(required=False)
+    password = serializers.CharField(
+        required=False, trim_whitespace=False, max_length=1000, help_text="Without one, only OIDC signs them in."
+    )
+
+
+class UserSerializer(serializers.ModelSerializer[User]):
+    class Meta:
+        model = User
+        fields = ["username", "email"]
+
+
+class TenantRoleSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField(source="tenant.name")
+    role = serializers.ChoiceField(Role.choices)
+
+
+class OwnTokenSerializer(serializers.Serializer[Any]):
+    id = serializers.UUIDField()
+    name = serializers.CharField()
+    expires_at = serializers.DateTimeField(allow_null=True)
+
+
+class MeSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField(source="caller.name", help_text="As in a job's `owner`.")
+    username = serializers.CharField(source="caller.user.username", help_text="For a service token, its maker.")
+    platform_admin = serializers.BooleanField(source="caller.is_platform_admin")
+    token = OwnTokenSerializer(source="caller.token")
+    tenants = TenantRoleSerializer(many=True)
+
+
+class AuditQuery(serializers.Serializer[Any]):
+    action = serializers.CharField(required=False, help_text="Such as `job.refuse`.")
+    user = serializers.CharField(required=False, help_text="Also finds what their service tokens did.")
+    subject = serializers.CharField(required=False)
+    after = serializers.DateTimeField(required=False, source="at__gt")
+
+
+class AuditEntrySerializer(serializers.ModelSerializer[AuditEntry]):
+    tenant = serializers.CharField(source="tenant.name", allow_null=True)
+    detail = serializers.DictField()
+
+    class Meta:
+        model = AuditEntry
+        fields = ["id", "at", "tenant", "actor", "user", "via", "action", "subject", "detail"]
+
+
+class UsageQuery(serializers.Serializer[Any]):
+    since = serializers.DateField(default=None, help_text=f"In UTC. By default, the range is {DEFAULT_DAYS} days.")
+    until = serializers.DateField(default=None, help_text="Included. Today by default.")
+    group_by = serializers.CharField(default=",".join(GROUPS), help_text="Any of these, with commas between.")
+    format = serializers.ChoiceField(["json", "csv"], required=False, help_text="Or send `Accept: text/csv`.")
+
+
+class UsageRowSerializer(serializers.Serializer[Any]):
+    day = serializers.DateField(required=False)
+    tenant = serializers.CharField(required=False)
+    user = serializers.CharField(required=False)
+    kind = serializers.CharField(required=False)
+    gpu_hours = serializers.FloatField()
+    cpu_hours = serializers.FloatField()
+    memory_gib_hours = serializers.FloatField()
+
+
+class UsageSerializer(serializers.Serializer[Any]):
+    since = serializers.DateField()
+    until = serializers.DateField()
+    results = UsageRowSerializer(source="rows", many=True)

@@ -1,0 +1,28 @@
+"""The cap on a tenant's waiting jobs, which bounds the work of every admission."""
+
+from django.conf import settings
+from django.db import connection
+
+from jobsvc.jobs.states import State
+from jobsvc.tenants.errors import LimitError
+from jobsvc.tenants.models import Tenant
+
+WAITING = [State.AWAITING_APPROVAL, State.QUEUED, State.SUSPENDED]
+RETRY_SECONDS = 30
+
+
+def check_backlog(tenant: Tenant, added: int) -> None:
+    """The last step of the transaction that has added jobs: its lock is held until the commit."""
+    cap = settings.MAX_WAITING_JOBS
+    if not cap:
+        return
+    # Not the tenant's row, or a submission would wait for admission.
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"backlog {tenant.pk}"])
+    waiting = tenant.jobs.filter(state__in=WAITING).count()
+    if waiting > cap:
+        message = (
+            f"A tenant may have {cap} jobs waiting; this one has {waiting - added}, and you sent {added}. "
+            "Send fewer, cancel some, or try again later."
+        )
+        raise LimitError("too_many_waiting_jobs", message, RETRY_SECONDS)

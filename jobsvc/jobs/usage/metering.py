@@ -1,0 +1,58 @@
+"""Recording usage. An attempt's rows are worked out afresh from its pods, so doing it twice adds nothing."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
+from functools import reduce
+from operator import or_
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from jobsvc.jobs.models import Attempt, ClusterObject, Usage
+from jobsvc.jobs.states import HOLDING_QUOTA
+from jobsvc.specs.status.occupancy import seconds_by_day
+from jobsvc.specs.status.pods import Pod
+from jobsvc.specs.target import POD
+
+BATCH = 50
+HOUR = 3600
+GIB = 2**30
+
+
+def meter_active_jobs() -> None:
+    active = Attempt.objects.filter(job__state__in=HOLDING_QUOTA, stopped_at=None)
+    ids = list(active.values_list("id", flat=True))
+    for first in range(0, len(ids), BATCH):
+        meter(ids[first : first + BATCH])
+
+
+@transaction.atomic
+def meter(attempt_ids: Sequence[int]) -> None:
+    """Call it once more before marking an attempt stopped, after which its usage stands."""
+    unstopped = Attempt.objects.filter(pk__in=attempt_ids, stopped_at=None).select_related("job")
+    # The pods are read under this lock, so an older count never replaces a newer one.
+    attempts = list(unstopped.order_by("id").select_for_update(no_key=True, of=("self",)))
+    if not attempts:
+        return
+    pods: dict[int, list[Pod]] = {attempt.id: [] for attempt in attempts}
+    for seen in ClusterObject.objects.filter(attempt__in=attempts, resource=POD.key):
+        pods[seen.attempt_id].append(seen.pod)
+    now = timezone.now()
+    Usage.objects.filter(reduce(or_, (Q(job_id=each.job_id, attempt=each.number) for each in attempts))).delete()
+    Usage.objects.bulk_create(row for each in attempts for row in _rows(each, pods[each.id], now))
+
+
+def _rows(attempt: Attempt, pods: list[Pod], now: datetime) -> Iterable[Usage]:
+    job = attempt.job
+    whose = {"tenant_id": job.tenant_id, "user": job.owner, "kind": job.kind, "job_id": job.id}
+    rows: dict[date, Usage] = {}
+    for pod in pods:
+        for day, seconds in seconds_by_day(pod, now):
+            if day not in rows:
+                rows[day] = Usage(day=day, attempt=attempt.number, **whose)
+            row, hours = rows[day], seconds / HOUR
+            row.gpu_hours += pod.gpus * hours
+            row.cpu_hours += pod.cpus * hours
+            row.memory_gib_hours += pod.memory_bytes / GIB * hours
+    return rows.values()

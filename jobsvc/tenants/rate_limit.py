@@ -1,0 +1,60 @@
+"""How often a token may call the API. Redis holds the counts, so that all web processes share them."""
+
+import logging
+import time
+from functools import cache
+
+from django.conf import settings
+from redis import Redis, RedisError
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from jobsvc.tenants.access import Caller
+from jobsvc.tenants.errors import LimitError
+
+logger = logging.getLogger(__name__)
+
+WINDOW_SECONDS = 60
+TIMEOUT_SECONDS = 0.5
+# After a failure, so that a Redis which hangs does not slow every request.
+PAUSE_SECONDS = 5
+
+
+class Counter:
+    def __init__(self, url: str) -> None:
+        timeouts = {"socket_timeout": TIMEOUT_SECONDS, "socket_connect_timeout": TIMEOUT_SECONDS}
+        self.redis = Redis.from_url(url, retry=Retry(NoBackoff(), 0), **timeouts)
+        self.paused_until = 0.0
+
+    def add(self, key: str) -> tuple[int, int]:
+        """The count in the key's window, and the seconds left of that. Nothing counts while Redis is down."""
+        if time.monotonic() < self.paused_until:
+            return 0, 0
+        steps = self.redis.pipeline()
+        steps.set(key, 0, nx=True, ex=WINDOW_SECONDS)
+        steps.incr(key)
+        steps.ttl(key)
+        try:
+            _, count, seconds_left = steps.execute()
+        except RedisError as error:
+            logger.warning("Requests are not rate limited while Redis is unavailable: %s", error)
+            self.paused_until = time.monotonic() + PAUSE_SECONDS
+            return 0, 0
+        return count, seconds_left
+
+
+@cache
+def counter_at(url: str) -> Counter:
+    return Counter(url)
+
+
+def count_request(caller: Caller) -> None:
+    limit = settings.REQUESTS_PER_MINUTE
+    if not limit or not caller.token:
+        return
+    count, seconds_left = counter_at(settings.CELERY_BROKER_URL).add(f"jobsvc:requests:{caller.token.id}")
+    if count > limit:
+        # Redis rounds to the nearest second, and a caller who is early would be refused again.
+        wait = min(seconds_left + 1, WINDOW_SECONDS)
+        message = f"A token may make {limit} requests a minute; try again in {wait} s."
+        raise LimitError("rate_limited", message, wait)

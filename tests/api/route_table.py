@@ -1,0 +1,86 @@
+"""Who may use each route. A new route needs a line here, or test_routes.py fails.
+
+A key is a method and the route as the URL configuration spells it, less the converters. A method that has no
+line must work for nobody.
+"""
+
+from dataclasses import dataclass
+
+from tests.manifests import pytorch_job
+
+# Who is let in. The submitter owns the job, the teammate is another submitter, and the outsider is an admin
+# of another tenant.
+PLATFORM_ADMINS = frozenset({"platform_admin"})
+ADMINS = PLATFORM_ADMINS | {"admin"}
+APPROVERS = ADMINS | {"approver"}
+OWNER = ADMINS | {"submitter"}
+SUBMITTERS = APPROVERS | {"submitter", "teammate"}
+MEMBERS = SUBMITTERS | {"viewer"}
+SIGNED_IN = MEMBERS | {"outsider"}
+EVERYONE = SIGNED_IN | {"nobody"}
+
+
+@dataclass(frozen=True)
+class Open:
+    to: frozenset[str]
+    # JSON for the API, and a form for a page.
+    body: object = None
+    # What `<id>` is the id of: see `Things` in test_routes.py.
+    id: str = "queued_job"
+    # What those who are let in get, where that is not a success.
+    status: int | None = None
+
+
+T = "api/v1/tenants/<tenant>"
+ROUTES = {
+    "GET healthz": Open(EVERYONE),
+    "GET readyz": Open(EVERYONE),
+    "GET api/v1/schema": Open(EVERYONE),
+    "GET api/v1/docs": Open(EVERYONE),
+    "GET ^api(?:/|$)": Open(EVERYONE, status=404),
+    "GET api/v1/me": Open(SIGNED_IN),
+    "GET api/v1/tokens": Open(SIGNED_IN),
+    "POST api/v1/tokens": Open(SIGNED_IN, {"name": "laptop"}),
+    "DELETE api/v1/tokens/<id>": Open(SIGNED_IN, id="own_token"),
+    "POST api/v1/users": Open(PLATFORM_ADMINS, {"username": "newcomer"}),
+    "GET api/v1/clusters": Open(PLATFORM_ADMINS),
+    "GET api/v1/audit": Open(PLATFORM_ADMINS),
+    "GET api/v1/usage": Open(PLATFORM_ADMINS),
+    "GET api/v1/tenants": Open(SIGNED_IN),
+    "POST api/v1/tenants": Open(PLATFORM_ADMINS, {"name": "robotics"}),
+    f"GET {T}": Open(MEMBERS),
+    f"PATCH {T}": Open(PLATFORM_ADMINS, {"quota": {}}),
+    f"GET {T}/policy": Open(MEMBERS),
+    f"PATCH {T}/policy": Open(PLATFORM_ADMINS, {"allow_tokens": True}),
+    f"GET {T}/approval-rules": Open(MEMBERS),
+    f"PUT {T}/approval-rules": Open(PLATFORM_ADMINS, {"rules": []}),
+    f"GET {T}/audit": Open(ADMINS),
+    f"GET {T}/usage": Open(MEMBERS),
+    f"GET {T}/members": Open(ADMINS),
+    f"PUT {T}/members/<username>": Open(ADMINS, {"role": "admin"}),
+    f"DELETE {T}/members/<username>": Open(ADMINS),
+    f"GET {T}/tokens": Open(ADMINS),
+    f"POST {T}/tokens": Open(ADMINS, {"name": "ci", "role": "viewer"}),
+    f"DELETE {T}/tokens/<id>": Open(ADMINS, id="service_token"),
+    f"GET {T}/jobs": Open(MEMBERS),
+    f"POST {T}/jobs": Open(SUBMITTERS, pytorch_job("new")),
+    f"POST {T}/jobs/bulk": Open(SUBMITTERS, [pytorch_job("new")]),
+    f"GET {T}/jobs/<id>": Open(MEMBERS),
+    f"DELETE {T}/jobs/<id>": Open(OWNER, id="finished_job"),
+    f"POST {T}/jobs/<id>/cancel": Open(OWNER),
+    f"POST {T}/jobs/<id>/suspend": Open(OWNER),
+    f"POST {T}/jobs/<id>/resume": Open(OWNER, id="suspended_job"),
+    f"POST {T}/jobs/<id>/approve": Open(APPROVERS, id="held_job"),
+    f"POST {T}/jobs/<id>/reject": Open(APPROVERS, id="held_job"),
+    f"POST {T}/jobs/<id>/resubmit": Open(SUBMITTERS, id="finished_job"),
+    f"GET {T}/jobs/<id>/events": Open(MEMBERS),
+    f"GET {T}/jobs/<id>/pods": Open(MEMBERS),
+    f"GET {T}/jobs/<id>/logs": Open(MEMBERS),
+    f"GET {T}/jobs/<id>/logs/runs": Open(MEMBERS),
+}
+
+# One rule for all the routes that a library brings. Only those who are kept out are tried.
+PREFIXES = {
+    "admin/login/": EVERYONE,
+    "admin/": PLATFORM_ADMINS,
+}
