@@ -2,8 +2,7 @@ from django.urls import URLPattern, URLResolver, include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from api.problems import no_such_route
-from api.views import health, jobs, logs, tenants, tokens, webhooks
-from api.views import governance, health, jobs, logs, records, tenants, tokens
+from api.views import governance, health, jobs, logs, records, tenants, tokens, webhooks
 from jobsvc.jobs import actions
 
 Routes = list[URLPattern | URLResolver]

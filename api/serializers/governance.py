@@ -40,7 +40,10 @@ class NewUserSerializer(Input):
     username = serializers.CharField()
     email = serializers.CharField(required=False)
     password = serializers.CharField(
-        required=False, trim_whitespace=False, max_length=1000, help_text="Without one, only OIDC signs them in."
+        required=False,
+        trim_whitespace=False,
+        max_length=1000,
+        help_text="Without one, only OIDC signs them in.",
     )
 
 
@@ -63,7 +66,9 @@ class OwnTokenSerializer(serializers.Serializer[Any]):
 
 class MeSerializer(serializers.Serializer[Any]):
     name = serializers.CharField(source="caller.name", help_text="As in a job's `owner`.")
-    username = serializers.CharField(source="caller.user.username", help_text="For a service token, its maker.")
+    username = serializers.CharField(
+        source="caller.user.username", help_text="For a service token, its maker."
+    )
     platform_admin = serializers.BooleanField(source="caller.is_platform_admin")
     token = OwnTokenSerializer(source="caller.token")
     tenants = TenantRoleSerializer(many=True)
@@ -86,7 +91,9 @@ class AuditEntrySerializer(serializers.ModelSerializer[AuditEntry]):
 
 
 class UsageQuery(serializers.Serializer[Any]):
-    since = serializers.DateField(default=None, help_text=f"In UTC. By default, the range is {DEFAULT_DAYS} days.")
+    since = serializers.DateField(
+        default=None, help_text=f"In UTC. By default, the range is {DEFAULT_DAYS} days."
+    )
     until = serializers.DateField(default=None, help_text="Included. Today by default.")
     group_by = serializers.CharField(default=",".join(GROUPS), help_text="Any of these, with commas between.")
     format = serializers.ChoiceField(["json", "csv"], required=False, help_text="Or send `Accept: text/csv`.")

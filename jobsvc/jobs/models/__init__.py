@@ -2,8 +2,8 @@ from jobsvc.jobs.models.attempts import Attempt, ClusterObject
 from jobsvc.jobs.models.explanations import ClusterEvent, Failure, NodeSurvey
 from jobsvc.jobs.models.jobs import Event, IdempotencyKey, Job, JobSpec
 from jobsvc.jobs.models.logs import Log
-from jobsvc.jobs.models.webhooks import Delivery, Webhook
 from jobsvc.jobs.models.usage import Usage
+from jobsvc.jobs.models.webhooks import Delivery, Webhook
 
 __all__ = [
     "Attempt",
@@ -17,6 +17,6 @@ __all__ = [
     "JobSpec",
     "Log",
     "NodeSurvey",
-    "Webhook",
     "Usage",
+    "Webhook",
 ]

@@ -18,7 +18,9 @@ class Usage(models.Model):
 
     class Meta:
         verbose_name_plural = "usage"
-        constraints = [models.UniqueConstraint(fields=["job_id", "attempt", "day"], name="usage_counted_once")]
+        constraints = [
+            models.UniqueConstraint(fields=["job_id", "attempt", "day"], name="usage_counted_once")
+        ]
         indexes = [models.Index(fields=["tenant", "day"], name="usage_by_day")]
 
     def __str__(self) -> str:

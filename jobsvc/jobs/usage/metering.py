@@ -39,7 +39,9 @@ def meter(attempt_ids: Sequence[int]) -> None:
     for seen in ClusterObject.objects.filter(attempt__in=attempts, resource=POD.key):
         pods[seen.attempt_id].append(seen.pod)
     now = timezone.now()
-    Usage.objects.filter(reduce(or_, (Q(job_id=each.job_id, attempt=each.number) for each in attempts))).delete()
+    Usage.objects.filter(
+        reduce(or_, (Q(job_id=each.job_id, attempt=each.number) for each in attempts))
+    ).delete()
     Usage.objects.bulk_create(row for each in attempts for row in _rows(each, pods[each.id], now))
 
 

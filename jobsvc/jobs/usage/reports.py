@@ -61,7 +61,12 @@ def usage_report(
         raise InvalidError.at("group_by", "invalid", f"Use one or more of {', '.join(GROUPS)}.")
     groups = [name for name in GROUPS if name in group_by]
     keys = [GROUPS[name] for name in groups]
-    sums = among.filter(day__range=(since, until)).values_list(*keys).annotate(*map(Sum, AMOUNTS)).order_by(*keys)
+    sums = (
+        among.filter(day__range=(since, until))
+        .values_list(*keys)
+        .annotate(*map(Sum, AMOUNTS))
+        .order_by(*keys)
+    )
     columns = [*groups, *AMOUNTS]
     rows = [dict(zip(columns, map(_rounded, row), strict=True)) for row in sums]
     return UsageReport(since, until, columns, rows)
