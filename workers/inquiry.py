@@ -44,7 +44,8 @@ def inquire(cluster: Cluster) -> None:
         namespace=F("job__tenant__namespace"), reason=F("job__reason")
     )
     live = Q(job__state__in=LIVE, ended_at=None, created_at__lt=timezone.now() - USUAL_START)
-    troubled = here.filter(live).exclude(job__reason="running")
+    # A hold from before the job ran is looked up once more, which clears it.
+    troubled = here.filter(live).exclude(job__reason="running", gang_hold__isnull=True)
     attempts = sorted([*troubled, *here.filter(events_due=True)], key=lambda attempt: attempt.namespace)
     waiting = {
         attempt.id for attempt in attempts if not attempt.ended_at and attempt.reason in WAITING_FOR_NODES

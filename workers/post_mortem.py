@@ -9,10 +9,18 @@ from jobsvc.cluster.errors import ClusterError
 from jobsvc.jobs.logs.reading import last_lines
 from jobsvc.jobs.models import Attempt, Failure
 from jobsvc.jobs.states import State
-from jobsvc.specs.status.causes import Cause, diagnose, signal_of
+from jobsvc.specs.status.causes import Cause, signal_of
 from jobsvc.specs.status.endings import LOSS_REMEDIES, loss_of
 from jobsvc.specs.status.pods import Pod
-from jobsvc.specs.status.root_cause import Death, LogLine, Suspect, account_of, first_to_fail, own_deaths
+from jobsvc.specs.status.root_cause import (
+    Death,
+    LogLine,
+    Suspect,
+    account_of,
+    examine,
+    first_to_fail,
+    own_deaths,
+)
 from workers.inquiry import catch_events
 from workers.turn import Turn
 
@@ -40,7 +48,7 @@ def post_mortem(turn: Turn) -> Conclusion:
     job = turn.job
     if job.outcome == State.FAILED and turn.attempts:
         try:
-            if conclusion := _examine(turn, turn.attempts[-1]):
+            if conclusion := _conclude(turn, turn.attempts[-1]):
                 return conclusion
         except Exception:
             # The job holds its quota until it has its final state, which matters more than the explanation.
@@ -48,7 +56,7 @@ def post_mortem(turn: Turn) -> Conclusion:
     return Conclusion(job.reason, job.message)
 
 
-def _examine(turn: Turn, attempt: Attempt) -> Conclusion | None:
+def _conclude(turn: Turn, attempt: Attempt) -> Conclusion | None:
     job, pods = turn.job, attempt.pods()
     assert attempt.halt_at
     if job.reason in LOSS_REMEDIES:
@@ -56,7 +64,9 @@ def _examine(turn: Turn, attempt: Attempt) -> Conclusion | None:
         return _bystander(turn, attempt, next(lost, None), LOSS_REMEDIES[job.reason])
     if deaths := own_deaths(pods, attempt.halt_at):
         first, uncertain = first_to_fail(_suspects(turn, attempt, deaths))
-        first = _with_events(turn, attempt, first)
+        # Only an event tells that a probe had the container killed.
+        _catch_events(turn, attempt, first.death.pod)
+        first = examine(turn.plan, first.death, first.lines, attempt.notices())
         failure = _failure(attempt, first, uncertain)
         if job.reason not in VAGUE:
             return Conclusion(job.reason, job.message, failure)
@@ -71,26 +81,11 @@ def _examine(turn: Turn, attempt: Attempt) -> Conclusion | None:
 
 
 def _suspects(turn: Turn, attempt: Attempt, deaths: list[Death]) -> list[Suspect]:
-    suspects = [_suspect(turn, death, _status_lines(death)) for death in deaths]
+    suspects = [examine(turn.plan, death, _status_lines(death)) for death in deaths]
     likeliest = sorted(range(len(deaths)), key=lambda index: suspects[index].cause.secondary)
     for index in likeliest[:LOGS_READ]:
-        suspects[index] = _suspect(turn, deaths[index], _log_lines(attempt, deaths[index]))
+        suspects[index] = examine(turn.plan, deaths[index], _log_lines(attempt, deaths[index]))
     return suspects
-
-
-def _suspect(turn: Turn, death: Death, lines: list[LogLine], attempt: Attempt | None = None) -> Suspect:
-    role = next((role for role in turn.plan.roles if role.name == death.pod.role), None)
-    notices = (
-        [notice for notice in attempt.notices() if notice.object_uid == death.pod.uid] if attempt else []
-    )
-    cause = diagnose(role, death.pod, death.container, death.run, [text for _, text in lines], notices)
-    return Suspect(death, cause, lines)
-
-
-def _with_events(turn: Turn, attempt: Attempt, suspect: Suspect) -> Suspect:
-    """Only an event tells that a probe had the container killed."""
-    _catch_events(turn, attempt, suspect.death.pod)
-    return _suspect(turn, suspect.death, list(suspect.lines), attempt)
 
 
 def _bystander(turn: Turn, attempt: Attempt, pod: Pod | None, remedy: str) -> Conclusion | None:

@@ -13,7 +13,7 @@ from jobsvc.specs.status.progress import judge_operator, judge_pods
 from jobsvc.specs.status.refusals import refusal
 from jobsvc.specs.status.scene import Obstacle
 from jobsvc.specs.status.verdict import Phase, Verdict
-from jobsvc.specs.status.waiting import find_obstacle, still_starting
+from jobsvc.specs.status.waiting import find_obstacle, slow_from, still_starting
 from jobsvc.specs.target import Backend
 from jobsvc.tenants.namespaces import prepare_namespace
 from workers.evidence import logs_are_stored
@@ -141,9 +141,12 @@ def _report_progress(turn: Turn, attempt: Attempt, verdict: Verdict, pods: list[
     if attempt.stuck_since:
         turn.save(attempt, stuck_since=None)
     activity = still_starting(scene)
+    if state is State.RUNNING and activity and slow_from(scene) > scene.now:
+        turn.look_again(slow_from(scene))
+        activity = ""
     if state is State.RUNNING and not activity:
         turn.report(state, "running", "The job is running.")
-    elif pods or turn.plan.backend is Backend.PODS:
+    elif (pods and not verdict.reason) or turn.plan.backend is Backend.PODS:
         turn.report(state, "pods_starting", activity or "The job's pods are starting.")
     else:
         message = verdict.message or f"Waiting for the {turn.plan.owner.kind} controller to create the pods."

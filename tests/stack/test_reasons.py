@@ -3,7 +3,7 @@
 import pytest
 
 from sandbox.waiting import wait_for
-from tests.manifests import gpu_job, pytorch_job, template
+from tests.manifests import batch_job, gpu_job, pytorch_job
 from tests.stack_fixtures import show_logs_on_failure
 from tests.team import Team
 
@@ -27,11 +27,6 @@ def with_container(job, **fields):
     return job
 
 
-def batch_job(name, script, **pod):
-    spec = {"backoffLimit": 0, "template": template(script, restartPolicy="Never", **pod)}
-    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": spec}
-
-
 JOBS = [
     pytorch_job("ranks", RANKS, workers=3, run_policy={"cleanPodPolicy": "All"}),
     pytorch_job("no-image", image="sandbox.local/nope:1"),
@@ -41,13 +36,15 @@ JOBS = [
         pytorch_job("secret-volume", volumes=[{"name": "keys", "secret": {"secretName": "s3-keys"}}]),
         volumeMounts=[{"name": "keys", "mountPath": "/keys"}],
     ),
-    batch_job("greedy", "echo loading; exec tail /dev/zero", resources={"memory": "32Mi"}),
+    batch_job(
+        "greedy", "echo loading; exec tail /dev/zero", backoffLimit=0, pod={"resources": {"memory": "32Mi"}}
+    ),
     with_container(pytorch_job("typo"), command=["pyhton", "train.py"]),
     pytorch_job("late", SLEEP, run_policy={"activeDeadlineSeconds": 15}),
     pytorch_job("evicted", SLEEP),
     batch_job("deleted", SLEEP),
 ]
-OVER_QUOTA = [gpu_job("plain", 2), batch_job("controlled", "true", resources={"nvidia.com/gpu": 2})]
+OVER_QUOTA = [gpu_job("plain", 2), batch_job("controlled", pod={"resources": {"nvidia.com/gpu": 2}})]
 
 
 def configure(stack, settings):

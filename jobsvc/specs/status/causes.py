@@ -61,6 +61,11 @@ NCCL_TIMEOUT = Cause(
     "look for a rank that hung or skipped a collective call, and set NCCL_DEBUG=INFO to check the network",
     secondary=True,
 )
+WRONG_FORMAT = Cause(
+    "start_error",
+    "could not run its command (exec format error)",
+    "build the image for the node's processor, and start scripts with a #! line",
+)
 DISK_FULL = Cause("disk_full", "ran out of disk space", "write less, or write to a larger volume")
 LOST_PEER = Cause(
     "",
@@ -72,6 +77,7 @@ LOST_PEER = Cause(
 LOG_SIGNS = [
     (re.compile(pattern, re.IGNORECASE), cause)
     for pattern, cause in (
+        (r"exec format error", WRONG_FORMAT),
         (
             r"(CUDA|HIP)( error:)? out of memory|CUDA_ERROR_OUT_OF_MEMORY|CUBLAS_STATUS_ALLOC_FAILED",
             CUDA_OUT_OF_MEMORY,
@@ -84,7 +90,7 @@ LOG_SIGNS = [
         (r"(/dev/shm|</torch_).*No space left|unable to write to file </torch_", SHARED_MEMORY_FULL),
         (r"No space left on device|Disk quota exceeded", DISK_FULL),
         (
-            r"Watchdog caught collective operation timeout|NCCL.{0,40}\b(timed out|timeout)\b(?!\s*[:=(])",
+            r"Watchdog caught collective operation timeout|NCCL.{0,40}timed out|NCCL timeout(?!\s*[:=])",
             NCCL_TIMEOUT,
         ),
         (
@@ -97,6 +103,8 @@ LOG_SIGNS = [
         ),
     )
 ]
+# Every rank warns of refused connections while it waits for the others to start.
+WARNING = re.compile(r"\[W\d|warning|retry", re.IGNORECASE)
 NOT_FOUND = re.compile(r"executable file not found|exec\b.*no such file or directory")
 
 
@@ -131,11 +139,14 @@ def diagnose(
     if signal_of(run.exit_code) and any(_is_probe_kill(notice, container) for notice in notices):
         remedy = "give the probe more time, or find out why the program stopped answering"
         return Cause("probe_failed", "was killed for failing its liveness or startup probe", remedy)
-    text = "\n".join(lines) or run.message
-    if "exec format error" in text:
-        remedy = "build the image for the node's processor, and start scripts with a #! line"
-        return Cause("start_error", "could not run its command (exec format error)", remedy)
-    return next((cause for sign, cause in LOG_SIGNS if sign.search(text)), None) or _by_exit_code(run)
+    return _by_log(lines or run.message.splitlines()) or _by_exit_code(run)
+
+
+def _by_log(lines: Sequence[str]) -> Cause | None:
+    for sign, cause in LOG_SIGNS:
+        if any(sign.search(line) and not (cause.secondary and WARNING.search(line)) for line in lines):
+            return cause
+    return None
 
 
 def _ended_from_outside(pod: Pod) -> Cause | None:

@@ -39,10 +39,9 @@ def _crash_loop(scene: Scene, pod: Pod, container: Container) -> Obstacle | None
         f"{which} {container.name} of pod {pod.name} {cause.what} and is being restarted "
         f"(restarts so far: {container.restarts}); {cause.remedy}."
     )
-    never_started = container.init and pod.phase == "Pending"
-    return Obstacle(
-        "crash_loop", message, hopeless=never_started, retrying=never_started and bool(until), until=until
-    )
+    # An init container may only be waiting for a pod that has yet to find a node or its image.
+    hopeless = container.init and pod.phase == "Pending" and all(each.started for each in scene.active)
+    return Obstacle("crash_loop", message, hopeless, retrying=hopeless and bool(until), until=until)
 
 
 def pod_is_down(scene: Scene) -> Obstacle | None:
@@ -60,8 +59,10 @@ def pod_is_down(scene: Scene) -> Obstacle | None:
             failed = (each for each in (main, *pod.containers) if each and each.run and each.run.failed)
             container = next(failed, None)
             cause = diagnose(role, pod, container, container.run if container else None)
-            what, remedy = f"Pod {pod.name} {cause.what}", f"{cause.remedy}, and cancel the job if it hangs"
-        return Obstacle("pod_down", f"{what}, and the job is going on without it; {remedy}.")
+            what, remedy = f"Pod {pod.name} {cause.what}", cause.remedy
+        if not scene.active:
+            return Obstacle("pod_down", f"{what}, and has not been replaced yet; {remedy}.")
+        return Obstacle("pod_down", f"{what}, and the other pods may hang without it; {remedy}.")
     return None
 
 

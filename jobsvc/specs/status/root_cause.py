@@ -6,13 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from jobsvc.specs.status.causes import Cause, signal_of
+from jobsvc.specs.plan import Plan
+from jobsvc.specs.status.causes import Cause, diagnose, signal_of
+from jobsvc.specs.status.notices import Notice
 from jobsvc.specs.status.pods import Container, Pod, Run
 
 # A failure that was answered with a restart this long before the last one is another story.
 LAST_ROUND = timedelta(seconds=60)
 # A program that is failing may close its connections well before it exits, and so outlive its peers.
 SLOW_EXIT = timedelta(seconds=30)
+# An error in the log from this long before its last line is one that the program got over.
+LAST_WORDS = timedelta(minutes=2)
 # Pods' times have whole seconds.
 TICK = timedelta(seconds=1)
 # Only lines this close to a container's end say when it began to die.
@@ -59,6 +63,14 @@ class Suspect:
     @property
     def _dying_words(self) -> list[tuple[datetime, str]]:
         return [(at, text) for at, text in self.lines if at and at >= self.death.at - DYING]
+
+
+def examine(plan: Plan, death: Death, lines: Sequence[LogLine], notices: Sequence[Notice] = ()) -> Suspect:
+    role = next((role for role in plan.roles if role.name == death.pod.role), None)
+    latest = max((at for at, _ in lines if at), default=death.at)
+    recent = [text for at, text in lines if at is None or at >= latest - LAST_WORDS]
+    own = [notice for notice in notices if notice.object_uid == death.pod.uid]
+    return Suspect(death, diagnose(role, death.pod, death.container, death.run, recent, own), lines)
 
 
 def own_deaths(pods: Sequence[Pod], halted_at: datetime) -> list[Death]:

@@ -1,6 +1,7 @@
 """Why an attempt's pods are not all running: one answer, the one most worth acting on."""
 
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 
 from jobsvc.specs.status.crashes import crash_loops, pod_is_down
 from jobsvc.specs.status.gangs import gang_waits, gated
@@ -8,6 +9,9 @@ from jobsvc.specs.status.placement import never_fits, no_node_fits
 from jobsvc.specs.status.refusals import controller_is_refused
 from jobsvc.specs.status.scene import Obstacle, Scene
 from jobsvc.specs.status.startup import pull_is_being_retried, startup_faults
+
+# A running job may get new pods all the time, and only a slow one is news.
+SLOW_POD = timedelta(seconds=15)
 
 
 def find_obstacle(scene: Scene) -> Obstacle | None:
@@ -23,11 +27,11 @@ def _obstacles(scene: Scene) -> Iterator[Obstacle | None]:
     yield controller_is_refused(scene)
     yield from startup_faults(scene)
     yield pull_is_being_retried(scene)
-    yield from crash_loops(scene)
     yield never_fits(scene)
     yield gang_waits(scene)
     yield gated(scene)
     yield no_node_fits(scene)
+    yield from crash_loops(scene)
     yield pod_is_down(scene)
 
 
@@ -49,3 +53,9 @@ def still_starting(scene: Scene) -> str:
                 return f"Pod {pod.name} is waiting for its init container {container.name} to finish."
     expected = sum(role.replicas for role in scene.plan.roles if not (role.starts_after or role.max_replicas))
     return "The job's pods are starting." if pending or 0 < len(scene.pods) < expected else ""
+
+
+def slow_from(scene: Scene) -> datetime:
+    """When the pods that `still_starting` speaks of have taken long enough to be worth telling."""
+    pending = [pod.created_at for pod in scene.active if pod.phase == "Pending"]
+    return datetime.fromisoformat(min(pending, default=scene.pods[-1].created_at)) + SLOW_POD
