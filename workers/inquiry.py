@@ -1,13 +1,13 @@
 """The part of the poll that asks why: events, gang objects and nodes, only where a job needs explaining."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from datetime import timedelta
-from itertools import groupby
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import F
 from django.utils import timezone
 
 from jobsvc.cluster.errors import BusyError, MissingError, RefusedError
@@ -34,27 +34,26 @@ GROUPS: dict[str, tuple[Resource, ...]] = {
 }
 # A start that takes less than this needs no explanation.
 USUAL_START = timedelta(seconds=2)
-NODES_STAY_FRESH = timedelta(seconds=30)
+NODE_SURVEY_INTERVAL = timedelta(seconds=30)
 WAITING_FOR_NODES = ("unschedulable", "gang_incomplete")
 CHANGING_FIELDS = ["message", "count", "last_at"]
 
 
 def inquire(cluster: Cluster) -> None:
-    here = Attempt.objects.filter(job__tenant__cluster=cluster).annotate(
-        namespace=F("job__tenant__namespace"), reason=F("job__reason")
-    )
-    live = Q(job__state__in=LIVE, ended_at=None, created_at__lt=timezone.now() - USUAL_START)
+    here = Attempt.objects.filter(job__tenant__cluster=cluster)
+    live = here.filter(job__state__in=LIVE, ended_at=None, created_at__lt=timezone.now() - USUAL_START)
     # A hold from before the job ran is looked up once more, which clears it.
-    troubled = here.filter(live).exclude(job__reason="running", gang_hold__isnull=True)
-    attempts = sorted([*troubled, *here.filter(events_due=True)], key=lambda attempt: attempt.namespace)
-    waiting = {
-        attempt.id for attempt in attempts if not attempt.ended_at and attempt.reason in WAITING_FOR_NODES
-    }
-    if waiting and _survey_nodes(cluster):
-        _look_at(cluster, waiting)
-    for namespace, group in groupby(attempts, lambda attempt: attempt.namespace):
+    troubled = live.exclude(job__reason="running", gang_hold__isnull=True)
+    by_namespace: defaultdict[str, dict[int, Attempt]] = defaultdict(dict)
+    for attempts in (troubled, here.filter(events_due=True)):
+        for attempt in attempts.annotate(namespace=F("job__tenant__namespace")):
+            by_namespace[attempt.namespace][attempt.id] = attempt
+    waiting = live.filter(job__reason__in=WAITING_FOR_NODES).values_list("id", flat=True)
+    if by_namespace and waiting.exists() and _survey_nodes(cluster):
+        _look_at(cluster, set(waiting))
+    for namespace, by_id in by_namespace.items():
         try:
-            _inquire_in(cluster, namespace, {attempt.id: attempt for attempt in group})
+            _inquire_in(cluster, namespace, by_id)
         except BusyError as error:  # Status does not depend on this, so the poll still counts.
             logger.warning("The events of namespace %s will be read later: %s", namespace, error)
 
@@ -102,7 +101,7 @@ def _store_events(events: Iterable[Json], attempt_of: Mapping[str, int]) -> set[
         read_notice(event) for event in events if event["involvedObject"].get("uid") in attempt_of
     )
     stored = ClusterEvent.objects.filter(attempt__in=set(attempt_of.values()))
-    known = {digest: seen for digest, *seen in stored.values_list("digest", "count", "last_at")}
+    known = {digest: (count, at) for digest, count, at in stored.values_list("digest", "count", "last_at")}
     rows = []
     for digest, notice in sorted(notices.items(), key=lambda item: (item[1].first_at, item[1].last_at)):
         count, last_at = known.get(digest, (0, notice.last_at))
@@ -127,16 +126,16 @@ def _store_events(events: Iterable[Json], attempt_of: Mapping[str, int]) -> set[
 
 
 def _survey_nodes(cluster: Cluster) -> bool:
-    """Whether there is a new survey."""
+    """Whether it tells the waiting jobs anything new."""
     last = NodeSurvey.objects.filter(cluster=cluster).first()
-    if last and timezone.now() - last.taken_at < NODES_STAY_FRESH:
+    if last and timezone.now() - last.taken_at < NODE_SURVEY_INTERVAL:
         return False
     try:
         groups = [asdict(group) for group in group_nodes(_listed(cluster, NODE))]
     except BusyError:
         return False
     NodeSurvey(cluster=cluster, groups=groups, taken_at=timezone.now()).save()
-    return True
+    return last is None or last.is_stale or last.groups != groups
 
 
 def _listed(cluster: Cluster, resource: Resource, namespace: str = "", fields: str = "") -> Iterator[Json]:

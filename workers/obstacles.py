@@ -23,15 +23,13 @@ QUOTA = Resource("v1", "ResourceQuota", "resourcequotas")
 QUOTA_RECHECK_SECONDS = 5
 # Added to the grace period while the cluster is in the middle of another try, such as a long download.
 RETRY_PATIENCE = timedelta(minutes=30)
-# An older survey was taken for some earlier job. The poll renews it once this one waits too.
-NODES_GO_STALE = timedelta(minutes=2)
 
 
 def scene_of(turn: Turn, attempt: Attempt, pods: list[Pod]) -> Scene:
     job, now, nodes = turn.job, timezone.now(), []
     if any(pod.active and pod.unscheduled_reason for pod in pods):
-        survey = NodeSurvey.objects.filter(cluster=turn.cluster, taken_at__gt=now - NODES_GO_STALE).first()
-        nodes = [NodeGroup(**group) for group in survey.groups] if survey else []
+        survey = NodeSurvey.objects.filter(cluster=turn.cluster).first()
+        nodes = [NodeGroup(**group) for group in survey.groups] if survey and not survey.is_stale else []
     return Scene(
         plan=turn.plan,
         pods=pods,

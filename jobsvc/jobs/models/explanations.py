@@ -1,6 +1,9 @@
 """What is kept in order to explain a job. None of it is on the rows that lists read."""
 
+from datetime import timedelta
+
 from django.db import models
+from django.utils import timezone
 
 from jobsvc.jobs.models.attempts import Attempt
 from jobsvc.jobs.models.jobs import Job
@@ -58,3 +61,8 @@ class NodeSurvey(models.Model):
 
     def __str__(self) -> str:
         return f"nodes at {self.taken_at}"
+
+    @property
+    def is_stale(self) -> bool:
+        """It was taken for some earlier job. The poll renews it as soon as another waits."""
+        return timezone.now() - self.taken_at > timedelta(minutes=2)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from jobsvc.specs.findings import Json
 from jobsvc.specs.plan import Role
 from jobsvc.specs.status.notices import Notice
 from jobsvc.specs.status.pods import Container, Pod, Run
@@ -175,7 +176,8 @@ def _out_of_memory(role: Role | None, container: Container) -> Cause:
         for each in (*spec.get("initContainers", ()), *spec.get("containers", ()))
         if each["name"] == container.name
     )
-    if limit := next(own, {}).get("resources", {}).get("limits", {}).get("memory"):
+    found: Json = next(own, {})
+    if limit := found.get("resources", {}).get("limits", {}).get("memory"):
         what = f"was killed for using more than its {limit} of memory"
         return Cause("out_of_memory", what, "raise resources.limits.memory, or use less")
     return Cause(

@@ -105,7 +105,7 @@ def _larger_than_cluster(scene: Scene) -> str:
         for name in add_up(*pods)
     }
     total = {
-        name: sum((group.room.get(name, 0) * group.count for group in scene.nodes), Decimal(0))
+        name: sum((group.room.get(name, Decimal(0)) * group.count for group in scene.nodes), Decimal(0))
         for name in least
     }
     over = [name for name in least if least[name] > total[name]]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 
 from jobsvc.specs.findings import Json
 from jobsvc.specs.resources import Amounts, format_resources, pod_requests
@@ -55,10 +56,7 @@ def _too_large(scene: Scene, pod: Pod) -> str:
     requests = {name: amount for name, amount in pod_requests(_spec(scene, pod)).items() if amount}
     if not scene.nodes or any(group.fits(requests) for group in scene.nodes):
         return ""
-    most = {
-        name: max(group.room.get(name, amount * 0) for group in scene.nodes)
-        for name, amount in requests.items()
-    }
+    most = {name: max(group.room.get(name, Decimal(0)) for group in scene.nodes) for name in requests}
     if over := [name for name in requests if requests[name] > most[name]]:
         wanted = amounts_of(requests, over)
         limit = (
