@@ -147,5 +147,7 @@ class Plan:
     required_successes: tuple[Quorum, ...] = ()
     # Secrets, ConfigMaps and the like. A function, as keys are generated anew for each attempt.
     companions: Callable[[], list[Json]] = list
+    # Images that the controller adds to the pods at the job's request, by the field that asks for each.
+    added_images: Mapping[FieldPath, str] = field(default_factory=dict)
     # The ConfigMaps that came in the job's file, as submitted.
     config_maps: tuple[Json, ...] = ()

@@ -6,6 +6,7 @@ from jobsvc.specs.identity import PRIORITY_ANNOTATION
 from jobsvc.specs.metadata import ANNOTATIONS
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods import Template, entries
+from jobsvc.specs.policy.images import check_image
 from jobsvc.specs.policy.references import find_keys
 from jobsvc.specs.policy.terms import Policy, permits, refusal
 from jobsvc.specs.report import Report, show
@@ -47,6 +48,8 @@ def check_priority(priority: int, policy: Policy, report: Report) -> None:
 
 def check_plan(manifest: Json, plan: Plan, policy: Policy, report: Report) -> None:
     """The rules that read the plan."""
+    for path, image in plan.added_images.items():
+        check_image(image, path, policy, report)
     for what, value, path in scheduling_claims(plan):
         if what == "priority_class":
             _check_priority_class(value, path, policy, report)

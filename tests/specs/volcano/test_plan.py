@@ -3,6 +3,9 @@
 import pytest
 
 from jobsvc.specs.plan import Action, Prerequisite, Quorum, Reaction, Trigger
+from jobsvc.specs.status.pods import Pod
+from jobsvc.specs.status.progress import judge_operator
+from jobsvc.specs.status.verdict import Phase, Verdict
 from tests.specs import builders
 from tests.specs.builders import check, found, pods_of, render
 from tests.specs.volcano.jobs import (
@@ -10,6 +13,7 @@ from tests.specs.volcano.jobs import (
     MASTER,
     MASTER_LAST,
     MPI,
+    OPERATOR,
     PODS,
     PYTORCH,
     WORKER,
@@ -153,3 +157,12 @@ def test_pods_get_the_jobs_priority_class_and_only_a_scheduler_that_the_cluster_
     assert (with_volcano["schedulerName"], with_volcano["priorityClassName"]) == ("volcano", "urgent")
     assert "schedulerName" not in without
     assert ("spec.schedulerName", "scheduler_replaced") in found(check(manifest, builders.PODS).warnings)
+
+
+@pytest.mark.parametrize(
+    ("policies", "phase"), [([], Phase.DISRUPTED), ([policy("PodEvicted", "TerminateJob")], Phase.FAILED)]
+)
+def test_an_eviction_gets_a_new_attempt_unless_the_jobs_policy_has_dealt_with_it(policies, phase):
+    plan = check(job({"spec.policies": policies}), OPERATOR).plan
+    evicted = Pod("train-worker-0", "uid", "worker", "Failed", disruption="EvictionByEvictionAPI")
+    assert judge_operator(plan, Verdict(Phase.FAILED), [evicted]).phase is phase

@@ -2,6 +2,7 @@
 
 import pytest
 
+from jobsvc.specs.policy import Policy
 from tests.specs.builders import GONE, check, found, render
 from tests.specs.volcano.jobs import (
     COMPLETE,
@@ -224,3 +225,13 @@ def test_the_ttl_is_ours_to_apply():
     rendering = render(job({"spec.ttlSecondsAfterFinished": 0}), OPERATOR)
     assert rendering.plan.run.ttl_seconds == 0
     assert "ttlSecondsAfterFinished" not in rendering.owner["spec"]
+
+
+def test_the_image_that_volcano_waits_in_is_held_to_the_tenants_registries():
+    ours = Policy(allowed_registries=["sandbox.local"])
+    waits = job({"spec.plugins.pytorch": ["--wait-master-enabled"]})
+
+    assert found(check(waits, OPERATOR, policy=ours).errors) == [
+        ("spec.plugins.pytorch", "registry_not_allowed")
+    ]
+    assert check(waits, PODS, policy=ours).errors == []

@@ -8,7 +8,7 @@ from jobsvc.specs.kinds.volcano import plugins
 from jobsvc.specs.kinds.volcano.defaults import BACKOFF_ANNOTATION
 from jobsvc.specs.kinds.volcano.flags import plugin_settings
 from jobsvc.specs.kinds.volcano.policies import action_on, reactions
-from jobsvc.specs.kinds.volcano.schema import RESOURCE, SPEC
+from jobsvc.specs.kinds.volcano.schema import PLUGINS, RESOURCE, SPEC
 from jobsvc.specs.kinds.volcano.tasks import awaited, serves_others, task_minimums_count, tasks_of
 from jobsvc.specs.metadata import own_metadata
 from jobsvc.specs.plan import CleanPods, Gang, GangFields, Plan, Prerequisite, Quorum, Role, RunPolicy
@@ -55,7 +55,13 @@ def plan(manifest: Json, target: Target) -> Plan:
             Quorum(spec["minAvailable"]),
         ),
         companions=partial(plugins.companions, manifest, target) if backend is Backend.PODS else list,
+        added_images=_added_images(spec) if backend is Backend.OPERATOR else {},
     )
+
+
+def _added_images(spec: Json) -> dict[FieldPath, str]:
+    pytorch = plugin_settings(spec, "pytorch")
+    return {PLUGINS / "pytorch": pytorch["wait-master-image"]} if pytorch.get("wait-master-enabled") else {}
 
 
 def _claims_to_lead(spec: Json, task: Json) -> tuple[bool, ...]:
