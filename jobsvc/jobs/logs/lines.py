@@ -76,7 +76,8 @@ def parse(chunks: Iterable[bytes], first_offset: int = 0) -> Iterator[Batch]:
     """`first_offset` is for text that begins within a line."""
     at, offset, within_line, held, stray = 0, first_offset, False, b"", b""
     for chunk in chunks:
-        batch, texts, held = [], BytesIO(held + chunk), b""
+        batch: Batch = []
+        texts, held = BytesIO(held + chunk), b""
         for text in texts:
             ends_line = text.endswith(b"\n")
             if not within_line:
