@@ -39,7 +39,8 @@ class YuniKorn(Scheduler):
 
     def write(self, request: Request, draft: Draft) -> None:
         groups, names = _completed(request) if request.intent.task_groups else _derived(request)
-        labels, annotations = {keys.YUNIKORN_APPLICATION: draft.group}, {}
+        labels = {keys.YUNIKORN_APPLICATION: draft.group}
+        annotations: dict[str, str] = {}
         if queue := request.queue:
             fits_label = len(queue) <= 63 and re.fullmatch(WORD_PATTERN, queue)
             (labels if fits_label else annotations)[keys.YUNIKORN_QUEUE] = queue

@@ -58,7 +58,8 @@ def is_indexed(spec: Json) -> bool:
 
 
 def pods_at_once(spec: Json) -> int:
-    return int(min(spec["parallelism"], spec.get("completions", spec["parallelism"])))
+    parallelism: int = spec["parallelism"]
+    return min(parallelism, int(spec.get("completions", parallelism)))
 
 
 def wants_service(manifest: Json) -> bool:
@@ -137,6 +138,6 @@ def _check_failed_indexes(spec: Json, report: Report) -> None:
             report.error(SPEC / "backoffLimitPerIndex", "required", "is required by maxFailedIndexes")
     elif spec.get("maxFailedIndexes", 0) > completions:
         report.error(path, "too_large", f"must be at most completions, {completions}")
-    elif completions > MANY_COMPLETIONS and spec.get("maxFailedIndexes", completions) > MAX_OF_MANY:
+    elif completions > MANY_COMPLETIONS and spec.get("maxFailedIndexes", MANY_COMPLETIONS) > MAX_OF_MANY:
         message = f"must be given, and at most {MAX_OF_MANY}, when completions is above {MANY_COMPLETIONS}"
         report.error(path, "too_large", message)
