@@ -88,7 +88,11 @@ def test_the_api_server_accepts_every_kind_on_every_backend_under_every_schedule
     for path in crds.glob("*/crds/*"):
         if not path.name.startswith("mpijobs.kubeflow.org"):
             kube.install_crd(path)
-    others = [each.key for each in job_resources() if not each.key.startswith("kubeflow.org/") or each.kind != "MPIJob"]
+    others = [
+        each.key
+        for each in job_resources()
+        if not each.key.startswith("kubeflow.org/") or each.kind != "MPIJob"
+    ]
     mpi_crd = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/mpijobs.kubeflow.org"
     faults, tried = [], set()
 
@@ -109,7 +113,9 @@ def test_the_api_server_accepts_every_kind_on_every_backend_under_every_schedule
     assert faults == []
     with_crds = [*others, *(f"{version}/mpijobs" for version in MPI_CRDS)]
     assert {owner for _, owner, _ in tried} == {*with_crds, "v1/services"}
-    on_pods = {(kind, scheduler) for kind, owner, scheduler in tried if owner in ("v1/services", "batch/v1/jobs")}
+    on_pods = {
+        (kind, scheduler) for kind, owner, scheduler in tried if owner in ("v1/services", "batch/v1/jobs")
+    }
     assert on_pods == set(itertools.product(kind_names(), GangScheduler))
 
 

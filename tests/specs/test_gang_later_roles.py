@@ -20,9 +20,17 @@ KUBEDL = "training.kubedl.io/v1alpha1"
 def mpi(workers=2, version="kubeflow.org/v2beta1", **spec):
     roles = {
         "Launcher": {"replicas": 1, "template": template("mpirun a", name="mpi")},
-        "Worker": {"replicas": workers, "template": {"spec": {"containers": [{"name": "mpi", "image": "a:1"}]}}},
+        "Worker": {
+            "replicas": workers,
+            "template": {"spec": {"containers": [{"name": "mpi", "image": "a:1"}]}},
+        },
     }
-    return {"apiVersion": version, "kind": "MPIJob", "metadata": {"name": "a"}, "spec": {"mpiReplicaSpecs": roles, **spec}}
+    return {
+        "apiVersion": version,
+        "kind": "MPIJob",
+        "metadata": {"name": "a"},
+        "spec": {"mpiReplicaSpecs": roles, **spec},
+    }
 
 
 def volcano(*sizes, ordered=False, **spec):
@@ -32,12 +40,18 @@ def volcano(*sizes, ordered=False, **spec):
         | ({"dependsOn": {"name": [f"t{index - 1}"]}} if ordered and index else {})
         for index, size in enumerate(sizes)
     ]
-    return {"apiVersion": "batch.volcano.sh/v1alpha1", "kind": "Job", "metadata": {"name": "a"}, "spec": {"tasks": tasks, **spec}}
+    return {
+        "apiVersion": "batch.volcano.sh/v1alpha1",
+        "kind": "Job",
+        "metadata": {"name": "a"},
+        "spec": {"tasks": tasks, **spec},
+    }
 
 
 def test_a_launcher_is_neither_counted_nor_queued_behind_its_workers():
     by_volcano, by_coscheduling, by_yunikorn, by_kueue = (
-        Rendered(mpi(), under(scheduler, PODS)) for scheduler in ("volcano", "coscheduling", "yunikorn", "kueue")
+        Rendered(mpi(), under(scheduler, PODS))
+        for scheduler in ("volcano", "coscheduling", "yunikorn", "kueue")
     )
     assert by_volcano.pod_group["spec"]["minMember"] == by_coscheduling.pod_group["spec"]["minMember"] == 2
     assert by_volcano.says("launcher")[keys.VOLCANO_GROUP] == by_volcano.pod_group["metadata"]["name"]
@@ -67,7 +81,9 @@ def test_a_volcano_jobs_minimums_reach_the_pod_group():
     assert rendered.says("t1")[keys.VOLCANO_TASK] == "t1"
 
 
-@pytest.mark.parametrize("target", [under("none"), under("volcano"), OFFLINE], ids=["none", "volcano", "offline"])
+@pytest.mark.parametrize(
+    "target", [under("none"), under("volcano"), OFFLINE], ids=["none", "volcano", "offline"]
+)
 def test_volcanos_controller_keeps_its_scheduler_and_makes_the_group(target):
     job = volcano(2, queue="ml")
     rendered = Rendered(job, target)
