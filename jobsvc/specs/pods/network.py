@@ -41,16 +41,21 @@ def join_job_network(pod_spec: Json, pod_name: str, job_name: str, target: Targe
 
 
 def wait_for_host(pod: Json, host: str, name: str, *, like: str, seconds: int = WAIT_SECONDS) -> None:
-    """Adds an init container that waits for a fully qualified name, made from the container named `like`.
+    """Adds an init container that waits for a fully qualified name."""
+    add_init_script(pod, name, _WAIT_SCRIPT, host, str(seconds), like=like)
+
+
+def add_init_script(pod: Json, name: str, script: str, *arguments: str, like: str) -> Json:
+    """Adds and returns an init container that runs a shell script, made from the container named `like`.
 
     With that container's image, nothing more is pulled. With its CPU and memory, the pod's requests and QoS
     class stay as they are, and a LimitRange finds nothing to add.
     """
     _, model = find_container(pod, like)
-    waiter: Json = {
+    shared: Json = {
         key: clone(model[key]) for key in ("image", "imagePullPolicy", "securityContext") if key in model
     }
-    waiter["resources"] = {
+    shared["resources"] = {
         side: {resource: amount for resource, amount in amounts.items() if resource in ("cpu", "memory")}
         for side, amounts in model.get("resources", {}).items()
         if side != "claims"
@@ -59,5 +64,6 @@ def wait_for_host(pod: Json, host: str, name: str, *, like: str, seconds: int = 
     taken = {container["name"] for container in init_containers + pod["spec"]["containers"]}
     while name in taken:
         name += "-x"
-    command = ["sh", "-c", _WAIT_SCRIPT, name, host, str(seconds)]
-    init_containers.append({"name": name, "command": command, **waiter})
+    container = {"name": name, "command": ["sh", "-c", script, name, *arguments], **shared}
+    init_containers.append(container)
+    return container
