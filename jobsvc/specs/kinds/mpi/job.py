@@ -22,7 +22,7 @@ from jobsvc.specs.kinds.mpi.dialects import (
 from jobsvc.specs.kinds.mpi.v1alpha1 import single_template
 from jobsvc.specs.pods import find_container
 from jobsvc.specs.resources import container_gpus
-from jobsvc.specs.target import Backend, Target
+from jobsvc.specs.target import Backend, GangScheduler, Target
 
 
 @dataclass(frozen=True)
@@ -96,10 +96,12 @@ class MpiJob:
         # The old operators give the launcher a token that may exec into pods.
         if not self.target.allow_tokens:
             return False
-        # One template for both roles cannot tell a gang scheduler which is which.
-        return self.dialect is not V1ALPHA1 or (
-            self.target.gang_scheduler == "none" and single_template(self.spec) is not None
-        )
+        scheduler = self.target.gang_scheduler
+        if self.dialect is V1ALPHA1:
+            # One template for both roles cannot tell a gang scheduler which is which.
+            return scheduler == GangScheduler.NONE and single_template(self.spec) is not None
+        # Kueue manages only these two.
+        return scheduler != GangScheduler.KUEUE or self.dialect in (V1, V2BETA1)
 
     @property
     def uses_ssh(self) -> bool:

@@ -7,6 +7,7 @@ from jobsvc.specs.kinds.mpi.dialects import SPECS_KEY, V1ALPHA1, V2BETA1, WORKER
 from jobsvc.specs.kinds.mpi.job import MpiJob
 from jobsvc.specs.kinds.mpi.ssh_setup import set_up_ssh
 from jobsvc.specs.plan import Plan
+from jobsvc.specs.pods import find_container
 from jobsvc.specs.status.verdict import Phase, Verdict
 from jobsvc.specs.trees import clone, section
 
@@ -28,10 +29,11 @@ def operator_object(job: MpiJob, plan: Plan) -> Json:
         replica["restartPolicy"] = V2BETA1_RESTART.get(replica["restartPolicy"], replica["restartPolicy"])
         # This operator takes the first container for the main one.
         main = job.container(role)["name"]
-        replica["template"]["spec"]["containers"].sort(key=lambda each, main=main: each["name"] != main)
+        containers = replica["template"]["spec"]["containers"]
+        containers.insert(0, containers.pop(find_container(replica["template"], main)[0]))
         if job.we_set_up_ssh:
             set_up_ssh(job, role, replica["template"])
-    if job.launcher_waits and (job.target.gang_scheduler != "none" or plan.gang.requested):
+    if job.launcher_waits and plan.gang.requested:
         # The operator counts the launcher into the gang, whose workers then wait for it for ever.
         section(spec, "runPolicy", "schedulingPolicy")["minAvailable"] = plan.gang.min_members
     return job.manifest | {"apiVersion": V2BETA1.resource.api_version, "spec": spec}

@@ -1,6 +1,7 @@
 """An MPIJob as a plan, with the objects that mpi-operator would have made and what it does to each pod."""
 
 from base64 import b64encode
+from dataclasses import replace
 from functools import partial
 
 from jobsvc.specs.findings import Json
@@ -10,15 +11,18 @@ from jobsvc.specs.kinds.mpi.dialects import (
     CONFIG_VOLUME,
     HOSTFILE,
     KEYS_VOLUME,
+    KUBEDL,
     LAUNCHER,
     ROOT_KEYS,
     SPECS,
+    V1,
+    V2BETA1,
     WORKER,
 )
 from jobsvc.specs.kinds.mpi.job import MpiJob
 from jobsvc.specs.kinds.mpi.ssh_setup import add_volume, client_config, mount, secret_name, set_up_ssh
 from jobsvc.specs.metadata import own_metadata
-from jobsvc.specs.plan import Plan, Prerequisite, Quorum, Reaction, Role
+from jobsvc.specs.plan import GangFields, Plan, Prerequisite, Quorum, Reaction, Role
 from jobsvc.specs.pods import add_env, command_line, find_container
 from jobsvc.specs.resources import container_gpus
 from jobsvc.specs.ssh import new_key_pair
@@ -30,6 +34,13 @@ _SSH_ARGUMENTS = "-o ConnectionAttempts=10"
 
 def plan(job: MpiJob) -> Plan:
     in_kubeflows_terms = job.manifest | {"spec": {"runPolicy": job.run_policy}}
+    gang = kubeflow.plan_gang(in_kubeflows_terms, job.workers + (not job.launcher_waits))
+    if job.dialect is KUBEDL:
+        priority_class = kubeflow.RUN_POLICY / "schedulingPolicy" / "priorityClassName"
+        gang = replace(gang, fields=replace(gang.fields, priority_class=priority_class))
+    if job.operator not in (None, V1, V2BETA1):
+        # These operators lack the fields for a gang, so we make its group ourselves.
+        gang = replace(gang, owner_fields=GangFields(), controller_groups=())
     return Plan(
         name=job.name,
         metadata=own_metadata(job.manifest),
@@ -38,7 +49,7 @@ def plan(job: MpiJob) -> Plan:
         owner=job.operator.resource if job.operator else SERVICE,
         roles=tuple(_role(job, role) for role in job.roles),
         run=kubeflow.plan_run_policy(in_kubeflows_terms),
-        gang=kubeflow.plan_gang(in_kubeflows_terms, job.workers + (not job.launcher_waits)),
+        gang=gang,
         succeeds_when=Quorum(1, LAUNCHER.lower()),
         companions=list if job.operator else partial(_companions, job),
     )

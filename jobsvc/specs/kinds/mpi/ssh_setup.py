@@ -14,6 +14,8 @@ VOLUME, FOLDER = "jobsvc-ssh", "/etc/jobsvc-ssh"
 # For workers that are ready already: time for their names to resolve and for an unprobed sshd to listen.
 SHORT_WAIT_SECONDS = 60
 
+# Kubernetes reads $(...) and $$ in a command, so these scripts have neither.
+
 # ssh refuses a key that others can read, and a Secret's files are always root's. So the user makes a copy.
 _PREPARE = f"""\
 set -e
@@ -29,11 +31,11 @@ mkdir -p run
 _WAIT = """\
 trap 'exit 143' TERM
 command -v ssh >/dev/null || exit 0
-cat ssh_config /etc/ssh/ssh_config > waiting_config || true
+cat ssh_config /etc/ssh/ssh_config > waiting || true
 tries=0 index=0
 while [ "$index" -lt "$4" ]; do
   host="$2$index$3"
-  answer=`ssh -F waiting_config -o PreferredAuthentications=none -o ConnectTimeout=3 "$host" true 2>&1` || true
+  answer=`ssh -F waiting -o PreferredAuthentications=none -o ConnectTimeout=3 "$host" true 2>&1` || true
   case "$answer" in
     *"connect to host"*|*"Could not resolve"*) tries=`expr "$tries" + 1` ;;
     *) index=`expr "$index" + 1`; continue ;;
@@ -50,7 +52,7 @@ sshd=`PATH="$PATH:/usr/sbin:/usr/local/sbin" command -v sshd` || {{
 }}
 (
   umask 077
-  {{ echo 'session_path=$PATH'; export -p; echo 'PATH=$PATH:$session_path; cd "$PWD"'; }} > {FOLDER}/environment
+  {{ echo 'ssh_path=$PATH'; export -p; echo 'PATH=$PATH:$ssh_path; cd "$PWD"'; }} > {FOLDER}/environment
   {{
     echo "Port {PORT}"
     (grep -i '^ *Port ' /etc/ssh/sshd_config 2>/dev/null || echo "Port 22") | grep -vw {PORT}

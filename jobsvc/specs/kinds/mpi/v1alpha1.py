@@ -1,7 +1,6 @@
 """The first operator takes one template for both roles, and derives the pods from it."""
 
 from jobsvc.specs.findings import Json
-from jobsvc.specs.forms.training import GPU
 from jobsvc.specs.kinds.mpi.dialects import LAUNCHER, SPECS_KEY, WORKER
 from jobsvc.specs.trees import clone
 
@@ -30,7 +29,6 @@ def operator_spec(spec: Json) -> Json:
     template["spec"]["restartPolicy"] = spec[SPECS_KEY][LAUNCHER]["restartPolicy"]
     return {
         "replicas": spec[SPECS_KEY][WORKER]["replicas"],
-        "processingResourceType": GPU,
         "slotsPerWorker": spec["slotsPerWorker"],
         "backoffLimit": spec["runPolicy"]["backoffLimit"],
         "template": template,
