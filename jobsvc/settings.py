@@ -21,8 +21,8 @@ SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if HTTPS else None
 SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]
 
 INSTALLED_APPS = [
-    "unfold",
-    "django.contrib.admin",
+    "unfold.apps.BasicAppConfig",
+    "jobsvc.tenants.admin_site.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -36,6 +36,11 @@ INSTALLED_APPS = [
     "jobsvc.tenants",
     "jobsvc.jobs",
     "workers",
+    # After ours, whose templates replace theirs.
+    "allauth",
+    "allauth.account",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
 ]
 MIDDLEWARE = [
     "jobsvc.logging.log_requests",
@@ -47,6 +52,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 ROOT_URLCONF = "jobsvc.urls"
@@ -70,6 +76,41 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+
+LOGIN_URL = LOGOUT_REDIRECT_URL = ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
+LOGIN_REDIRECT_URL = "/"
+ACCOUNT_ADAPTER = "jobsvc.tenants.login.adapters.AccountAdapter"
+ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*"]
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_SESSION_REMEMBER = True
+SESSION_COOKIE_AGE = env.int("JOBSVC_SESSION_SECONDS", default=12 * 3600)
+# A whole office may share an address, so its limits are looser than a username's.
+ACCOUNT_RATE_LIMITS = {"login": "120/m/ip", "login_failed": "20/m/ip,5/5m/key"}
+ALLAUTH_TRUSTED_PROXY_COUNT = env.int("JOBSVC_PROXIES", default=1 if HTTPS else 0)
+# Holds the login throttle, which must outlast Redis. A full cache forgets counts, hence its size.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "jobsvc_cache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
+SOCIALACCOUNT_ADAPTER = "jobsvc.tenants.login.adapters.OidcAdapter"
+OIDC_CREATE_USERS = env.bool("JOBSVC_OIDC_CREATE_USERS", default=False)
+if OIDC_ISSUER := env.str("JOBSVC_OIDC_ISSUER", default="").rstrip("/"):
+    SOCIALACCOUNT_PROVIDERS = {
+        "openid_connect": {
+            "OAUTH_PKCE_ENABLED": True,
+            "APP": {
+                # Stored beside each `sub`, which is unique only within its issuer.
+                "provider_id": OIDC_ISSUER,
+                "name": env.str("JOBSVC_OIDC_NAME", default="single sign-on"),
+                "client_id": env.str("JOBSVC_OIDC_CLIENT_ID"),
+                "secret": env.str("JOBSVC_OIDC_CLIENT_SECRET"),
+                "settings": {"server_url": OIDC_ISSUER},
+            },
+        }
+    }
 
 # Served straight from the installed packages, so that there is no collectstatic step to forget.
 STATIC_URL = "/static/"

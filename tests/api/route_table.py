@@ -81,6 +81,8 @@ ROUTES = {
 
 # One rule for all the routes that a library brings. Only those who are kept out are tried.
 PREFIXES = {
+    # tests/login tries each of these.
+    "accounts/": EVERYONE,
     "admin/login/": EVERYONE,
     "admin/": PLATFORM_ADMINS,
 }
