@@ -118,7 +118,7 @@ class Stack:
         self._start_cluster()
         self._progress("Preparing the database")
         for command in service.SETUP:
-            programs.run(*self._arguments(command), cwd=REPOSITORY, env=self._environment())
+            programs.run(*self._arguments(command), cwd=REPOSITORY, env=self.environment())
         self._progress(f"Starting the service ({', '.join(self.services)})")
         self.restore()
 
@@ -128,9 +128,9 @@ class Stack:
         self.redis.start()
         self._start_cluster()
         for process in self.services.values():
-            if process.env != self._environment():
+            if process.env != self.environment():
                 process.stop()
-                process.env = self._environment()
+                process.env = self.environment()
             process.launch()
         self.wait_until_ready()
 
@@ -139,7 +139,7 @@ class Stack:
         chosen = [self.services[name] for name in names or self.services]
         _stop_together(chosen)
         for process in chosen:
-            process.env = self._environment() | dict(env or {})
+            process.env = self.environment() | dict(env or {})
             process.launch()
         self.services["web"].wait_until(lambda: self._answers("/healthz"), "the web server")
 
@@ -160,7 +160,7 @@ class Stack:
 
     def manage(self, *arguments: str) -> str:
         """Run a `manage.py` command against this stack and return its output."""
-        return programs.run(sys.executable, "manage.py", *arguments, cwd=REPOSITORY, env=self._environment())
+        return programs.run(sys.executable, "manage.py", *arguments, cwd=REPOSITORY, env=self.environment())
 
     def client(self, token: str | None = None) -> httpx.Client:
         """An HTTP client for the service, by default the platform admin's."""
@@ -183,7 +183,7 @@ class Stack:
         program, *rest = service.arguments(command, bind=self._bind, state=str(self.folder))
         return [str(Path(sys.executable).with_name(program)), *rest]
 
-    def _environment(self) -> dict[str, str]:
+    def environment(self) -> dict[str, str]:
         # Without cached bytecode, every process would compile Django and the Kubernetes client anew.
         return self._inherited | {"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": ""} | self.env
 
