@@ -19,7 +19,7 @@ ifeq ($(origin NODE),command line)
 RUN_OPTIONS += --node '$(NODE)'
 endif
 
-.PHONY: run test test-e2e lint lock
+.PHONY: chaos run test test-e2e lint lock
 
 # setpriv ends the sandbox if make is killed.
 run: $(READY)
@@ -30,6 +30,9 @@ test: $(READY)
 
 test-e2e: $(READY)
 	$(PYTEST) -m e2e $(ARGS)
+
+chaos: $(READY)
+	@exec setpriv --pdeathsig KILL $(BIN)/python -m sandbox.chaos $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,0 +1,124 @@
+"""The faults: those that strike at a time, and those that wait in the proxy for one job's create."""
+
+import os
+import random
+import signal
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from sandbox.chaos.proxy import Harm, Proxy, Request, Trap
+from sandbox.chaos.workload import Order
+from sandbox.process import Process
+from sandbox.stack import Stack
+
+LONGEST_OUTAGE_SECONDS = 3
+# In a spell of trouble this share of requests is spoilt, until there have been this many.
+SPOILT_SHARE, SPOILT_REQUESTS = 0.3, 8
+# By name: the resource whose create is struck, how, and whether the workers die before the answer.
+CREATE_FAULTS = {
+    "kill the workers between a Service's create and its record": ("services", Harm.CUT, True),
+    "kill the workers between a pod's create and its record": ("pods", Harm.CUT, True),
+    "kill the workers between a Job's create and its record": ("jobs", Harm.CUT, True),
+    "lose the reply to a Service's create": ("services", Harm.CUT, False),
+    "lose the reply to a pod's create": ("pods", Harm.CUT, False),
+    "lose the reply to a Job's create": ("jobs", Harm.CUT, False),
+    "hang a pod's create": ("pods", Harm.HANG, False),
+}
+
+# Its arguments: what to call each time that it strikes, and its own random numbers.
+Fault = Callable[[Callable[[], None], random.Random], None]
+
+
+class Faults:
+    def __init__(self, stack: Stack, proxy: Proxy, twins: dict[str, Process]) -> None:
+        self.stack, self.proxy = stack, proxy
+        self.struck: Counter[str] = Counter()
+        self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._counting = threading.Lock()
+        self.timed: dict[str, Fault] = {
+            **{
+                f"kill {name}": partial(self._crash, [process, *filter(None, [twins.get(name)])])
+                for name, process in stack.services.items()
+            },
+            "kill one worker process": self._kill_one_worker,
+            "flush Redis": self._flush_redis,
+            "crash Redis": partial(self._crash, [stack.redis]),
+            "crash PostgreSQL": partial(self._crash, [stack.postgres]),
+            "crash the API server": partial(self._crash, [proxy.control_plane.api_server]),
+            "answer 429": partial(self._spoil, Harm.THROTTLE),
+            "answer 500": partial(self._spoil, Harm.FAIL),
+            "lose a reply": partial(self._spoil, Harm.CUT),
+            "hang a list of pods": self._hang_list,
+        }
+
+    def strike(self, name: str, rng: random.Random) -> None:
+        self.timed[name](partial(self._count, name), rng)
+
+    def lie_in_wait(self, name: str, order: Order) -> None:
+        plural, harm, kills = CREATE_FAULTS[name]
+
+        def is_its_create(request: Request) -> bool:
+            is_create = request.method == "POST" and request.path.partition("?")[0].endswith(f"/{plural}")
+            return is_create and f'"{order.prefix}'.encode() in request.body
+
+        def on_hit() -> None:
+            self._count(name)
+            if kills:
+                with self._down([self.stack.services["worker"]]):
+                    pass
+
+        self.proxy.set(Trap(harm, is_its_create, on_hit))
+
+    def _count(self, name: str) -> None:
+        with self._counting:
+            self.struck[name] += 1
+
+    @contextmanager
+    def _down(self, processes: list[Process]) -> Iterator[None]:
+        with self._locks[processes[0].name]:
+            for process in processes:
+                process.check()  # Restarting it would hide that an earlier fault had ended it.
+                process.kill()
+            try:
+                yield
+            finally:
+                for process in processes:
+                    process.start()
+
+    def _crash(self, processes: list[Process], count: Callable[[], None], rng: random.Random) -> None:
+        with self._down(processes):
+            count()
+            time.sleep(rng.uniform(0, LONGEST_OUTAGE_SECONDS))
+
+    def _kill_one_worker(self, count: Callable[[], None], rng: random.Random) -> None:
+        """As the kernel does when memory runs out: Celery's main process lives on."""
+        worker = self.stack.services["worker"]
+        with self._locks[worker.name]:
+            worker.wait_until(lambda: _children_of(worker), "the worker's processes")
+            with suppress(ProcessLookupError):
+                os.kill(rng.choice(_children_of(worker)), signal.SIGKILL)
+            count()
+
+    def _flush_redis(self, count: Callable[[], None], rng: random.Random) -> None:
+        with self._locks[self.stack.redis.name], self.stack.redis.client() as client:
+            client.flushall()
+            count()
+
+    def _spoil(self, harm: Harm, count: Callable[[], None], rng: random.Random) -> None:
+        self.proxy.set(Trap(harm, lambda _: rng.random() < SPOILT_SHARE, count, SPOILT_REQUESTS))
+
+    def _hang_list(self, count: Callable[[], None], rng: random.Random) -> None:
+        self.proxy.set(Trap(Harm.HANG, lambda request: _lists_pods(request.path), count))
+
+
+def _children_of(process: Process) -> list[int]:
+    return [int(pid) for pid in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()]
+
+
+def _lists_pods(path: str) -> bool:
+    return path.startswith("/api/v1/pods?") and "labelSelector" in path and "watch=" not in path

@@ -1,0 +1,49 @@
+"""What a run came to."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from sandbox.chaos.checks import Evidence
+from sandbox.chaos.workload import QUOTA
+
+
+@dataclass(frozen=True)
+class Result:
+    evidence: Evidence
+    violations: dict[str, list[str]]
+    # By fault, also those that never struck.
+    struck: dict[str, int]
+    retries: int
+    fault_seconds: float
+    recovery_seconds: float
+
+    @property
+    def passed(self) -> bool:
+        return all(self.struck.values()) and not any(self.violations.values())
+
+
+def summary(result: Result) -> str:
+    evidence = result.evidence
+    ends = Counter(job["state"] for job in evidence.jobs.values())
+    actions = Counter(action for receipt in evidence.receipts for action in receipt.done)
+    created = Counter(kind for objects in evidence.seen.objects.values() for _, kind, _ in objects)
+    peaks = {
+        name: max((peak for key, peak in evidence.seen.peaks.items() if key[1] == name), default=0)
+        for name in QUOTA
+    }
+    lines = [
+        f"Faults for {result.fault_seconds:.0f} s; all work was done {result.recovery_seconds:.0f} s later",
+        *(f"{count:6}  {name}{'' if count else ' (NEVER STRUCK)'}" for name, count in result.struck.items()),
+        f"Jobs: {_counts(ends)}",
+        f"Acknowledged: {_counts(actions)}; {result.retries} requests were sent again",
+        f"Seen in the cluster: {_counts(created)}",
+        f"Most that one tenant held: {_counts(peaks)}, of {_counts(QUOTA)}",
+    ]
+    for check, found in result.violations.items():
+        lines.append(f"{'FAILED' if found else 'ok':6}  {check.replace('_', ' ')}")
+        lines += [f"          {violation}" for violation in found]
+    return "\n".join(lines)
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in sorted(counts.items()))
