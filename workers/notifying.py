@@ -9,6 +9,7 @@ from datetime import timedelta
 from functools import cache
 
 import httpx
+from celery.exceptions import SoftTimeLimitExceeded
 from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -25,6 +26,7 @@ TIMEOUT_SECONDS = 10
 TASK_SECONDS = 5
 # Also ends a receiver that trickles its answer, which no read timeout would.
 TIME_LIMIT_SECONDS = 45
+NO_ANSWER = {"error": "No answer in time."}
 
 
 def webhooks_with_work() -> QuerySet[Webhook]:
@@ -48,10 +50,11 @@ def notify_webhook(webhook_id: str) -> None:
 def _deliver(webhook: Webhook, delivery: Delivery) -> None:
     # Recorded as having failed before it is sent, so that a try which kills the worker counts too.
     began = time.monotonic()
-    _record(delivery, {"error": "No answer in time."})
-    _pause(webhook, TIME_LIMIT_SECONDS * 2)
+    _record(delivery, NO_ANSWER)
     try:
         result: Json = {"status": _post(webhook, delivery)}
+    except SoftTimeLimitExceeded:
+        result = NO_ANSWER
     except TargetError as error:
         result = {"error": str(error)}
     except httpx.HTTPError as error:

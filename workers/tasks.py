@@ -23,7 +23,7 @@ app.task(name="archive")(archive_cluster)
 app.task(name="drive")(drive_cluster)
 app.task(name="meter")(meter_active_jobs)
 app.task(name="poll")(poll_cluster)
-app.task(name="notify", time_limit=TIME_LIMIT_SECONDS)(notify_webhook)
+app.task(name="notify", soft_time_limit=TIME_LIMIT_SECONDS)(notify_webhook)
 app.task(name="prune")(prune)
 
 

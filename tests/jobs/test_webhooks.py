@@ -2,11 +2,14 @@
 
 import json
 import ssl
+from contextlib import suppress
 from ipaddress import ip_address, ip_network
+from unittest import mock
 
 import pytest
 import standardwebhooks
 import trustme
+from celery.exceptions import SoftTimeLimitExceeded
 from django.db import transaction
 
 from jobsvc.jobs.actions import cancel_job
@@ -107,6 +110,17 @@ def test_a_failure_is_retried_under_the_same_id_and_a_redirect_is_not_followed(a
         [500, 307, 204],
     )
     assert [headers["webhook-id"] for headers, _ in receiver.requests] == [delivery["id"]] * 3
+
+
+@pytest.mark.parametrize(("ending", "is_paused"), [(SystemExit, False), (SoftTimeLimitExceeded, True)])
+def test_a_slow_receiver_is_paused_but_not_one_whose_sender_died(admin, webhook, ending, is_paused):
+    admin.submit(pytorch_job())
+
+    with mock.patch.object(notifying, "_post", side_effect=ending), suppress(SystemExit):
+        send_all(webhook)
+
+    assert log_of(admin, webhook)[0]["tries"][0]["error"] == "No answer in time."
+    assert bool(Webhook.objects.get().paused_until) == is_paused
 
 
 def test_retries_come_to_an_end(admin, webhook, receiver):
