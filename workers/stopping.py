@@ -1,9 +1,12 @@
 """Ending an attempt: stop its pods, store the evidence, and only then delete anything that has a log."""
 
+import logging
 from datetime import timedelta
 
+from django.db import DatabaseError
 from django.utils import timezone
 
+from jobsvc.cluster.errors import ClusterError
 from jobsvc.jobs.models import Attempt
 from jobsvc.jobs.states import State
 from jobsvc.jobs.transitions import change_state
@@ -15,7 +18,9 @@ from jobsvc.specs.target import POD, Backend
 from workers.evidence import logs_are_stored, present_pods
 from workers.post_mortem import post_mortem
 from workers.removal import delete_pods, recover_owner, remove_objects
-from workers.turn import Turn
+from workers.turn import Turn, TurnOverError
+
+logger = logging.getLogger(__name__)
 
 # A pod that is still there this long after its own grace period is on a node that does not answer.
 SILENT_NODE_SECONDS = 120
@@ -24,12 +29,10 @@ LONGEST_TTL_SECONDS = 100 * 365 * 24 * 3600
 
 def stop_job(turn: Turn) -> None:
     job = turn.job
-    has_result = job.outcome in (State.SUCCEEDED, State.FAILED)
     for attempt in turn.attempts:
         if not attempt.ended_at:
             turn.save(attempt, ended_at=timezone.now(), halt_at=timezone.now())
-        discard = not has_result or turn.plan.run.clean_pods is CleanPods.ALL
-        if not attempt.removed_at and not wind_down(turn, attempt, discard=discard):
+        if not attempt.removed_at and not _stop_attempt(turn, attempt):
             return
     conclusion = post_mortem(turn)
     with turn.guarded():
@@ -39,6 +42,25 @@ def stop_job(turn: Turn) -> None:
     for attempt in turn.attempts:
         if attempt.remove_at and not attempt.removed_at:
             turn.look_again(attempt.remove_at)
+
+
+def _stop_attempt(turn: Turn, attempt: Attempt) -> bool:
+    has_result = turn.job.outcome in (State.SUCCEEDED, State.FAILED)
+    try:
+        return wind_down(turn, attempt, discard=not has_result or turn.plan.run.clean_pods is CleanPods.ALL)
+    except (ClusterError, DatabaseError, TurnOverError):
+        raise
+    except Exception:
+        # A job that cannot be stopped would hold its tenant's quota for ever, and deleting needs no plan.
+        logger.exception(
+            "Job %s could not be stopped in the usual way, so its objects are deleted", turn.job.id
+        )
+    present = [pod for pod in attempt.pods() if not pod.gone_at]
+    if not (logs_are_stored(turn, attempt, present) and remove_objects(turn, attempt)):
+        return False
+    meter([attempt.id])
+    turn.save(attempt, stopped_at=timezone.now())
+    return True
 
 
 def wind_down(turn: Turn, attempt: Attempt, *, discard: bool) -> bool:

@@ -129,6 +129,8 @@ def _stop(access: Access, job: Job, outcome: State, message: str) -> None:
     actor = access.caller.name
     if job.state in HOLDING_QUOTA:
         begin_stopping(job, outcome, outcome.value, message, actor=actor, requested=outcome)
+        # Ends the pause after a failed turn, which the user should not have to wait out.
+        Job.objects.filter(pk=job.pk, lease=None).exclude(lease_until=None).update(lease_until=None)
     else:
         change_state([job], outcome, outcome.value, message, actor=actor, requested=outcome)
 

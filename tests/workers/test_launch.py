@@ -3,13 +3,13 @@
 import pytest
 
 from jobsvc.jobs.actions import cancel_job
-from jobsvc.jobs.models import ClusterObject, Job
+from jobsvc.jobs.models import ClusterObject, Job, JobSpec
 from jobsvc.jobs.states import State
 from jobsvc.tenants.models import Cluster
 from tests.manifests import pytorch_job
 from workers import launching
 from workers.driving import take_turn
-from workers.turn import Turn, TurnOverError
+from workers.turn import Turn, TurnOverError, due_jobs
 
 
 class Crash(BaseException):
@@ -138,6 +138,19 @@ def test_a_job_that_always_raises_does_not_stall_the_others(bench):
 
     assert set(bench.pods()) == {"fine-master-0"}
     bench.until(broken, state="starting", reason="internal_error")
+
+
+def test_a_job_that_always_raises_can_be_cancelled_at_once(bench):
+    job = bench.launch(pytorch_job())
+    JobSpec.objects.update(manifest={})
+    Job.objects.update(due_at=job.created_at, failed_turns=10)
+    bench.until(job, reason="internal_error")
+
+    cancel_job(bench.owner.access, job.id)
+
+    assert due_jobs().exists()
+    bench.until(job, state="cancelled")
+    assert (bench.pods(), bench.kube.items(bench.path("services"))) == ({}, [])
 
 
 def test_a_cluster_that_is_down_is_not_a_failed_job(bench, control_plane):
