@@ -1,6 +1,7 @@
 """Recording what the cluster shows, whoever saw it: the poll, the watcher or a worker."""
 
 import json
+import logging
 from collections.abc import Collection, Iterable
 from dataclasses import asdict
 from datetime import datetime
@@ -20,6 +21,8 @@ from jobsvc.specs.status.pods import Pod, read_pod, storable
 from jobsvc.specs.status.verdict import Phase, Verdict
 from jobsvc.specs.target import POD, SERVICE, Resource
 from jobsvc.tenants.models import Cluster
+
+logger = logging.getLogger(__name__)
 
 # Raw SQL, as Django's upsert takes no condition, and this one discards what is older than the row.
 UPSERT = """
@@ -65,9 +68,12 @@ def record_seen(
         if attempt is None or attempt.job.tenant.namespace != obj["metadata"]["namespace"]:
             unknown.append(obj)
         elif attempt.job.tenant.cluster_id == cluster.id and _is_tracked(attempt, resource, obj):
-            rows.append(
-                _row(cluster, attempt, resource, obj, now if obj["metadata"]["uid"] in deleted else None)
-            )
+            gone_at = now if obj["metadata"]["uid"] in deleted else None
+            try:
+                rows.append(_row(cluster, attempt, resource, obj, gone_at))
+            except Exception:
+                # One object that we cannot read must not hide the rest of the cluster.
+                logger.exception("A %s of job %s could not be read", resource.kind, attempt.job_id)
     if rows:
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute(UPSERT, [json.dumps(rows, default=str)])

@@ -25,6 +25,17 @@ def test_an_older_observation_is_discarded(bench):
     assert [pod.phase for pod in job.attempts.get().pods()] == ["Running"]
 
 
+def test_an_object_that_cannot_be_read_hides_no_other(bench):
+    job = bench.launch(pytorch_job(workers=1))
+    bench.run_pod("train-worker-0")
+    pods = bench.pods()
+    pods["train-master-0"]["status"] = "nonsense"
+
+    record_seen(bench.tenant.cluster, POD, pods.values())
+
+    assert sorted(pod.phase for pod in job.attempts.get().pods()) == ["Pending", "Running"]
+
+
 def test_a_pod_created_after_the_list_began_is_not_taken_for_lost(bench, monkeypatch):
     pages = client.ClusterClient.pages
 
