@@ -6,6 +6,7 @@ import uuid
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from datetime import timedelta
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
@@ -26,8 +27,6 @@ TASKS_PER_CLUSTER = 2
 THREADS = 64
 ROUTINE_THREADS = 16
 TICK_SECONDS = 0.05
-# Well within the time for which a job waits for its logs, so that a dead archiver's work is redone in time.
-LEASE = timedelta(seconds=30)
 URGENT = ~Q(stage=Log.Stage.RUNNING) | Q(wanted_at__isnull=False)
 
 
@@ -70,7 +69,9 @@ def claim(cluster: Cluster, which: Q, count: int) -> list[Log]:
         due = due_logs().filter(which, cluster=cluster).order_by("due_at")
         ids = list(due.select_for_update(no_key=True, skip_locked=True).values_list("id", flat=True)[:count])
         claimed = Log.objects.filter(pk__in=ids)
-        claimed.update(lease=uuid.uuid4(), lease_until=Now() + LEASE)
+        # Well within a job's wait for its logs, so that a dead archiver's work is redone by then.
+        lease = timedelta(seconds=min(settings.LEASE_SECONDS, settings.LOG_WAIT_SECONDS) / 2)
+        claimed.update(lease=uuid.uuid4(), lease_until=Now() + lease)
         return list(claimed.select_related(*RELATED))
 
 

@@ -73,6 +73,7 @@ class Copy:
 
     def _read(self) -> None:
         stop_at = time.monotonic() + (FOLLOW_SECONDS if self.follows else READ_SECONDS)
+        self.appender.forget_lost_end()
         position = end_of(self.appender.parts)
         with closing(read_live(self.log, position, QUIET_SECONDS if self.follows else 0)) as batches:
             for batch in batches:

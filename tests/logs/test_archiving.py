@@ -235,3 +235,16 @@ def test_an_unreachable_cluster_takes_no_worker(bench, node):
 
 def test_archiving_has_its_own_queue():
     assert app.amqp.router.route({}, "archive")["queue"].name == "archive"
+
+
+def test_the_end_of_a_copy_that_a_restore_lost_is_read_again(bench, node):
+    job = node.start()
+    node.write("early\n")
+    node.copy()
+    default_storage.delete(parts_of(Log.objects.get())[-1].name)
+
+    node.write("late\n")
+    node.copy()
+
+    node.rotate()
+    assert served(job).startswith("early\nlate\n")

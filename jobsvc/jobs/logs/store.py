@@ -73,6 +73,12 @@ class Appender:
         self._part_bytes = min(settings.LOG_MAX_BYTES // PARTS_PER_LOG, LARGEST_PART_BYTES)
         self._begin_part()
 
+    def forget_lost_end(self) -> None:
+        """After a restore the row may name a last file that was since replaced. The node has its lines."""
+        last = self.parts[-1] if self.parts else None
+        if last and last.lines_cut is None and not default_storage.exists(last.name):
+            self.parts.pop()
+
     def add(self, batch: Batch) -> None:
         if not self.added_bytes:
             self._reopen_last_part()
