@@ -17,6 +17,7 @@ from jobsvc.tenants.errors import InvalidError, LimitError, ServiceError
 logger = logging.getLogger(__name__)
 
 CONTENT_TYPE = "application/problem+json"
+DATABASE_UNAVAILABLE = "The database did not answer; try again shortly."
 
 
 def problem(
@@ -56,9 +57,7 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> JsonResponse:
             )
         case OperationalError() | InterfaceError():
             logger.warning("The database is unavailable: %s", error)
-            return problem(
-                503, "database_unavailable", "The database did not answer; try again shortly.", wait=5
-            )
+            return problem(503, "database_unavailable", DATABASE_UNAVAILABLE, wait=5)
     logger.error("A request failed", exc_info=error)
     return problem(500, "internal_error", "The service failed; tell its admin.")
 

@@ -47,6 +47,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "api.middleware.ignore_trailing_slash",
+    "api.middleware.DatabaseOutage",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -143,10 +144,19 @@ LOG_WAIT_SECONDS = env.float("JOBSVC_LOG_WAIT_SECONDS", default=60)
 LOG_FOLLOWERS = env.int("JOBSVC_LOG_FOLLOWERS", default=32)
 
 DATABASES = {"default": env.db_url("DATABASE_URL") | {"CONN_HEALTH_CHECKS": True}}
-DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
+DATABASES["default"]["OPTIONS"] = {
+    "connect_timeout": 5,
+    # Each end notices within a minute that the other's machine is gone. Left to the kernel that takes two
+    # hours, and for so long a dead worker would keep the lock on its cluster's poll.
+    **{"keepalives_idle": 20, "keepalives_interval": 10, "tcp_user_timeout": 50_000},
+    "options": "-c tcp_keepalives_idle=20 -c tcp_keepalives_interval=10 -c tcp_user_timeout=50000",
+    **DATABASES["default"].get("OPTIONS", {}),
+}
 # Only gunicorn's configuration asks for a pool: Celery would close it around every task.
 if pool_size := env.int("JOBSVC_DATABASE_POOL", default=0):
-    DATABASES["default"]["OPTIONS"]["pool"] = {"min_size": 1, "max_size": pool_size, "timeout": 5}
+    # Its pauses between reconnections double until it gives up, and only then does a request try afresh.
+    pool = {"min_size": 1, "max_size": pool_size, "timeout": 5, "reconnect_timeout": 3}
+    DATABASES["default"]["OPTIONS"]["pool"] = pool
 else:
     DATABASES["default"]["CONN_MAX_AGE"] = 600
 
