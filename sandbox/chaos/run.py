@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
 from sandbox.chaos.checks import Evidence, violations
@@ -18,7 +18,6 @@ from sandbox.chaos.witnesses import ClusterWitness
 from sandbox.chaos.workload import QUOTA, Order, Story, draw_orders
 from sandbox.waiting import wait_for
 
-TENANTS = 3
 # Each timed fault strikes once in a round of about this length.
 ROUND_SECONDS = 75
 JOBS_PER_CREATE_FAULT = 200
@@ -38,6 +37,7 @@ class Options:
     seed: int
     jobs: int
     seconds: float
+    tenants: int = 3
     # By name; None is all of them.
     faults: Collection[str] | None = None
 
@@ -51,7 +51,7 @@ class Run:
         self.faults = Faults(rig.stack, rig.proxy, rig.twins)
         names = [*self.faults.timed, *CREATE_FAULTS]
         self.chosen = [name for name in names if options.faults is None or name in options.faults]
-        self.tenants = [f"team{number}-{secrets.token_hex(2)}" for number in range(TENANTS)]
+        self.tenants = [f"team{number}-{secrets.token_hex(2)}" for number in range(options.tenants)]
         self.witness = ClusterWitness(rig.stack.kube, list(map(self._create_tenant, self.tenants)))
         self.users = [User(self.api, self.witness, order) for order in self._orders()]
         order = Order("poisoned-", self.tenants[0], seconds=float("inf"), story=Story.POISONED)
@@ -59,7 +59,7 @@ class Run:
 
     def execute(self) -> Result:
         schedule = self._schedule()
-        with self.api.http, ThreadPoolExecutor(len(self.users) + len(schedule)) as threads:
+        with closing(self.api.http), ThreadPoolExecutor(len(self.users) + len(schedule)) as threads:
             try:
                 self._poison_a_job()
                 began = time.monotonic()

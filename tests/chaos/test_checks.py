@@ -1,0 +1,48 @@
+"""The checks' own edges, which no broken guard in the short run reaches."""
+
+import pytest
+
+from sandbox.chaos.checks import Evidence, violations
+from sandbox.chaos.users import Receipt
+from sandbox.chaos.witnesses import Sightings
+from sandbox.chaos.workload import Order
+
+HISTORY = ("queued", "starting", "running", "stopping", "succeeded")
+
+
+def clean_evidence():
+    seen = Sightings()
+    seen.objects["a"][1, "Pod", "job0-x-master-0"].add("uid")
+    return Evidence(
+        receipts=[Receipt(Order("job0-", "team"), ["a"])],
+        server_errors=[],
+        seen=seen,
+        leftovers=[],
+        webhooks={"a": {"delivery": "succeeded"}},
+        jobs={"a": {"id": "a", "name": "job0-x", "state": "succeeded", "message": "", "attempt": 1}},
+        events={"a": [{"state": state} for state in HISTORY]},
+        in_use={"team": {"jobs": 0}},
+    )
+
+
+CASES = {
+    "nothing wrong": (lambda run: None, None),
+    "a lost job": (lambda run: run.jobs.clear(), "jobs_exist_once"),
+    "a cancel that was ignored": (lambda run: run.receipts[0].done.add("cancel"), "final_states_are_right"),
+    "a suspend that was ignored": (lambda run: run.receipts[0].done.add("suspend"), "final_states_are_right"),
+    "a success with nothing run": (lambda run: run.seen.objects.clear(), "final_states_are_right"),
+    "a needless attempt": (lambda run: run.jobs["a"].update(attempt=2), "no_attempt_ran_twice"),
+    "attempts side by side": (lambda run: run.seen.overlaps.add("a"), "no_attempt_ran_twice"),
+    "quota still held": (lambda run: run.in_use["team"].update(cpu="1"), "quota_is_back_to_zero"),
+    "a state with no event": (lambda run: run.events["a"].pop(), "histories_are_legal"),
+    "a second end announced": (lambda run: run.webhooks["a"].update(other="failed"), "webhooks_arrived"),
+    "a 500": (lambda run: run.server_errors.append("POST jobs answered 500"), "outages_were_503"),
+}
+
+
+@pytest.mark.parametrize(("spoil", "check"), CASES.values(), ids=CASES)
+def test_each_flaw_fails_its_own_check_and_no_other(spoil, check):
+    evidence = clean_evidence()
+    spoil(evidence)
+
+    assert [name for name, found in violations(evidence).items() if found] == ([check] if check else [])
