@@ -1,6 +1,7 @@
 """The `volcano` short form: the options, defaults and job of Arena's Volcano builder."""
 
 import re
+from decimal import Decimal
 from typing import Any
 
 from jobsvc.specs.findings import ROOT, FieldPath, Json
@@ -37,6 +38,7 @@ _FIELDS = (
     FormField("task_port", FieldType.INTEGER, "The port that each container declares.", 2222),
     *METADATA_FIELDS,
 )
+_AMOUNTS = {field.name for field in _FIELDS if field.type in (FieldType.INTEGER, FieldType.QUANTITY)}
 
 
 def _build(values: Json, report: Report) -> Json:
@@ -60,19 +62,28 @@ def _build(values: Json, report: Report) -> Json:
     return {"apiVersion": RESOURCE.api_version, "kind": RESOURCE.kind, "metadata": metadata, "spec": spec}
 
 
-def _or_default(value: Any, field: FormField, report: Report) -> Any:
-    if field.type not in (FieldType.INTEGER, FieldType.QUANTITY):
-        return value or field.default
+def is_unset(name: str, value: Any) -> bool:
+    """Whether Arena passes over this value of a field: an empty one, or an amount that is not positive."""
+    if not value or name not in _AMOUNTS:
+        return not value
+    size = _size(value)
+    return size is not None and size <= 0
+
+
+def _size(value: Any) -> Decimal | None:
     try:
         size = parse_quantity(str(value).removeprefix("-"))
     except ValueError:
-        return value
-    negative = str(value).startswith("-")
-    if size and negative:
+        return None
+    return -size if str(value).startswith("-") else size
+
+
+def _or_default(value: Any, field: FormField, report: Report) -> Any:
+    if field.name in _AMOUNTS and (_size(value) or 0) < 0:
         report.warn(
             ROOT / field.name, "ignored", f"is negative, so the default of {show(field.default)} applies"
         )
-    return value if size and not negative else field.default
+    return field.default if is_unset(field.name, value) else value
 
 
 def _chart_labels(name: str) -> dict[str, str]:

@@ -1,0 +1,58 @@
+"""Running the pipeline over a file."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import typer
+
+from jobsvc.client import models
+from jobsvc.client.cli.files import compiler_line, read_file
+from jobsvc.specs.findings import FieldPath, Finding, Json
+from jobsvc.specs.pipeline import Checked, check_job
+from jobsvc.specs.reading import UnreadableError
+from jobsvc.specs.submissions import read_submissions
+from jobsvc.specs.target import Target
+
+Locate = Callable[[FieldPath], tuple[int, int] | None]
+
+
+@dataclass
+class Result:
+    """One job of a file, or the file itself if it cannot be read."""
+
+    source: str
+    checked: Checked
+    locate: Locate
+
+    def as_json(self) -> Json:
+        checked = self.checked
+        return {
+            "source": self.source,
+            "valid": not checked.errors,
+            "errors": [self._located(error) for error in checked.errors],
+            "warnings": [self._located(warning) for warning in checked.warnings],
+            "changes": [change.as_json() for change in checked.changes],
+            "manifest": None if checked.errors else checked.manifest,
+        }
+
+    def _located(self, finding: Finding) -> Json:
+        return finding.as_json() | dict(
+            zip(("line", "column"), self.locate(finding.path) or (), strict=False)
+        )
+
+    def print_findings(self, *, err: bool = False) -> None:
+        for severity, findings in (("error", self.checked.errors), ("warning", self.checked.warnings)):
+            for finding in findings:
+                shown = models.Finding.from_json(finding.as_json())
+                typer.echo(compiler_line(self.source, self.locate(finding.path), severity, shown), err=err)
+
+
+def check_file(name: str, target: Target) -> Iterator[Result]:
+    try:
+        submissions = read_submissions(read_file(name))
+    except UnreadableError as error:
+        position = error.position
+        yield Result(name, Checked(list(error.errors), [], []), lambda path: position)
+        return
+    for submission in submissions:
+        yield Result(name, check_job(submission, target), submission.locate)

@@ -1,0 +1,157 @@
+"""Jobs, pods and events as lines for people."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+
+from jobsvc.client.cli.terminal import (
+    Cell,
+    duration,
+    last_drawn,
+    local_time,
+    paint,
+    paint_state,
+    printable,
+    state_cell,
+    table,
+)
+from jobsvc.client.models import DryRun, Event, Finding, Job, JobSummary, Pod
+
+INDENT = "  "
+_PHASE_COLOURS = {"Running": "cyan", "Succeeded": "green", "Failed": "red"}
+
+
+def status_line(job: JobSummary) -> str:
+    return f"{paint(job.name, bold=True)} {paint_state(job.state)}: {printable(job.message)}"
+
+
+def job_table(jobs: Sequence[JobSummary], *, wide: bool = False) -> list[str]:
+    header = [
+        "NAME",
+        "KIND",
+        "STATE",
+        "GPUS",
+        "AGE",
+        "DURATION",
+        *["OWNER", "ID", "REASON"] * wide,
+        "MESSAGE",
+    ]
+    rows = [
+        [
+            *(job.name, job.kind, state_cell(job.state), job.resources.get("nvidia.com/gpu")),
+            *(duration(job.created_at), duration(job.started_at, job.finished_at)),
+            *[job.owner, job.id, job.reason] * wide,
+            job.message,
+        ]
+        for job in jobs
+    ]
+    return table([header, *rows], cut=not wide)
+
+
+def pod_table(pods: Sequence[Pod], indent: str = "") -> list[str]:
+    rows = [
+        [pod.name, pod.role, _pod_status(pod), pod.restarts, duration(pod.created_at), pod.node]
+        for pod in pods
+    ]
+    return table([["POD", "ROLE", "STATUS", "RESTARTS", "AGE", "NODE"], *rows], indent=indent)
+
+
+def _pod_status(pod: Pod) -> Cell:
+    for container in pod.containers:
+        if container.exit_code:
+            return Cell(f"{container.reason or 'Error'} (exit {container.exit_code})", "red")
+    if pod.gone_at and pod.phase not in ("Succeeded", "Failed"):
+        return Cell("Gone")
+    waiting = next((each.waiting_reason for each in pod.containers if each.waiting_reason), "")
+    return Cell(waiting, "yellow") if waiting else Cell(pod.phase, _PHASE_COLOURS.get(pod.phase, "yellow"))
+
+
+def event_table(events: Sequence[Event], indent: str = "") -> list[str]:
+    rows = [
+        [
+            local_time(event.at),
+            state_cell(event.state),
+            Cell(event.reason, "yellow" if event.warning else None),
+            (f"{event.object}: " if event.object else "")
+            + event.message
+            + (f" ({event.count} times)" if event.count > 1 else ""),
+        ]
+        for event in events
+    ]
+    return table([["TIME", "STATE", "REASON", "MESSAGE"], *rows], indent=indent)
+
+
+def description(job: Job, page: str) -> list[str]:
+    def ago(moment: datetime | None) -> str:
+        return f"{local_time(moment)} ({duration(moment)} ago)" if moment else ""
+
+    facts = {
+        "Reason": job.reason,
+        "Id": job.id,
+        "Kind": f"{job.kind}, on the {job.backend} backend",
+        "Owner": job.owner,
+        "Resources": pairs(job.resources),
+        "Labels": pairs(job.labels),
+        "Priority": job.priority,
+        "Depends on": ", ".join(job.depends_on),
+        "Attempt": job.attempt,
+        "Submitted": ago(job.created_at),
+        "Started": ago(job.started_at),
+        "Finished": ago(job.finished_at),
+        "Duration": duration(job.started_at, job.finished_at),
+        "Deadline": job.deadline_at and not job.finished and local_time(job.deadline_at),
+        "Page": page,
+    }
+    return [status_line(job), "", *labelled(facts)]
+
+
+def labelled(facts: Mapping[str, object]) -> list[str]:
+    width = max(map(len, facts)) + 2
+    return [f"{label + ':':{width}}{printable(str(value))}" for label, value in facts.items() if value]
+
+
+def pairs(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in values.items())
+
+
+def section(title: str, lines: Sequence[str]) -> list[str]:
+    return ["", paint(f"{title}:", bold=True), *lines] if lines else []
+
+
+def findings(found: Sequence[Finding]) -> list[str]:
+    return [printable(f"{INDENT}{finding} [{finding.code}]") for finding in found]
+
+
+def failure(job: Job, *, with_log: bool = True) -> Iterator[str]:
+    if not (first := job.failure):
+        return
+    facts = [f"container {first.container}" * bool(first.container), f"node {first.node}" * bool(first.node)]
+    facts += [f"exit code {first.exit_code}" * (first.exit_code is not None), first.signal]
+    doubt = ", though another pod may have failed first" * first.order_uncertain
+    yield printable(f"{INDENT}Pod {first.pod} ({', '.join(filter(None, facts)) or 'never started'}){doubt}")
+    if with_log:
+        yield from (f"{INDENT}| {last_drawn(line)}" for line in first.last_lines)
+    if first.hint:
+        yield printable(f"{INDENT}{first.hint}")
+    yield printable(f"{INDENT}Its whole log: jobsvc logs {job.name} --pod {first.pod}")
+
+
+def receipt(job: Job, page: str) -> list[str]:
+    if isinstance(job, DryRun):
+        return _preview(job)
+    held = [status_line(job)] * (job.state != "queued")
+    return [f"{printable(job.kind)} {paint(job.name, bold=True)} submitted: {printable(page)}", *held]
+
+
+def _preview(job: DryRun) -> list[str]:
+    objects = [printable(f"{INDENT}{each['kind']} {each['metadata']['name']}") for each in job.objects]
+    facts = {
+        "Backend": job.backend,
+        "Resources": pairs(job.resources),
+        "Would be": f"{job.state}: {job.message}",
+    }
+    return [
+        f"{printable(job.kind)} {paint(job.name, bold=True)} is valid (dry run: nothing was submitted)",
+        *labelled(facts),
+        *section("Changes", findings(job.changes)),
+        *section("Objects", objects),
+    ]

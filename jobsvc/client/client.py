@@ -1,0 +1,302 @@
+"""One tenant's jobs, from Python."""
+
+import json
+import logging
+import math
+import time
+import uuid
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from functools import cached_property
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self, Unpack
+
+import httpx
+
+from jobsvc.client import models
+from jobsvc.client.config import Config, resolve
+from jobsvc.client.errors import (
+    ApiError,
+    ConfigError,
+    ConflictError,
+    JobsvcError,
+    NotFoundError,
+    UnreachableError,
+    WaitTimeoutError,
+)
+from jobsvc.client.logs import LogOptions, split_lines, stream_log
+from jobsvc.client.models import FINAL_STATES, STATES, UNFINISHED_STATES, Job, JobSummary, Json
+from jobsvc.client.transport import OnRetry, Transport
+
+logger = logging.getLogger("jobsvc.client")
+
+# A job, its id, or a name, which means the newest job of that name.
+JobRef = JobSummary | uuid.UUID | str
+# A manifest or a short form; several, as a job and its ConfigMaps are; YAML or JSON text; or a file.
+Source = Mapping[str, Any] | Iterable[Mapping[str, Any]] | str | PathLike[str]
+
+PAGE_SIZE = 500
+FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS = 0.25, 2
+# A wait for more jobs than this asks for one list instead of for each of them.
+POLLED_SINGLY = 3
+
+
+def _log_retry(error: JobsvcError, seconds: float) -> None:
+    logger.warning("%s Trying again in %.1f s.", error, seconds)
+
+
+class Client:
+    """Threads may share one. What is left out comes from the environment, or from `jobsvc login`.
+
+    A call that fails in a way that may pass is repeated for `retry_seconds`. `timeout` is for each try.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        tenant: str | None = None,
+        *,
+        timeout: float = 60,
+        retry_seconds: float = 60,
+        on_retry: OnRetry = _log_retry,
+    ) -> None:
+        self._config = resolve(Config(url or "", token or "", tenant or ""))
+        self._transport = Transport(self._config, timeout, retry_seconds, on_retry)
+        self.url = self._config.url
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    @cached_property
+    def tenant(self) -> str:
+        """The one that was chosen, or else the only one that the token has."""
+        names = [self._config.tenant] if self._config.tenant else [each.name for each in self.me().tenants]
+        if not names:
+            raise ConfigError("You are in no tenant; ask a tenant's admin to add you.")
+        if len(names) > 1:
+            remedy = "choose with --tenant, JOBSVC_TENANT or `jobsvc use`"
+            raise ConfigError(f"You are in several tenants; {remedy}: {', '.join(names)}.")
+        return names[0]
+
+    def me(self) -> models.Identity:
+        return models.Identity.from_json(self._transport.call("GET", "me"))
+
+    def submit(self, job: Source, *, idempotency_key: str | None = None) -> Job:
+        """Retries make no second job. With a key of your own, nor does a second run of your program."""
+        return Job.from_json(self._create("jobs", _body(job), idempotency_key))
+
+    def submit_many(self, jobs: Source, *, idempotency_key: str | None = None) -> list[Job]:
+        """All of them or none. An error's field begins with the position of its job: `[2].image`."""
+        created = self._create("jobs/bulk", _body(jobs), idempotency_key)
+        return [Job.from_json(job) for job in created["results"]]
+
+    def dry_run(self, jobs: Source) -> list[models.DryRun]:
+        """Judges one job or many as `submit_many` would, and stores nothing."""
+        answer = self._call("POST", "jobs/bulk", content=_body(jobs), query={"dry_run": True})
+        return [models.DryRun.from_json(job) for job in answer["results"]]
+
+    def get(self, job: JobRef) -> Job:
+        return Job.from_json(self._call("GET", self._path(job)))
+
+    def jobs(
+        self,
+        *,
+        state: str | Iterable[str] | None = None,
+        kind: str | None = None,
+        name: str | None = None,
+        owner: str | None = None,
+        label: str | Mapping[str, str] | None = None,
+        created_after: datetime | None = None,
+        limit: int | None = None,
+    ) -> Iterator[JobSummary]:
+        """Newest first. Pages are fetched as you iterate."""
+        if isinstance(label, Mapping):
+            label = ",".join(f"{key}={value}" for key, value in label.items())
+        query = {"state": _with_commas(state), "kind": kind, "name": name, "owner": owner, "label": label}
+        query["created_after"] = created_after and created_after.astimezone().isoformat()
+        return islice(self._list(query | {"limit": min(limit or PAGE_SIZE, PAGE_SIZE)}), limit)
+
+    def events(self, job: JobRef) -> list[models.Event]:
+        answer = self._call("GET", f"{self._path(job)}/events")
+        return [models.Event.from_json(event) for event in answer["results"]]
+
+    def pods(self, job: JobRef, *, attempt: int | None = None) -> list[models.Pod]:
+        answer = self._call("GET", f"{self._path(job)}/pods", query={"attempt": attempt})
+        return [models.Pod.from_json(pod) for pod in answer["results"]]
+
+    def wait(self, job: JobRef, *, until: str | Collection[str] = (), timeout: float | None = None) -> Job:
+        """The job, once it has finished, however it did, or is in a state of `until`."""
+        return self.wait_all([job], until=until, timeout=timeout)[0]
+
+    def wait_all(
+        self, jobs: Iterable[JobRef], *, until: str | Collection[str] = (), timeout: float | None = None
+    ) -> list[Job]:
+        """As `wait`, for each. They come back in the order given."""
+        ids = [self._id(job) for job in jobs]
+        latest = {job.id: job for seen in self.watch(ids, until=until, timeout=timeout) for job in seen}
+        return [job if isinstance(job := latest[each], Job) else self.get(job) for each in ids]
+
+    def watch(
+        self, jobs: Iterable[JobRef], *, until: str | Collection[str] = (), timeout: float | None = None
+    ) -> Iterator[list[JobSummary]]:
+        """After each poll, the jobs that were still awaited. No outage ends it before `timeout` does."""
+        goals = {*FINAL_STATES, *([until] if isinstance(until, str) else until)}
+        if unknown := goals.difference(STATES):
+            raise ValueError(f"{min(unknown)!r} is not one of the states {', '.join(STATES)}")
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        ids = list(dict.fromkeys(self._id(job) for job in jobs))
+        awaited: list[JobSummary] = []
+        pause = FIRST_POLL_SECONDS
+        while True:
+            try:
+                seen = self._poll(ids, awaited, deadline)
+            except (ApiError, UnreachableError) as error:
+                if time.monotonic() < deadline:
+                    raise
+                raise WaitTimeoutError(f"Stopped waiting after {timeout:g} s. {error}", awaited) from error
+            yield seen
+            awaited = [job for job in seen if job.state not in goals]
+            if not (ids := [job.id for job in awaited]):
+                return
+            if (left := deadline - time.monotonic()) <= 0:
+                first, others = awaited[0], f" (and {len(ids) - 1} more)" if ids[1:] else ""
+                status = f"{first.name} is still {first.state}{others}: {first.message}"
+                raise WaitTimeoutError(f"Stopped waiting after {timeout:g} s. {status}", awaited)
+            time.sleep(min(pause, left))
+            pause = min(pause * 1.2, LONGEST_POLL_SECONDS)
+
+    def logs(self, job: JobRef, **options: Unpack[LogOptions]) -> str:
+        """The log so far."""
+        return b"".join(self.stream_logs(job, **options)).decode(errors="replace")
+
+    def follow(self, job: JobRef, **options: Unpack[LogOptions]) -> Iterator[str]:
+        """The log's lines, without their newlines, until the job is finished or suspended."""
+        return split_lines(self.stream_logs(job, follow=True, **options))
+
+    def stream_logs(
+        self, job: JobRef, *, follow: bool = False, **options: Unpack[LogOptions]
+    ) -> Iterator[bytes]:
+        """The log's own bytes, as they come. Following a quiet job gives empty ones now and then."""
+        return stream_log(self._transport, f"tenants/{self.tenant}/{self._path(job)}/logs", follow, options)
+
+    def cancel(self, job: JobRef) -> Job:
+        return self._act(job, "cancel", "cancelled")
+
+    def suspend(self, job: JobRef) -> Job:
+        return self._act(job, "suspend", "suspended")
+
+    def resume(self, job: JobRef) -> Job:
+        return self._act(job, "resume", "resumed")
+
+    def approve(self, job: JobRef, reason: str = "") -> Job:
+        return self._act(job, "approve", "approved", json={"reason": reason})
+
+    def reject(self, job: JobRef, reason: str = "") -> Job:
+        return self._act(job, "reject", "rejected", json={"reason": reason})
+
+    def resubmit(self, job: JobRef, *, idempotency_key: str | None = None) -> Job:
+        """A new job from a finished one's text."""
+        return Job.from_json(self._create(f"{self._path(job)}/resubmit", b"", idempotency_key))
+
+    def delete(self, job: JobRef) -> None:
+        """Deletes a finished job, with its events and logs."""
+        path = self._path(job)
+        try:
+            self._call("DELETE", path)
+        except NotFoundError as error:
+            if not error.after_lost_reply:
+                raise
+
+    def quota(self) -> models.Quota:
+        return models.Quota.from_json(self._call("GET", ""))
+
+    def usage(
+        self, *, since: date | None = None, until: date | None = None, group_by: str | Iterable[str] = ()
+    ) -> models.Usage:
+        """Both days count. `group_by` is any of day, tenant, user and kind; by default, all."""
+        query = {"since": since, "until": until, "group_by": _with_commas(group_by)}
+        return models.Usage.from_json(self._call("GET", "usage", query=query))
+
+    def page_url(self, job: JobRef) -> str:
+        """The job's page in the portal."""
+        return f"{self.url}/t/{self.tenant}/{self._path(job)}"
+
+    def _call(self, method: str, path: str, **request: Any) -> Any:
+        return self._transport.call(method, f"tenants/{self.tenant}/{path}".rstrip("/"), **request)
+
+    def _create(self, path: str, body: bytes, key: str | None) -> Any:
+        headers = {"Content-Type": "application/yaml", "Idempotency-Key": (key or str(uuid.uuid4())).strip()}
+        return self._call("POST", path, content=body, headers=httpx.Headers(headers, encoding="utf-8"))
+
+    def _act(self, job: JobRef, action: str, event: str, **request: Any) -> Job:
+        job = self._id(job)
+        try:
+            return Job.from_json(self._call("POST", f"jobs/{job}/{action}", **request))
+        except ConflictError as error:
+            # The state that forbids it may be the work of our own first try.
+            deeds = [each.reason for each in self.events(job) if each.actor] if error.after_lost_reply else []
+            if deeds[-1:] != [event]:
+                raise
+        return self.get(job)
+
+    def _list(self, query: Json, deadline: float | None = None) -> Iterator[JobSummary]:
+        while True:
+            page = self._call("GET", "jobs", query=query, deadline=deadline)
+            yield from map(JobSummary.from_json, page["results"])
+            if not page["next"]:
+                return
+            # Behind a proxy, the address in `next` may not be one that we can reach.
+            query = query | {"cursor": httpx.URL(page["next"]).params["cursor"]}
+
+    def _poll(self, ids: list[str], last_seen: list[JobSummary], deadline: float) -> list[JobSummary]:
+        listed: dict[str, JobSummary] = {}
+        if len(ids) > POLLED_SINGLY:
+            query = {"state": _with_commas(UNFINISHED_STATES), "limit": PAGE_SIZE}
+            if last_seen:
+                oldest = min(job.created_at for job in last_seen)
+                query["created_after"] = (oldest - timedelta(seconds=1)).isoformat()
+            listed = {job.id: job for job in self._list(query, deadline)}
+        return [
+            listed.get(each) or Job.from_json(self._call("GET", f"jobs/{each}", deadline=deadline))
+            for each in ids
+        ]
+
+    def _path(self, job: JobRef) -> str:
+        return f"jobs/{self._id(job)}"
+
+    def _id(self, job: JobRef) -> str:
+        if isinstance(job, JobSummary):
+            return job.id
+        name = str(job).strip()
+        with suppress(ValueError):
+            if str(uuid.UUID(name)) == name.lower():
+                return name.lower()
+        # An empty name would be no filter at all.
+        for found in self.jobs(name=name, limit=1) if name else ():
+            return found.id
+        raise NotFoundError(404, "job_not_found", f"Tenant {self.tenant} has no job named {name!r}.")
+
+
+def _body(source: Source) -> bytes:
+    if isinstance(source, PathLike):
+        return Path(source).read_bytes()
+    if isinstance(source, str):
+        if source.endswith((".yaml", ".yml", ".json")) and ": " not in source:
+            raise ValueError(f"A string is taken as the job's text; for a file, pass Path({source!r})")
+        return source.encode()
+    documents = dict(source) if isinstance(source, Mapping) else [dict(each) for each in source]
+    return json.dumps(documents, indent=2).encode()
+
+
+def _with_commas(words: str | Iterable[str] | None) -> str:
+    return words if isinstance(words, str) else ",".join(words or ())
