@@ -22,14 +22,14 @@ DAY = "YYYY-MM-DD"
 
 def login(
     ctx: typer.Context,
-    url: Annotated[str, typer.Argument(metavar="URL", help="By default, the one that is set.")] = "",
+    url: Annotated[str, typer.Argument(metavar="URL", hidden=True)] = "",
     tenant: Annotated[
         str | None, typer.Option("--tenant", "-n", metavar="NAME", help="If you are in several.")
     ] = None,
 ) -> None:
     """Check a token, and save it with the server's address.
 
-    The token is asked for, or read from standard input.
+    The token is asked for, or read from standard input. URL is by default the one that is set.
     """
     url = config.clean_url(url or config.read_environment().url or config.read_saved().url)
     if not url:
@@ -50,7 +50,7 @@ def login(
         say(f"Choose a tenant with `jobsvc use NAME`: {', '.join(names)}.")
 
 
-def use(ctx: typer.Context, name: Annotated[str, typer.Argument(metavar="TENANT")]) -> None:
+def use(ctx: typer.Context, name: Annotated[str, typer.Argument(metavar="TENANT", hidden=True)]) -> None:
     """Make one of your tenants the default."""
     saved = config.read_saved()
     if not saved.token:

@@ -76,8 +76,7 @@ def parameters(form: Form) -> list[inspect.Parameter]:
 
 def _annotation(field: FormField) -> Any:
     if field.type is FieldType.COMMAND:
-        text = "One quoted string for the shell, or a program and its arguments after --."
-        return Annotated[list[str] | None, typer.Argument(metavar="COMMAND...", help=text)]
+        return Annotated[list[str] | None, typer.Argument(metavar="COMMAND", hidden=True)]
     names = (flag(field.name), *ARENA_NAMES.get(field.name, ()))
     if field.type is FieldType.BOOLEAN:
         both = f"{names[0]}/--no-{names[0][2:]}" if field.default else names[0]

@@ -24,14 +24,17 @@ class ObjectFormat(StrEnum):
 def validate(
     files: Annotated[
         list[str],
-        typer.Argument(metavar="FILE...", help="Manifests or short forms; a folder; or - for stdin."),
+        typer.Argument(metavar="FILE", hidden=True),
     ],
     output: Annotated[
         VerdictFormat, typer.Option("--output", "-o", help="json: one line per job.")
     ] = VerdictFormat.TEXT,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on warnings too.")] = False,
 ) -> None:
-    """Check files with no server. Exits with 1 if any job is invalid."""
+    """Check files with no server. Exits with 1 if any job is invalid.
+
+    A FILE holds manifests or short forms. It may be a folder, or - for standard input.
+    """
     from jobsvc.client.cli.checking import check_file
     from jobsvc.client.cli.files import with_folders_opened
 
@@ -50,7 +53,7 @@ def validate(
 
 
 def render(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="Manifests or short forms; - is stdin.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", hidden=True)],
     backend: Annotated[
         Backend, typer.Option(help="Plain pods, or the kind's own object.")
     ] = Backend.OPERATOR,
@@ -58,7 +61,10 @@ def render(
     namespace: Annotated[str, typer.Option("--namespace", "-n", help="The tenant's.")] = "default",
     output: Annotated[ObjectFormat, typer.Option("--output", "-o")] = ObjectFormat.YAML,
 ) -> None:
-    """Print the objects that a job would get, with no server. Findings go to standard error."""
+    """Print the objects that a job would get, with no server. Findings go to standard error.
+
+    FILE holds manifests or short forms, and may be - for standard input.
+    """
     from jobsvc.client.cli.checking import check_file
     from jobsvc.specs.identity import Identity
     from jobsvc.specs.render import render_job

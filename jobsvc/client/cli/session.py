@@ -70,10 +70,8 @@ def complete_job(ctx: typer.Context, incomplete: str) -> list[str]:
 Tenant = Annotated[
     str | None, typer.Option("--tenant", "-n", metavar="NAME", help="Instead of the one that is set.")
 ]
-OneJob = Annotated[str, typer.Argument(metavar="JOB", help="A name or an id.", autocompletion=complete_job)]
-Jobs = Annotated[
-    list[str] | None, typer.Argument(metavar="JOB...", help="Names or ids.", autocompletion=complete_job)
-]
+OneJob = Annotated[str, typer.Argument(metavar="JOB", hidden=True, autocompletion=complete_job)]
+Jobs = Annotated[list[str] | None, typer.Argument(metavar="JOB", hidden=True, autocompletion=complete_job)]
 Selector = Annotated[
     list[str] | None,
     typer.Option("--selector", "--label", "-l", metavar="KEY[=VALUE]", help="Jobs with all these labels."),

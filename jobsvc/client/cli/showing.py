@@ -104,9 +104,7 @@ def list_jobs(
 
 def get(
     ctx: typer.Context,
-    names: Annotated[
-        list[str], typer.Argument(metavar="JOB...", help="Names or ids.", autocompletion=complete_job)
-    ],
+    names: Annotated[list[str], typer.Argument(metavar="JOB", hidden=True, autocompletion=complete_job)],
     with_events: Annotated[bool, typer.Option("--events", "-e", help="Add its timeline.")] = False,
     submitted: Annotated[
         bool, typer.Option("--submitted", help="Print only the text that was sent, to edit and send again.")

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 # The line for a finding about the nth job, with its label: `error` or `warning`.
 Point = Callable[[int, str, Finding], str]
 
+COMMAND_HELP = "COMMAND is one quoted string for the shell, or a program and its arguments after --."
 ARENA_FORMS = {"vj": "volcano"}
 EXAMPLES = """\b
 Examples:
@@ -162,7 +163,7 @@ def _form_command(form: "Form") -> Any:
         _send(client, source, options, lambda n, label, each: _unplaced(n, label, flags.as_typed(form, each)))
 
     one = typer.Typer(add_completion=False, rich_markup_mode=None)
-    one.command(form.name, cls=FormCommand, help=form.help)(
+    one.command(form.name, cls=FormCommand, help=f"{form.help}\n\n{COMMAND_HELP}")(
         _with_options(submit_form, *flags.parameters(form))
     )
     return typer.main.get_command(one)
