@@ -29,7 +29,7 @@ from jobsvc.client.errors import (
 )
 from jobsvc.client.logs import LogOptions, split_lines, stream_log
 from jobsvc.client.models import FINAL_STATES, STATES, UNFINISHED_STATES, Job, JobSummary, Json
-from jobsvc.client.transport import OnRetry, Transport
+from jobsvc.client.transport import OnRetry, Transport, may_pass
 
 logger = logging.getLogger("jobsvc.client")
 
@@ -141,10 +141,9 @@ class Client:
     def wait_all(
         self, jobs: Iterable[JobRef], *, until: str | Collection[str] = (), timeout: float | None = None
     ) -> list[Job]:
-        """As `wait`, for each. They come back in the order given."""
-        ids = [self._id(job) for job in jobs]
-        latest = {job.id: job for seen in self.watch(ids, until=until, timeout=timeout) for job in seen}
-        return [job if isinstance(job := latest[each], Job) else self.get(job) for each in ids]
+        """As `wait`, for each. They come back in the order given, each once."""
+        latest = {job.id: job for seen in self.watch(jobs, until=until, timeout=timeout) for job in seen}
+        return [job if isinstance(job, Job) else self.get(job) for job in latest.values()]
 
     def watch(
         self, jobs: Iterable[JobRef], *, until: str | Collection[str] = (), timeout: float | None = None
@@ -154,22 +153,22 @@ class Client:
         if unknown := goals.difference(STATES):
             raise ValueError(f"{min(unknown)!r} is not one of the states {', '.join(STATES)}")
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        ids = list(dict.fromkeys(self._id(job) for job in jobs))
         awaited: list[JobSummary] = []
         pause = FIRST_POLL_SECONDS
         while True:
             try:
+                ids = [self._id(job, deadline) for job in awaited or jobs]
                 seen = self._poll(ids, awaited, deadline)
             except (ApiError, UnreachableError) as error:
-                if time.monotonic() < deadline:
+                if not may_pass(error, is_waiting=True):
                     raise
                 raise WaitTimeoutError(f"Stopped waiting after {timeout:g} s. {error}", awaited) from error
             yield seen
             awaited = [job for job in seen if job.state not in goals]
-            if not (ids := [job.id for job in awaited]):
+            if not awaited:
                 return
             if (left := deadline - time.monotonic()) <= 0:
-                first, others = awaited[0], f" (and {len(ids) - 1} more)" if ids[1:] else ""
+                first, others = awaited[0], f" (and {len(awaited) - 1} more)" if awaited[1:] else ""
                 status = f"{first.name} is still {first.state}{others}: {first.message}"
                 raise WaitTimeoutError(f"Stopped waiting after {timeout:g} s. {status}", awaited)
             time.sleep(min(pause, left))
@@ -274,7 +273,7 @@ class Client:
     def _path(self, job: JobRef) -> str:
         return f"jobs/{self._id(job)}"
 
-    def _id(self, job: JobRef) -> str:
+    def _id(self, job: JobRef, deadline: float | None = None) -> str:
         if isinstance(job, JobSummary):
             return job.id
         name = str(job).strip()
@@ -282,7 +281,7 @@ class Client:
             if str(uuid.UUID(name)) == name.lower():
                 return name.lower()
         # An empty name would be no filter at all.
-        for found in self.jobs(name=name, limit=1) if name else ():
+        for found in self._list({"name": name, "limit": 1}, deadline) if name else ():
             return found.id
         raise NotFoundError(404, "job_not_found", f"Tenant {self.tenant} has no job named {name!r}.")
 

@@ -5,7 +5,7 @@ import random
 import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import httpx
@@ -20,6 +20,12 @@ OnRetry = Callable[[JobsvcError, float], None]
 CONNECT_SECONDS = 5
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.25, 5
 PASSING_STATUSES = (429, 502, 503, 504)
+
+
+def may_pass(error: ApiError | UnreachableError, is_waiting: bool) -> bool:
+    if not isinstance(error, ApiError):
+        return True
+    return error.status in PASSING_STATUSES or (error.status >= 500 and is_waiting)
 
 
 class Retries:
@@ -37,18 +43,13 @@ class Retries:
         self._failing_since = min(self._failing_since, now)
         left = (self._failing_since + self._seconds if self._deadline is None else self._deadline) - now
         asked = error.retry_after if isinstance(error, ApiError) else 0
-        if left <= asked or not self._may_pass(error):
+        if left <= asked or not may_pass(error, self._deadline is not None):
             raise error
         # The spread keeps the clients of a server that restarts from all coming back at once.
         pause = min(asked + self._pause * random.uniform(0.5, 1), left)
         self._pause = min(self._pause * 2, LONGEST_PAUSE_SECONDS)
         self._on_retry(error, pause)
         time.sleep(pause)
-
-    def _may_pass(self, error: JobsvcError) -> bool:
-        if not isinstance(error, ApiError):
-            return True
-        return error.status in PASSING_STATUSES or (error.status >= 500 and self._deadline is not None)
 
 
 class Transport:
@@ -121,10 +122,10 @@ class Transport:
         if response.status_code == httpx.codes.NO_CONTENT:
             return None
         response.read()
-        try:
-            return response.json()
-        except ValueError:
-            raise ConfigError(f"{self.url} does not answer as jobsvc does; check the address.") from None
+        with suppress(ValueError):
+            if isinstance(answer := response.json(), dict):
+                return answer
+        raise ConfigError(f"{self.url} does not answer as jobsvc does; check the address.")
 
     def _refusal(self, response: httpx.Response) -> JobsvcError:
         status, asked = response.status_code, response.headers.get("Retry-After", "")
