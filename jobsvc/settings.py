@@ -35,6 +35,8 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
     "jobsvc.tenants",
     "jobsvc.jobs",
+    "jobsvc.portal",
+    "django_htmx",
     "workers",
     # After ours, whose templates replace theirs.
     "allauth",
@@ -46,6 +48,7 @@ MIDDLEWARE = [
     "jobsvc.logging.log_requests",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "jobsvc.portal.middleware.content_security_policy",
     "api.middleware.ignore_trailing_slash",
     "api.middleware.DatabaseOutage",
     "django.contrib.sessions.middleware.SessionMiddleware",

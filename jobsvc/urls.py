@@ -5,4 +5,5 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("accounts/", include("jobsvc.tenants.login.urls")),
     path("", include("api.urls")),
+    path("", include("jobsvc.portal.urls")),
 ]

@@ -32,6 +32,7 @@ class Open:
 
 
 T = "api/v1/tenants/<tenant>"
+P = "t/<tenant>"
 ROUTES = {
     "GET healthz": Open(EVERYONE),
     "GET readyz": Open(EVERYONE),
@@ -77,6 +78,23 @@ ROUTES = {
     f"GET {T}/jobs/<id>/pods": Open(MEMBERS),
     f"GET {T}/jobs/<id>/logs": Open(MEMBERS),
     f"GET {T}/jobs/<id>/logs/runs": Open(MEMBERS),
+    "GET ": Open(SIGNED_IN),
+    "GET tenants": Open(SIGNED_IN),
+    f"GET {P}/": Open(MEMBERS),
+    f"GET {P}/approvals": Open(APPROVERS),
+    f"GET {P}/jobs": Open(MEMBERS),
+    f"POST {P}/jobs/cancel": Open(SUBMITTERS),
+    f"GET {P}/jobs/<id>": Open(MEMBERS),
+    f"GET {P}/jobs/<id>/logs": Open(MEMBERS),
+    f"GET {P}/jobs/<id>/logs/text": Open(MEMBERS),
+    f"GET {P}/jobs/<id>/manifests": Open(MEMBERS),
+    f"POST {P}/jobs/<id>/cancel": Open(OWNER),
+    f"POST {P}/jobs/<id>/suspend": Open(OWNER),
+    f"POST {P}/jobs/<id>/resume": Open(OWNER, id="suspended_job"),
+    f"POST {P}/jobs/<id>/approve": Open(APPROVERS, id="held_job"),
+    f"POST {P}/jobs/<id>/reject": Open(APPROVERS, id="held_job"),
+    f"POST {P}/jobs/<id>/resubmit": Open(SUBMITTERS, id="finished_job"),
+    f"POST {P}/jobs/<id>/delete": Open(OWNER, id="finished_job"),
 }
 
 # One rule for all the routes that a library brings. Only those who are kept out are tried.

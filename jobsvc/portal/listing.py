@@ -1,0 +1,21 @@
+"""A job as lists and headings show it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from jobsvc.jobs.actions import allowed_actions
+from jobsvc.jobs.models import Job
+from jobsvc.jobs.standing import Standing, standings
+from jobsvc.tenants.access import Access
+
+
+@dataclass(frozen=True)
+class Listed:
+    job: Job
+    standing: Standing
+    actions: list[str]
+
+
+def listed(access: Access, jobs: Sequence[Job]) -> list[Listed]:
+    found = standings(access.tenant, jobs)
+    return [Listed(job, found[job.id], allowed_actions(access, job)) for job in jobs]

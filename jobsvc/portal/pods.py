@@ -1,0 +1,57 @@
+"""A job's pods, arranged for its page."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from jobsvc.specs.plan import Plan
+from jobsvc.specs.status.pods import Pod
+
+PODS_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class PodRow:
+    pod: Pod
+    status: str
+    # A job's state whose colour it takes.
+    tone: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class RolePods:
+    name: str
+    replicas: int
+    images: list[str]
+    rows: list[PodRow]
+    # How many of the pods that are left out have each status.
+    others: dict[str, int]
+
+
+def by_role(plan: Plan, pods: list[Pod]) -> list[RolePods]:
+    """In a role too large to show, the pods that have failed or wait come first."""
+    roles = []
+    for role in plan.roles:
+        rows = [_row(pod) for pod in pods if pod.role == role.name]
+        if len(rows) > PODS_SHOWN:
+            rows.sort(key=lambda row: (row.tone != "failed", row.tone != "queued"))
+        images = [container["image"] for container in role.template["spec"]["containers"]]
+        others = dict(Counter(row.status for row in rows[PODS_SHOWN:]))
+        roles.append(RolePods(role.name, role.replicas, images, rows[:PODS_SHOWN], others))
+    return roles
+
+
+def _row(pod: Pod) -> PodRow:
+    if pod.succeeded:
+        return PodRow(pod, "Succeeded", "succeeded", "")
+    if pod.halted:
+        return PodRow(pod, "Stopped" if not pod.active else "Stopping", "cancelled", "")
+    if pod.phase == "Failed":
+        runs = [container.run for container in pod.containers if container.run and container.run.failed]
+        causes = [f"{run.reason or 'Error'}, exit code {run.exit_code}" for run in runs]
+        return PodRow(pod, "Failed", "failed", pod.disruption or pod.reason or next(iter(causes), ""))
+    if pod.gone_at:
+        return PodRow(pod, "Gone", "cancelled", pod.disruption)
+    waits = (container.waiting_reason for container in pod.containers if container.waiting_reason)
+    detail = pod.unscheduled_reason or next(waits, "")
+    return PodRow(pod, pod.phase, "running" if pod.phase == "Running" else "queued", detail)

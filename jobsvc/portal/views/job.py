@@ -1,0 +1,121 @@
+"""One job: a heading that says how it stands, and a tab below."""
+
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.utils.http import content_disposition_header
+from django_htmx.http import HTMX_STOP_POLLING
+
+from jobsvc.cluster.errors import ClusterError
+from jobsvc.jobs.logs.choosing import Choice, LogQuery
+from jobsvc.jobs.logs.http import log_response
+from jobsvc.jobs.queries import find_attempt, find_failure, shown_pods, visible_jobs
+from jobsvc.jobs.timeline import Source, timeline
+from jobsvc.portal.listing import listed
+from jobsvc.portal.pods import by_role
+from jobsvc.portal.views.base import JobPage, as_text, cleaned
+from jobsvc.specs.schemas import INT32_MAX
+from jobsvc.specs.yaml_text import dump_yaml
+from jobsvc.tenants.errors import ServiceError, UnavailableError
+
+
+class WhichAttempt(forms.Form):
+    attempt = forms.IntegerField(required=False, min_value=1, max_value=INT32_MAX)
+
+
+class WhichLog(WhichAttempt):
+    pod = forms.CharField(required=False)
+    container = forms.CharField(required=False)
+    run = forms.IntegerField(required=False, min_value=1)
+
+
+class HowToRead(WhichLog):
+    tail = forms.IntegerField(required=False, min_value=0, max_value=INT32_MAX)
+    after = forms.CharField(required=False)
+    follow = forms.BooleanField(required=False)
+    timestamps = forms.BooleanField(required=False)
+    heartbeat = forms.BooleanField(required=False)
+
+
+class Tab(JobPage):
+    def show_tab(self, **context: Any) -> HttpResponse:
+        job = self.job
+        return self.show(
+            HTMX_STOP_POLLING if self.is_htmx and job.is_finished else 200,
+            **vars(listed(self.access, [job])[0]),
+            failure=find_failure(job),
+            attempts=range(job.attempt, 0, -1),
+            **context,
+        )
+
+
+class Summary(Tab):
+    template, fragment = "portal/job/page.html", "portal/job/summary.html"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        job, every_event = self.job, request.GET.get("events") == "all"
+        attempt = find_attempt(job, cleaned(WhichAttempt(request.GET))["attempt"])
+        events = timeline(job)
+        shown = [each for each in events if every_event or each.warning or each.source == Source.SERVICE]
+        return self.show_tab(
+            attempt=attempt,
+            roles=by_role(job.spec.plan(), shown_pods(attempt) if attempt else []),
+            events=shown[::-1],
+            hidden_events=len(events) - len(shown),
+            every_event=every_event,
+            dependencies=visible_jobs(self.access).filter(pk__in=job.depends_on),
+        )
+
+
+class Manifests(Tab):
+    template, fragment = "portal/job/manifests.html", "portal/job/heading.html"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self.show_tab(defaulted="" if self.is_htmx else dump_yaml([self.job.spec.manifest]))
+
+
+class Logs(Tab):
+    template, fragment = "portal/job/logs.html", "portal/job/log_choice.html"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        """A choice that the one before it has made impossible falls back to the default."""
+        query = LogQuery(**cleaned(WhichLog(request.GET)))
+        attempt = find_attempt(self.job, query.attempt)
+        pods = {pod.name: pod for pod in (shown_pods(attempt) if attempt else [])}
+        pod = pods.get(query.pod) or next(iter(pods.values()), None)
+        containers = [container.name for container in pod.containers] if pod else []
+        query = replace(
+            query,
+            pod=query.pod if query.pod in pods else "",
+            container=query.container if query.container in containers else "",
+        )
+        runs = len(Choice(self.job, query).logs_from(attempt.number)) if attempt else 0
+        query = replace(query, run=query.run if query.run and query.run <= runs else None)
+        return self.show_tab(
+            chosen=query,
+            log_query=urlencode({name: value for name, value in vars(query).items() if value}),
+            pods=pods,
+            containers=containers,
+            runs=range(runs, 0, -1),
+        )
+
+
+class LogText(JobPage):
+    """What the viewer reads, and what is downloaded."""
+
+    def get(self, request: HttpRequest) -> HttpResponseBase:
+        query = LogQuery(**cleaned(HowToRead(request.GET)))
+        try:
+            response = log_response(request, self.job, query)
+        except ClusterError:
+            raise UnavailableError("cluster_unreachable", "The cluster did not answer.") from None
+        response["Content-Disposition"] = str(
+            content_disposition_header(True, f"{query.pod or self.job.name}.log")
+        )
+        return response
+
+    def refuse(self, refusal: ServiceError) -> HttpResponse:
+        return as_text(refusal)

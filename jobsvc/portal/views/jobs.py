@@ -1,0 +1,49 @@
+"""Lists of jobs."""
+
+from django.http import HttpRequest, HttpResponse
+
+from jobsvc.jobs.backlog import WAITING
+from jobsvc.jobs.queries import JobFilter, visible_jobs
+from jobsvc.jobs.states import HOLDING_QUOTA, State
+from jobsvc.portal.listing import listed
+from jobsvc.portal.views.base import TenantPage
+from jobsvc.specs.kinds import kind_names
+from jobsvc.tenants.models import Role
+
+# Values of the `state` filter, and what the page calls them.
+STATE_CHOICES = {
+    "": "All",
+    ",".join(HOLDING_QUOTA): "Active",
+    ",".join(WAITING): "Waiting",
+    State.SUCCEEDED: "Succeeded",
+    State.FAILED: "Failed",
+    f"{State.CANCELLED},{State.REJECTED}": "Cancelled or rejected",
+}
+
+
+class Jobs(TenantPage):
+    template, fragment, section = "portal/jobs.html", "portal/parts/jobs.html", "jobs"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        filters = JobFilter(request.GET, visible_jobs(self.access))
+        page = self.page_of(filters.qs if filters.is_valid() else filters.qs.none(), "-created_at", "-id")
+        chosen = {name: value for name in filters.filters if (value := filters.data.get(name))}
+        state = chosen.get("state", "")
+        return self.show(
+            page=page,
+            jobs=listed(self.access, page.rows),
+            chosen=chosen,
+            problems=filters.errors,
+            states={**STATE_CHOICES, state: STATE_CHOICES.get(state, state.replace("_", " ").capitalize())},
+            kinds=kind_names(),
+        )
+
+
+class Approvals(TenantPage):
+    template, fragment, section = "portal/approvals.html", "portal/parts/approvals.html", "approvals"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        self.access.require(Role.APPROVER)
+        held = visible_jobs(self.access).filter(state=State.AWAITING_APPROVAL)
+        page = self.page_of(held, "created_at", "id")
+        return self.show(page=page, jobs=listed(self.access, page.rows))
