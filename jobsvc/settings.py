@@ -188,6 +188,8 @@ POLL_SECONDS = env.float("JOBSVC_POLL_SECONDS", default=5)
 LEASE_SECONDS = env.float("JOBSVC_LEASE_SECONDS", default=60)
 # 0 keeps them for ever.
 KEEP_JOBS_DAYS = env.float("JOBSVC_KEEP_JOBS_DAYS", default=0)
+# Takes the place of busybox in the portal's examples.
+EXAMPLE_IMAGE = env.str("JOBSVC_EXAMPLE_IMAGE", default="")
 METRICS_TOKEN = env.str("JOBSVC_METRICS_TOKEN", default="")
 WEBHOOK_NETWORKS = [ip_network(network) for network in env.list("JOBSVC_WEBHOOK_NETWORKS", default=[])]
 

@@ -10,7 +10,7 @@ from typing import Literal, Self
 
 import httpx
 
-from sandbox import REPOSITORY, SandboxError, programs, service
+from sandbox import REPOSITORY, SandboxError, images, programs, service
 from sandbox.control_plane import ControlPlane
 from sandbox.kube import Kube
 from sandbox.nodes.real import RealNode
@@ -73,6 +73,7 @@ class Stack:
             "JOBSVC_ADMIN_USER": ADMIN_USER,
             "JOBSVC_ADMIN_PASSWORD": self.admin_password,
             "JOBSVC_ADMIN_TOKEN": self.admin_token,
+            "JOBSVC_EXAMPLE_IMAGE": images.BUSYBOX if self.control_plane else "",
             **(env or {}),
         }
         # Celery's own variables would win over REDIS_URL.

@@ -34,8 +34,7 @@ def show_usage(view: View, among: QuerySet[Usage]) -> HttpResponse:
     accepted = "csv" if view.request.headers.get("Accept", "").startswith(CSV) else "json"
     if query.get("format", accepted) == "json":
         return Response(UsageSerializer(report).data)
-    attachment = {"Content-Disposition": f'attachment; filename="usage-{report.since}-{report.until}.csv"'}
-    return HttpResponse(report.as_csv(), f"{CSV}; charset=utf-8", headers=attachment)
+    return report.as_download()
 
 
 @audit_schema

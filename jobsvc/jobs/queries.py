@@ -1,9 +1,10 @@
 """Finding jobs. Everything that shows or acts on one goes through `visible_jobs`."""
 
+from contextlib import suppress
 from uuid import UUID
 
 import django_filters
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import QueryDict
 
 from jobsvc.jobs.models import Attempt, Failure, Job
@@ -51,6 +52,9 @@ class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
     state = AnyOf(choices=State.choices, help_text="One state, or several with commas between them.")
     kind = django_filters.CharFilter(lookup_expr="iexact")
     name = django_filters.CharFilter()
+    search = django_filters.CharFilter(
+        method="matching", help_text="An id, or a part of the name. One or two letters must begin the name."
+    )
     owner = django_filters.CharFilter()
     label = django_filters.CharFilter(
         method="with_labels",
@@ -62,6 +66,14 @@ class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
         # Otherwise all but the last of a repeated filter would be dropped without a word.
         lists = {name: ",".join(query.getlist(name)) for name in ("state", "label")}
         super().__init__(query.dict() | lists, jobs)
+
+    def matching(self, jobs: QuerySet[Job], name: str, term: str) -> QuerySet[Job]:
+        with suppress(ValueError):
+            return jobs.filter(Q(pk=UUID(term)) | Q(name=term))
+        # Names are in lower case. Their index is of trigrams, so it cannot find less within a word.
+        if len(term) < 3:
+            return jobs.filter(name__startswith=term.lower())
+        return jobs.filter(name__contains=term.lower())
 
     def with_labels(self, jobs: QuerySet[Job], name: str, selector: str) -> QuerySet[Job]:
         for term in selector.split(","):

@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from jobsvc.jobs.actions import RULES
-from jobsvc.portal.views import actions, job, jobs, overview
+from jobsvc.portal.views import actions, job, jobs, overview, people, records, submit, webhooks
 
 app_name = "portal"
 
@@ -17,10 +17,23 @@ tenant_routes = [
     path("jobs/cancel", actions.CancelSeveral.as_view(), name="cancel_several"),
     path("jobs/<uuid:id>", job.Summary.as_view(), name="job"),
     path("approvals", jobs.Approvals.as_view(), name="approvals"),
+    path("submit", submit.Submit.as_view(), name="submit"),
+    path("usage", records.Usage.as_view(), name="usage"),
+    path("usage.csv", records.UsageCsv.as_view(), name="usage_csv"),
+    path("audit", records.Audit.as_view(), name="audit"),
+    path("members", people.Members.as_view(), name="members"),
+    path("members/remove", people.RemoveMember.as_view(), name="remove_member"),
+    path("tokens", people.ServiceTokens.as_view(), name="service_tokens"),
+    path("tokens/<uuid:id>/revoke", people.RevokeServiceToken.as_view(), name="revoke_service_token"),
+    path("webhooks", webhooks.Webhooks.as_view(), name="webhooks"),
+    path("webhooks/<uuid:id>", webhooks.Deliveries.as_view(), name="deliveries"),
+    path("webhooks/<uuid:id>/delete", webhooks.DeleteWebhook.as_view(), name="delete_webhook"),
 ]
 urlpatterns = [
     path("", overview.Front.as_view(), name="front"),
     path("tenants", overview.Tenants.as_view(), name="tenants"),
+    path("tokens", people.PersonalTokens.as_view(), name="tokens"),
+    path("tokens/<uuid:id>/revoke", people.RevokePersonalToken.as_view(), name="revoke_token"),
     path("t/<slug:tenant>/", include(tenant_routes)),
     path("t/<slug:tenant>/jobs/<uuid:id>/", include(job_routes)),
 ]

@@ -4,6 +4,7 @@ A key is a method and the route as the URL configuration spells it, less the con
 line must work for nobody.
 """
 
+import json
 from dataclasses import dataclass
 
 from tests.manifests import pytorch_job
@@ -36,6 +37,7 @@ P = "t/<tenant>"
 ROUTES = {
     "GET healthz": Open(EVERYONE),
     "GET readyz": Open(EVERYONE),
+    "GET metrics": Open(PLATFORM_ADMINS),
     "GET api/v1/schema": Open(EVERYONE),
     "GET api/v1/docs": Open(EVERYONE),
     "GET ^api(?:/|$)": Open(EVERYONE, status=404),
@@ -63,6 +65,10 @@ ROUTES = {
     f"GET {T}/tokens": Open(ADMINS),
     f"POST {T}/tokens": Open(ADMINS, {"name": "ci", "role": "viewer"}),
     f"DELETE {T}/tokens/<id>": Open(ADMINS, id="service_token"),
+    f"GET {T}/webhooks": Open(ADMINS),
+    f"POST {T}/webhooks": Open(ADMINS, {"url": "no address"}, status=400),
+    f"DELETE {T}/webhooks/<id>": Open(ADMINS, id="webhook"),
+    f"GET {T}/webhooks/<id>/deliveries": Open(ADMINS, id="webhook"),
     f"GET {T}/jobs": Open(MEMBERS),
     f"POST {T}/jobs": Open(SUBMITTERS, pytorch_job("new")),
     f"POST {T}/jobs/bulk": Open(SUBMITTERS, [pytorch_job("new")]),
@@ -81,6 +87,24 @@ ROUTES = {
     "GET ": Open(SIGNED_IN),
     "GET tenants": Open(SIGNED_IN),
     f"GET {P}/": Open(MEMBERS),
+    "GET tokens": Open(SIGNED_IN),
+    "POST tokens": Open(SIGNED_IN, {"name": "laptop", "days": 1}),
+    "POST tokens/<id>/revoke": Open(SIGNED_IN, id="own_token"),
+    f"GET {P}/submit": Open(SUBMITTERS),
+    f"POST {P}/submit": Open(SUBMITTERS, {"text": json.dumps(pytorch_job("new"))}),
+    f"GET {P}/usage": Open(MEMBERS),
+    f"GET {P}/usage.csv": Open(MEMBERS),
+    f"GET {P}/audit": Open(ADMINS),
+    f"GET {P}/members": Open(ADMINS),
+    f"POST {P}/members": Open(ADMINS, {"username": "teammate", "role": "admin"}),
+    f"POST {P}/members/remove": Open(ADMINS, {"username": "teammate"}),
+    f"GET {P}/tokens": Open(ADMINS),
+    f"POST {P}/tokens": Open(ADMINS, {"name": "ci", "role": "viewer", "days": 1}),
+    f"POST {P}/tokens/<id>/revoke": Open(ADMINS, id="service_token"),
+    f"GET {P}/webhooks": Open(ADMINS),
+    f"POST {P}/webhooks": Open(ADMINS, {"url": "no address"}, status=400),
+    f"GET {P}/webhooks/<id>": Open(ADMINS, id="webhook"),
+    f"POST {P}/webhooks/<id>/delete": Open(ADMINS, id="webhook"),
     f"GET {P}/approvals": Open(APPROVERS),
     f"GET {P}/jobs": Open(MEMBERS),
     f"POST {P}/jobs/cancel": Open(SUBMITTERS),

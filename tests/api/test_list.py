@@ -40,6 +40,21 @@ def test_filters(owner, jobs, query, expected):
     assert names(owner.get(f"jobs?{query}")) == list(expected)
 
 
+@pytest.mark.parametrize(
+    ("term", "expected"),
+    [("ResNet", ["tune-resnet", "resnet-50"]), ("re", ["resnet-50"]), ("t-5", ["resnet-50"]), ("r%t", [])],
+)
+def test_search_finds_a_part_of_the_name(owner, term, expected):
+    for name in ("resnet-50", "tune-resnet"):
+        owner.submit(pytorch_job(name))
+
+    assert names(owner.get(f"jobs?search={quote(term)}")) == expected
+
+
+def test_search_finds_an_id(owner, jobs):
+    assert names(owner.get(f"jobs?search={jobs['id']}")) == ["a"]
+
+
 def test_created_after(owner, jobs):
     assert names(owner.get(f"jobs?created_after={quote(jobs['created_at'])}")) == ["c", "b"]
 

@@ -56,6 +56,9 @@ class Things:
     def service_token(self, who):
         return create_service_token(self.people["admin"].access, "ci", "viewer")[0].id
 
+    def webhook(self, who):
+        return self.submitter.access.tenant.webhooks.create(url="https://hooks.invalid/").id
+
     def own_token(self, who):
         return self.people.get(who, self.submitter).user.tokens.get().id
 
@@ -77,7 +80,7 @@ def address(route, **values):
 
 def call(person, method, url, body=None):
     """The API is called with the person's token, and a page in their session."""
-    client, is_api = Client(), url.startswith("/api/")
+    client, is_api = Client(), url.startswith(("/api/", "/metrics"))
     headers = {"Authorization": f"Bearer {person.token}"} if person and is_api else {}
     if person and not is_api:
         client.force_login(person.user)

@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from django.db.models import QuerySet, Sum
+from django.http import HttpResponse
 from django.utils import timezone
 
 from jobsvc.jobs.models import Usage
@@ -34,6 +35,10 @@ class UsageReport:
         text = io.StringIO()
         csv.writer(text).writerows([self.columns, *(map(_cell, row.values()) for row in self.rows)])
         return text.getvalue()
+
+    def as_download(self) -> HttpResponse:
+        attachment = {"Content-Disposition": f'attachment; filename="usage-{self.since}-{self.until}.csv"'}
+        return HttpResponse(self.as_csv(), "text/csv; charset=utf-8", headers=attachment)
 
 
 def tenant_usage(access: Access) -> QuerySet[Usage]:

@@ -1,5 +1,6 @@
 """How the portal writes small things."""
 
+import json
 from datetime import datetime
 
 from django import template
@@ -92,3 +93,13 @@ def yaml_listing(text: str) -> SafeString:
 def pairs(mapping: dict[str, object]) -> list[tuple[str, object]]:
     """For keys that users choose: in a template, `mapping.items` would find a key of that name."""
     return sorted(mapping.items())
+
+
+@register.filter
+def hours(amount: float) -> str:
+    return f"{amount:,.0f}" if amount >= 100 else f"{amount:.1f}" if amount >= 1 else f"{amount:.2g}"
+
+
+@register.filter
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

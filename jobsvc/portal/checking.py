@@ -1,0 +1,84 @@
+"""What the service would say to a text, arranged for the page on which it is being written."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from jobsvc.jobs.models import Job
+from jobsvc.jobs.review import review_jobs
+from jobsvc.jobs.submitting import dry_run
+from jobsvc.specs.findings import FieldPath, Finding
+from jobsvc.specs.reading import UnreadableError
+from jobsvc.specs.submissions import Submission, read_submissions
+from jobsvc.specs.yaml_text import dump_yaml
+from jobsvc.tenants.access import Access
+from jobsvc.tenants.errors import ServiceError
+
+# Of a file with several jobs, and of a job with many objects. The rest are counted.
+JOBS_SHOWN = 5
+OBJECTS_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Remark:
+    finding: Finding
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Preview:
+    job: Job
+    counts: dict[str, int]
+    # The title and the YAML of the first objects.
+    objects: list[tuple[str, str]]
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts.values())
+
+
+@dataclass
+class Check:
+    errors: list[Remark] = field(default_factory=list)
+    warnings: list[Remark] = field(default_factory=list)
+    previews: list[Preview] = field(default_factory=list)
+    job_count: int = 0
+
+
+def check_text(access: Access, text: str) -> Check:
+    try:
+        submissions = read_submissions(text)
+    except UnreadableError as unreadable:
+        return Check(
+            [Remark(error, unreadable.position and unreadable.position[0]) for error in unreadable.errors]
+        )
+
+    check = Check(job_count=len(submissions))
+    try:
+        previews = dry_run(access, text, bulk=True)
+    except ServiceError as refusal:
+        previews = []
+        check.errors = [_among(submissions, error) for error in refusal.errors]
+    # A refusal has no warnings, and those of a job have no place in the text.
+    for review in review_jobs(access, submissions[:JOBS_SHOWN]):
+        check.warnings += _located(review.submission, review.checked.warnings)
+    for job, objects in previews[:JOBS_SHOWN]:
+        titled = [
+            (f"{each['kind']} {each['metadata']['name']}", dump_yaml([each]))
+            for each in objects[:OBJECTS_SHOWN]
+        ]
+        check.previews.append(Preview(job, dict(Counter(each["kind"] for each in objects)), titled))
+    return check
+
+
+def _among(submissions: list[Submission], error: Finding) -> Remark:
+    """An error of a bulk request begins with its job's position, unless it is about the whole."""
+    if not error.path.parts:
+        return Remark(error)
+    index, *parts = error.path.parts
+    own = Finding(FieldPath(tuple(parts)), error.code, error.message)
+    return _located(submissions[int(index)], [own])[0]
+
+
+def _located(submission: Submission, findings: Iterable[Finding]) -> list[Remark]:
+    return [Remark(each, (submission.locate(each.path) or [None])[0]) for each in findings]

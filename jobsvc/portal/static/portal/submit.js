@@ -1,0 +1,49 @@
+// The page that submits a job: ties what the check found to the inputs.
+
+const form = document.getElementById("composer");
+const review = document.getElementById("review");
+let unfolded = [];
+let hasUnsentWork = false;
+
+function reveal(input) {
+  input.closest("details")?.setAttribute("open", "");
+  input.focus();
+}
+
+function markInputs() {
+  for (const field of form.querySelectorAll(".field")) {
+    const input = field.querySelector("input, select, textarea");
+    input.setAttribute("aria-invalid", Boolean(field.querySelector(".note.error")));
+  }
+}
+
+review.addEventListener("click", ({ target }) => {
+  const id = target.closest("[data-input]")?.dataset.input;
+  if (id) reveal(document.getElementById(id));
+});
+review.addEventListener("htmx:beforeSwap", () => {
+  unfolded = [...review.querySelectorAll("details[open]")].map(({ id }) => id);
+});
+review.addEventListener("htmx:afterSwap", ({ detail }) => {
+  for (const id of unfolded) document.getElementById(id)?.setAttribute("open", "");
+  markInputs();
+  const wasRefused = detail.requestConfig.elt === form;
+  const wrong = form.querySelector("[aria-invalid=true]");
+  if (wasRefused) reveal(wrong ?? review);
+});
+
+// Loads a whole page, so it goes round htmx, which a submit event would call.
+document.getElementById("as-yaml")?.addEventListener("click", () => {
+  hasUnsentWork = false;
+  const intent = Object.assign(document.createElement("input"), { type: "hidden", name: "intent", value: "yaml" });
+  form.append(intent);
+  form.submit();
+  intent.remove();
+});
+
+form.addEventListener("input", () => (hasUnsentWork = true));
+form.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
+  if (detail.xhr.getResponseHeader("HX-Redirect")) hasUnsentWork = false;
+});
+addEventListener("beforeunload", (event) => hasUnsentWork && event.preventDefault());
+markInputs();

@@ -1,0 +1,123 @@
+"""Members and tokens."""
+
+from django import forms
+from django.contrib import messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from jobsvc.portal.views.base import Page, TenantPage, cleaned
+from jobsvc.tenants import tokens
+from jobsvc.tenants.errors import NotFoundError
+from jobsvc.tenants.members import members_of, remove_member, set_member
+from jobsvc.tenants.models import Role, Token
+
+ROLE_HELP = {
+    Role.VIEWER: "Sees jobs, logs and usage.",
+    Role.SUBMITTER: "Also submits jobs, and controls their own.",
+    Role.APPROVER: "Also approves or rejects the jobs of others.",
+    Role.ADMIN: "Also controls every job, and manages members, tokens and webhooks.",
+}
+
+
+class WhichMember(forms.Form):
+    username = forms.CharField(max_length=150)
+
+
+class NewMember(WhichMember):
+    role = forms.ChoiceField(choices=Role.choices, initial=Role.SUBMITTER)
+
+
+class NewToken(forms.Form):
+    name = forms.CharField(max_length=100, help_text="Where it will be used, such as laptop or ci.")
+    days = forms.IntegerField(
+        label="Valid for (days)", initial=tokens.DEFAULT_DAYS, min_value=1, max_value=tokens.MAX_DAYS
+    )
+
+
+class NewServiceToken(NewToken):
+    role = forms.ChoiceField(choices=Role.choices, initial=Role.SUBMITTER)
+
+
+class Members(TenantPage):
+    template, section = "portal/members.html", "members"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self._show_members(NewMember())
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        form = NewMember(request.POST)
+        if form.is_valid():
+            try:
+                member = set_member(
+                    self.access, form.cleaned_data["username"], Role(form.cleaned_data["role"])
+                )
+            except NotFoundError as refusal:
+                form.add_error("username", refusal.message)
+            else:
+                # Who changes their own role may no longer be allowed on this page.
+                route = "overview" if member.user == self.caller.user else "members"
+                return self.go(route, saying=f"{member.user.username} has the {member.role} role.")
+        return self._show_members(form)
+
+    def _show_members(self, form: NewMember) -> HttpResponse:
+        return self.show(
+            400 if form.errors else 200, members=members_of(self.access), form=form, roles=ROLE_HELP
+        )
+
+
+class RemoveMember(TenantPage):
+    def post(self, request: HttpRequest) -> HttpResponse:
+        username = cleaned(WhichMember(request.POST))["username"]
+        remove_member(self.access, username)
+        messages.success(request, f"Removed {username} from {self.access.tenant.name}.")
+        return redirect("portal:front") if username == self.caller.user.username else self.go("members")
+
+
+class PersonalTokens(Page):
+    template, section = "portal/tokens.html", "tokens"
+    form_class = NewToken
+
+    def managed(self) -> QuerySet[Token]:
+        return tokens.personal_tokens(self.caller)
+
+    def create(self, name: str, days: int, role: str = "") -> tuple[Token, str]:
+        return tokens.create_personal_token(self.caller, name, days)
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self._show_tokens(self.form_class())
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        form = self.form_class(request.POST)
+        if not form.is_valid():
+            return self._show_tokens(form)
+        # Not by a redirect, for which the secret would have to be stored somewhere.
+        return self._show_tokens(self.form_class(), self.create(**form.cleaned_data)[1])
+
+    def _show_tokens(self, form: forms.Form, secret: str = "") -> HttpResponse:
+        page = self.page_of(self.managed(), "-created_at")
+        address = self.request.build_absolute_uri("/").rstrip("/")
+        return self.show(400 if form.errors else 200, page=page, form=form, secret=secret, address=address)
+
+
+class ServiceTokens(TenantPage, PersonalTokens):
+    section, form_class = "service_tokens", NewServiceToken
+
+    def managed(self) -> QuerySet[Token]:
+        return tokens.service_tokens(self.access)
+
+    def create(self, name: str, days: int, role: str = "") -> tuple[Token, str]:
+        return tokens.create_service_token(self.access, name, Role(role), days)
+
+
+class RevokePersonalToken(Page):
+    def post(self, request: HttpRequest) -> HttpResponse:
+        tokens.revoke_token(self.caller, tokens.personal_tokens(self.caller), self.kwargs["id"])
+        messages.success(request, "Revoked the token.")
+        return redirect("portal:tokens")
+
+
+class RevokeServiceToken(TenantPage):
+    def post(self, request: HttpRequest) -> HttpResponse:
+        tokens.revoke_token(self.caller, tokens.service_tokens(self.access), self.kwargs["id"])
+        return self.go("service_tokens", saying="Revoked the token.")
