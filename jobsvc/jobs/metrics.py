@@ -45,7 +45,7 @@ def _jobs_by_state(since: datetime) -> Metric:
     text = "Unfinished jobs, and those that finished within the last hour"
     metric = GaugeMetricFamily("jobsvc_jobs", text, labels=["tenant", "state"])
     current = Job.objects.filter(Q(state__in=UNFINISHED) | Q(finished_at__gt=since))
-    for tenant, state, count in current.values_list("tenant__name", "state").annotate(Count("*")):
+    for tenant, state, count in current.values_list("tenant__name", "state").annotate(count=Count("*")):
         metric.add_metric([tenant, state], count)
     return metric
 
