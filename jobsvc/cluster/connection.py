@@ -27,10 +27,13 @@ class Connection:
                 config.load_kube_config(path, context or None, configuration, persist_config=False)
             else:
                 config.load_incluster_config(configuration)
-        except (config.ConfigException, yaml.YAMLError, OSError) as error:
-            # A YAML error quotes the file, which holds credentials.
-            cause = "it is not valid YAML" if isinstance(error, yaml.YAMLError) else error
-            raise UnreachableError(f"cannot load the cluster's credentials: {cause}") from None
+        except (config.ConfigException, OSError) as error:
+            raise UnreachableError(f"cannot load the cluster's credentials: {error}") from None
+        except (yaml.YAMLError, TypeError, ValueError, LookupError, AttributeError):
+            # The loader checks no shapes, and these errors may quote the file, which holds credentials.
+            raise UnreachableError(
+                "cannot load the cluster's credentials: the file is not a kubeconfig"
+            ) from None
         configuration.retries = False
         configuration.keep_alive = True
         configuration.connection_pool_maxsize = POOL_SIZE
