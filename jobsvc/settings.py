@@ -21,8 +21,10 @@ SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if HTTPS else None
 SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]
 
 INSTALLED_APPS = [
+    # Each of these three replaces templates of the next.
+    "jobsvc.admin.apps.PagesConfig",
     "unfold.apps.BasicAppConfig",
-    "jobsvc.tenants.admin_site.AdminConfig",
+    "jobsvc.admin.apps.SiteConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -115,6 +117,15 @@ if OIDC_ISSUER := env.str("JOBSVC_OIDC_ISSUER", default="").rstrip("/"):
             },
         }
     }
+
+UNFOLD = {
+    "SITE_TITLE": "jobsvc admin",
+    "SITE_HEADER": "jobsvc admin",
+    "SITE_SYMBOL": "deployed_code",
+    "SITE_FAVICONS": [{"rel": "icon", "href": "data:,"}],
+    "STYLES": ["/static/jobsvc_admin/admin.css"],
+    "SIDEBAR": {"navigation": "jobsvc.admin.site.navigation"},
+}
 
 # Served straight from the installed packages, so that there is no collectstatic step to forget.
 STATIC_URL = "/static/"

@@ -45,6 +45,7 @@ class NewUserSerializer(Input):
         max_length=1000,
         help_text="Without one, only OIDC signs them in.",
     )
+    oidc_subject = serializers.CharField(required=False, help_text="Their `sub` at the OIDC provider.")
 
 
 class UserSerializer(serializers.ModelSerializer[User]):

@@ -41,6 +41,9 @@ class ClusterClient:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
 
+    def version(self) -> str:
+        return str(self.connection.call("GET", "/version")["gitVersion"])
+
     def served(self, resources: Collection[R]) -> list[R]:
         """Those of the resources that the cluster has."""
         groups = self.connection.call("GET", "/apis")["groups"]

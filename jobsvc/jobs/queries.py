@@ -1,4 +1,4 @@
-"""Finding jobs. Everything that shows or acts on one goes through `visible_jobs`."""
+"""Finding jobs. Everything that shows or acts on one goes through `visible_jobs` or `all_jobs`."""
 
 from contextlib import suppress
 from uuid import UUID
@@ -10,12 +10,17 @@ from django.http import QueryDict
 from jobsvc.jobs.models import Attempt, Failure, Job
 from jobsvc.jobs.states import State
 from jobsvc.specs.status.pods import Pod
-from jobsvc.tenants.access import Access
+from jobsvc.tenants.access import Access, Caller
 from jobsvc.tenants.errors import NotFoundError
 
 
 def visible_jobs(access: Access) -> QuerySet[Job]:
     return access.tenant.jobs.filter(deleted_at=None)
+
+
+def all_jobs(caller: Caller) -> QuerySet[Job]:
+    caller.require_platform_admin()
+    return Job.objects.filter(deleted_at=None)
 
 
 def find_job(among: QuerySet[Job], job_id: UUID) -> Job:

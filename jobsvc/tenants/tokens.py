@@ -47,6 +47,11 @@ def personal_tokens(caller: Caller) -> QuerySet[Token]:
     return caller.user.tokens.filter(tenant=None).select_related("user")
 
 
+def all_tokens(caller: Caller) -> QuerySet[Token]:
+    caller.require_platform_admin()
+    return Token.objects.select_related("user", "tenant")
+
+
 def create_service_token(
     access: Access, name: str, role: Role, days: int = DEFAULT_DAYS
 ) -> tuple[Token, str]:
@@ -62,7 +67,7 @@ def create_personal_token(caller: Caller, name: str, days: int = DEFAULT_DAYS) -
 
 @transaction.atomic
 def revoke_token(caller: Caller, among: QuerySet[Token], token_id: UUID) -> None:
-    """`among` is what the caller may manage: `service_tokens` or `personal_tokens`."""
+    """`among` is what the caller may manage: `service_tokens`, `personal_tokens` or `all_tokens`."""
     token = among.filter(pk=token_id).first()
     if token is None:
         raise NotFoundError("token_not_found", "There is no such token.")

@@ -80,6 +80,12 @@ class Job(models.Model):
             models.Index(fields=["tenant", "name", "-created_at"], name="job_by_name"),
             models.Index(fields=["tenant", "owner", "-created_at"], name="job_by_owner"),
             models.Index(fields=["finished_at"], name="job_by_end"),
+            # For the admin, whose lists span all tenants.
+            models.Index(fields=["-created_at"], name="any_job_by_age"),
+            models.Index(fields=["state", "-created_at"], name="any_job_by_state"),
+            models.Index(fields=["kind", "-created_at"], name="any_job_by_kind"),
+            models.Index(fields=["owner", "-created_at"], name="any_job_by_owner"),
+            models.Index(fields=["name"], opclasses=["varchar_pattern_ops"], name="any_job_by_name"),
             GinIndex(fields=["labels"], name="job_by_label"),
             models.Index(
                 fields=["tenant", "-priority", "queued_at"],

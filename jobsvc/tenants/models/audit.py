@@ -21,7 +21,10 @@ class AuditEntry(models.Model):
 
     class Meta:
         verbose_name_plural = "audit entries"
-        indexes = [models.Index(fields=["tenant", "-id"], name="audit_by_tenant")]
+        indexes = [
+            models.Index(fields=[field, "-id"], name=f"audit_by_{field}")
+            for field in ("tenant", "user", "action", "subject")
+        ]
 
     def __str__(self) -> str:
         return f"{self.actor} {self.action} {self.subject}"

@@ -1,0 +1,117 @@
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.postgres.fields import ArrayField
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+from unfold.admin import StackedInline
+from unfold.widgets import UnfoldAdminTextInputWidget
+
+from jobsvc.admin.base import ServiceAdmin
+from jobsvc.admin.members import MembershipInline, save_memberships
+from jobsvc.admin.showing import caller_of
+from jobsvc.admin.tenant_forms import QUOTA_FIELDS, ApprovalRuleForm, NamesField, TenantForm
+from jobsvc.jobs.admission import quota_in_use
+from jobsvc.jobs.queueing import describe
+from jobsvc.tenants.access import access_to, visible_tenants
+from jobsvc.tenants.models import POLICY_FIELDS, ApprovalRule, Cluster, Membership, Tenant
+from jobsvc.tenants.policy import set_approval_rules, set_policy
+from jobsvc.tenants.provisioning import create_tenant, set_quota
+
+PLACE = ["name", "cluster", "namespace"]
+RULE_FIELDS = ["name", "gpus_above", "run_seconds_above", "priority_above", "kinds"]
+
+
+class MemberInline(MembershipInline):
+    verbose_name, verbose_name_plural = "member", "members"
+    fields = ["user", "role"]
+    autocomplete_fields = ["user"]
+    tab = True
+
+
+class ApprovalRuleInline(StackedInline):  # type: ignore[misc]
+    model = ApprovalRule
+    form = ApprovalRuleForm
+    meaning = "Holds a job that meets all the conditions that are set. With none, it holds every job."
+    fieldsets = [(None, {"fields": RULE_FIELDS, "description": meaning})]
+    extra = 0
+    max_num = 100
+    tab = True
+
+
+@admin.register(Tenant)
+class TenantAdmin(ServiceAdmin):
+    form = TenantForm
+    inlines = [MemberInline, ApprovalRuleInline]
+    formfield_overrides = {ArrayField: {"form_class": NamesField, "widget": UnfoldAdminTextInputWidget}}
+    list_display = ["name", "cluster", "namespace", "limits", "pod_security", "member_count", "job_list"]
+    list_filter = ["cluster"]
+    search_fields = ["name", "namespace"]
+    search_help_text = "Name or namespace"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Tenant]:
+        return (
+            visible_tenants(caller_of(request)).annotate(member_count=Count("memberships")).order_by("name")
+        )
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Tenant | None = None) -> list[str]:
+        return [*PLACE, "namespace_ready", "in_use"] if obj else []
+
+    def get_fieldsets(self, request: HttpRequest, obj: Tenant | None = None) -> list[Any]:
+        return [
+            (None, {"fields": self.get_readonly_fields(request, obj) or PLACE}),
+            ("Quota", {"fields": QUOTA_FIELDS}),
+            ("Policy", {"fields": POLICY_FIELDS, "description": "In a list, put commas between the names."}),
+        ]
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        return {"cluster": Cluster.objects.filter(is_default=True).values_list("pk", flat=True).first()}
+
+    def save_model(self, request: HttpRequest, obj: Tenant, form: TenantForm, change: bool) -> None:
+        caller, given = caller_of(request), form.cleaned_data
+        if not change:
+            obj.pk = create_tenant(
+                caller,
+                name=obj.name,
+                quota=form.quota(),
+                cluster=obj.cluster.name,
+                namespace=given["namespace"],
+            ).pk
+            obj.refresh_from_db()
+            obj._state.adding = False
+        access = access_to(caller, obj.name)
+        if change and form.changes(QUOTA_FIELDS):
+            set_quota(access, form.quota())
+        if policy := form.changes(POLICY_FIELDS):
+            set_policy(access, policy)
+
+    def save_formset(self, request: HttpRequest, form: TenantForm, formset: Any, change: bool) -> None:
+        caller = caller_of(request)
+        if formset.model is Membership:
+            save_memberships(caller, formset)
+        elif formset.has_changed():
+            kept = [row.cleaned_data for row in formset.forms if row not in formset.deleted_forms]
+            rules = [{name: rule[name] for name in RULE_FIELDS} for rule in kept if rule]
+            set_approval_rules(access_to(caller, form.instance.name), rules)
+
+    def audit_query(self, row: Tenant) -> dict[str, Any]:
+        return {"tenant__id__exact": row.pk}
+
+    @admin.display(description="quota")
+    def limits(self, tenant: Tenant) -> str:
+        return ", ".join(f"{limit} {name}" for name, limit in sorted(tenant.quota.items())) or "No limits"
+
+    def in_use(self, tenant: Tenant) -> str:
+        used = quota_in_use(tenant)
+        return describe(used, used) or "Nothing"
+
+    @admin.display(description="members")
+    def member_count(self, tenant: Any) -> int:
+        return int(tenant.member_count)
+
+    @admin.display(description="")
+    def job_list(self, tenant: Tenant) -> str:
+        url = reverse("admin:jobs_job_changelist", query={"tenant__id__exact": tenant.pk})
+        return format_html('<a class="text-link" href="{}">Jobs</a>', url)

@@ -1,0 +1,60 @@
+"""Adding, changing and checking clusters, which only platform admins do."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.db.models import ProtectedError
+
+from jobsvc.cluster.errors import ClusterError
+from jobsvc.specs.kinds import job_resources
+from jobsvc.specs.target import POD, SERVICE
+from jobsvc.tenants.access import Caller
+from jobsvc.tenants.audit import audit
+from jobsvc.tenants.discovery import discover_kinds
+from jobsvc.tenants.errors import ConflictError, InvalidError, UnavailableError
+from jobsvc.tenants.models import Cluster
+from jobsvc.tenants.validation import problems_with
+
+
+def save_cluster(caller: Caller, cluster: Cluster, changes: Mapping[str, Any]) -> None:
+    """Adds one that is new. Writes only the changes, because the poll keeps other fields of the row."""
+    caller.require_platform_admin()
+    is_new = cluster.pk is None
+    for name, value in changes.items():
+        setattr(cluster, name, value)
+    if errors := problems_with(cluster):
+        raise InvalidError(errors)
+    try:
+        with transaction.atomic():
+            if changes.get("is_default"):
+                Cluster.objects.filter(is_default=True).update(is_default=False)
+            cluster.save(update_fields=None if is_new else changes)
+            if changes:
+                audit(caller, None, f"cluster.{'create' if is_new else 'change'}", cluster.name, **changes)
+    except IntegrityError:
+        raise ConflictError("cluster_exists", f"Another cluster has the name {cluster.name!r}.") from None
+
+
+@transaction.atomic
+def delete_cluster(caller: Caller, cluster: Cluster) -> None:
+    caller.require_platform_admin()
+    try:
+        cluster.delete()
+    except ProtectedError:
+        raise ConflictError("cluster_in_use", "A cluster that has tenants cannot be deleted.") from None
+    audit(caller, None, "cluster.delete", cluster.name)
+
+
+def check_cluster(caller: Caller, cluster: Cluster) -> str:
+    """Makes the requests that the poll depends on, and says what it found. Call it outside a transaction."""
+    caller.require_platform_admin()
+    try:
+        client = cluster.connect()
+        version = client.version()
+        discover_kinds(cluster)
+        for resource in (POD, SERVICE, *(kind for kind in job_resources() if kind.key in cluster.served)):
+            client.current_version(resource)
+    except ClusterError as error:
+        raise UnavailableError("check_failed", f"Cluster {cluster} failed the check: {error}") from None
+    return f"Cluster {cluster} answers: Kubernetes {version}, with {', '.join(cluster.served)}."
