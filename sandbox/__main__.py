@@ -53,9 +53,8 @@ def choose_cluster(arguments: argparse.Namespace) -> tuple[NodeMode, str]:
 
 def write_env(file: Path, stack: Stack, token: str) -> None:
     values = {"JOBSVC_URL": stack.url, "JOBSVC_TENANT": demo.TENANT, "JOBSVC_TOKEN": token}
-    values |= {
-        name: stack.env[name] for name in ("JOBSVC_ADMIN_TOKEN", "KUBECONFIG", "DATABASE_URL", "REDIS_URL")
-    }
+    values |= {name: stack.env[name] for name in ("JOBSVC_ADMIN_TOKEN", "DATABASE_URL", "REDIS_URL")}
+    values["KUBECONFIG"] = str(stack.kubeconfig)
     draft = file.with_suffix(".new")
     draft.touch(mode=0o600)
     draft.write_text("".join(f"export {name}={shlex.quote(value)}\n" for name, value in values.items()))

@@ -12,7 +12,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from sandbox import programs
+from sandbox import chart, programs
 from sandbox.kube import Kube, Object
 from sandbox.process import Process
 from sandbox.state import kept_port, kept_secret, private_folder
@@ -48,7 +48,11 @@ class Etcd(Process):
 
 
 class ControlPlane:
-    """Stop and start `api_server` alone for an outage; the port and the data stay."""
+    """Stop and start `api_server` alone for an outage; the port and the data stay.
+
+    `kubeconfig` and `token` are a cluster admin's. Once it has started, `service_kubeconfig` and
+    `service_token` are those of the Helm chart's service account.
+    """
 
     def __init__(self, folder: Path, *, durable: bool = False) -> None:
         self.folder = private_folder(folder)
@@ -59,6 +63,7 @@ class ControlPlane:
         if not self.certificate.exists():
             _write_certificate(self.certificate, self.key)
         self.kubeconfig = self.write_kubeconfig(folder / "kubeconfig")
+        self.service_kubeconfig, self.service_token = folder / "service-kubeconfig", ""
         self.kube = Kube(self.url, self.token, self.certificate)
         (folder / "tokens.csv").write_text(f"{self.token},admin,admin,system:masters\n")
         (folder / "egress.json").write_text(json.dumps(_EGRESS))
@@ -89,6 +94,9 @@ class ControlPlane:
         self.etcd.launch()
         self.api_server.start()
         self.controller_manager.launch()
+        if not self.service_token:
+            self.service_token = chart.grant_access(self.kube)
+            self.write_kubeconfig(self.service_kubeconfig, token=self.service_token)
         self.controller_manager.wait_until(
             lambda: self.kube.find("/api/v1/namespaces/default/serviceaccounts/default"), "the controllers"
         )

@@ -22,6 +22,7 @@ SERVERS = (
     f"kubernetes-client=={KUBERNETES}",
 )
 NODE = (f"kubernetes-node=={KUBERNETES}", "cni-plugins==1.3.0", "coredns==1.8.4")
+HELM = ("kubernetes-helm==4.2.0",)
 COMPOSE = ("docker-compose==5.5.1",)
 
 

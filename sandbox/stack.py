@@ -63,7 +63,7 @@ class Stack:
         self.env = {
             "DATABASE_URL": self.postgres.url("jobsvc"),
             "REDIS_URL": self.redis.url(),
-            "KUBECONFIG": str(kubeconfig),
+            "KUBECONFIG": str(self.control_plane.service_kubeconfig if self.control_plane else kubeconfig),
             "DJANGO_SETTINGS_MODULE": "jobsvc.settings",
             "JOBSVC_SECRET_KEY": kept_secret(self.folder / "secret-key"),
             "JOBSVC_ALLOWED_HOSTS": "127.0.0.1,localhost",

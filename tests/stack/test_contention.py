@@ -105,7 +105,7 @@ def test_a_cluster_that_hangs_holds_up_only_its_own_jobs(simulated, make_control
     nodes = SimulatedNodes(second)
     request.addfinalizer(nodes.stop)
     nodes.start()
-    create = f"Cluster.objects.create(name='second', kubeconfig='{second.kubeconfig}')"
+    create = f"Cluster.objects.create(name='second', kubeconfig='{second.service_kubeconfig}')"
     simulated.manage("shell", "-c", create)
     near, far = Team(simulated), Team(simulated, cluster="second")
     lasting = far.until(far.submit(running_for("inf", pytorch_job("lasting"))), state="running")

@@ -1,0 +1,78 @@
+{{- define "jobsvc.name" -}}
+{{ contains "jobsvc" .Release.Name | ternary .Release.Name (print .Release.Name "-jobsvc") | trunc 50 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "jobsvc.selector" -}}
+app.kubernetes.io/name: jobsvc
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "jobsvc.labels" -}}
+{{ include "jobsvc.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* What every pod's spec has. */}}
+{{- define "jobsvc.pod" -}}
+# A Service named jobsvc would otherwise add variables that look like our settings.
+enableServiceLinks: false
+securityContext:
+  {{- $restricted := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
+  {{- merge (deepCopy .Values.pod.securityContext) $restricted | toYaml | nindent 2 }}
+{{- range $key, $value := omit .Values.pod "annotations" "securityContext" }}
+{{- if $value }}
+{{ $key }}: {{ toJson $value }}
+{{- end }}
+{{- end }}
+{{- with .Values.image.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* What every container has. */}}
+{{- define "jobsvc.container" -}}
+{{- $repository := required "Set image.repository to where you pushed the image." .Values.image.repository -}}
+image: {{ print $repository ":" (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+env:
+  - name: POD_IP
+    valueFrom: {fieldRef: {fieldPath: status.podIP}}
+  {{- range $name, $value := include "jobsvc.settings" . | fromYaml }}
+  {{- if not (hasKey $.Values.env $name) }}
+  - {name: {{ $name }}, value: {{ toString $value | quote }}}
+  {{- end }}
+  {{- end }}
+  {{- range $name, $value := .Values.env }}
+  {{- /* Helm reads every number as a float, and toString would write a large one with an exponent. */}}
+  - {name: {{ quote $name }}, value: {{ kindIs "string" $value | ternary $value (toJson $value) | quote }}}
+  {{- end }}
+{{- end }}
+
+{{- define "jobsvc.settings" -}}
+{{- $host := required "Set host to the name by which people will reach the service." .Values.host }}
+{{- $service := print (include "jobsvc.name" .) "." .Release.Namespace ".svc" }}
+{{- if eq (empty .Values.logs.s3.bucket) (empty .Values.logs.claim) }}
+{{- fail "Set either logs.s3.bucket or logs.claim: job logs need a store that all pods share." }}
+{{- end }}
+HOME: /tmp
+# Probes and Prometheus address a pod by its IP, which has brackets in IPv6.
+JOBSVC_ALLOWED_HOSTS: "{{ $host }},{{ $service }},localhost,127.0.0.1,$(POD_IP),[$(POD_IP)]"
+JOBSVC_HTTPS: {{ .Values.https }}
+JOBSVC_HEARTBEAT_DIR: /tmp
+{{- if .Values.logs.claim }}
+JOBSVC_LOG_DIR: /var/lib/jobsvc/job-logs
+{{- else }}
+JOBSVC_LOG_S3_BUCKET: {{ quote .Values.logs.s3.bucket }}
+JOBSVC_LOG_S3_PREFIX: {{ quote .Values.logs.s3.prefix }}
+JOBSVC_LOG_S3_ENDPOINT: {{ quote .Values.logs.s3.endpoint }}
+{{- end }}
+{{- end }}

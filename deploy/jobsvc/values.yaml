@@ -1,0 +1,84 @@
+# docs/install.md explains these.
+
+image:
+  # Required. Build it from the Dockerfile.
+  repository: ""
+  # Default: the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# Required. The name by which people reach the service.
+host: ""
+# TLS ends at the ingress or a proxy of yours, which must set X-Forwarded-Proto.
+https: true
+
+# Secrets that you make beforehand. The chart holds none, so neither does Helm's record of the release.
+secrets:
+  # DATABASE_URL, REDIS_URL, JOBSVC_SECRET_KEY, and any other setting that is secret.
+  settings: jobsvc
+  # JOBSVC_ADMIN_PASSWORD and, if wanted, JOBSVC_ADMIN_TOKEN. Needed for the first install only.
+  admin: jobsvc-admin
+  # Kubeconfig files of other clusters, which appear in /etc/jobsvc/clusters.
+  clusters: ""
+
+# Other settings, such as JOBSVC_KEEP_LOGS_DAYS: 30.
+env: {}
+
+# Required: either a bucket or a claim.
+logs:
+  s3:
+    bucket: ""
+    prefix: job-logs
+    endpoint: ""
+  # A ReadWriteMany PersistentVolumeClaim of yours.
+  claim: ""
+
+ingress:
+  enabled: false
+  className: ""
+  annotations: {}
+  tlsSecret: ""
+
+serviceAccount:
+  # For a cloud's workload identity.
+  annotations: {}
+
+# Only the service account and its role: for a cluster that runs the jobs of a service installed elsewhere.
+accessOnly: false
+
+processes:
+  web:
+    replicas: 2
+    resources: {requests: {cpu: 250m, memory: 512Mi}, limits: {memory: 1Gi}}
+  worker:
+    replicas: 2
+    resources: {requests: {cpu: 500m, memory: 1Gi}, limits: {memory: 2Gi}}
+  archiver:
+    replicas: 1
+    resources: {requests: {cpu: 250m, memory: 768Mi}, limits: {memory: 2Gi}}
+  notifier:
+    replicas: 1
+    resources: {requests: {cpu: 50m, memory: 384Mi}, limits: {memory: 1Gi}}
+  watcher:
+    replicas: 1
+    resources: {requests: {cpu: 100m, memory: 256Mi}, limits: {memory: 1Gi}}
+  beat:
+    replicas: 1
+    resources: {requests: {cpu: 20m, memory: 192Mi}, limits: {memory: 512Mi}}
+
+setup:
+  resources: {requests: {cpu: 100m, memory: 256Mi}, limits: {memory: 1Gi}}
+
+# For every pod.
+pod:
+  annotations: {}
+  # On OpenShift, which assigns the ids, set runAsUser and fsGroup to null.
+  securityContext:
+    runAsUser: 10001
+    fsGroup: 10001
+    fsGroupChangePolicy: OnRootMismatch
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""

@@ -1,0 +1,34 @@
+"""The Helm chart, and the service account that it gives the service."""
+
+from pathlib import Path
+
+import yaml
+
+from sandbox import REPOSITORY, programs
+from sandbox.kube import Kube, Object
+from sandbox.waiting import wait_for
+
+CHART = REPOSITORY / "deploy/jobsvc"
+RELEASE = NAMESPACE = "jobsvc"
+TOKEN_SECONDS = 10 * 365 * 24 * 3600
+
+
+def helm(*arguments: str | Path) -> str:
+    """With an empty environment, so that none of the user's own clusters or plugins takes part."""
+    return programs.run(programs.conda(programs.HELM) / "bin/helm", *arguments, env={})
+
+
+def render(*options: str) -> list[Object]:
+    text = helm("template", RELEASE, CHART, f"--namespace={NAMESPACE}", *options)
+    return [obj for obj in yaml.load_all(text, yaml.CSafeLoader) if obj]
+
+
+def grant_access(kube: Kube) -> str:
+    """Installs the chart's service account and role, and returns a token of that account."""
+    kube.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}})
+    objects = {obj["kind"]: kube.apply(obj) for obj in render("--set=accessOnly=true")}
+    request = {"spec": {"expirationSeconds": TOKEN_SECONDS}}
+    token = str(kube.create(f"{kube.path(objects['ServiceAccount'])}/token", request)["status"]["token"])
+    headers = {"Authorization": f"Bearer {token}"}
+    wait_for(lambda: kube.http.get("/api/v1/nodes", headers=headers).is_success, 60, "the service's role")
+    return token
