@@ -2,9 +2,19 @@
 
 import os
 
-from celery import Celery
+from celery import Celery, signals
+
+from jobsvc.heartbeat import show_life
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "jobsvc.settings")
 
 app = Celery("jobsvc", include=["workers.tasks"])
 app.config_from_object("django.conf:settings", namespace="CELERY")
+
+signals.heartbeat_sent.connect(show_life)
+
+
+@signals.beat_init.connect
+def show_life_of_beat(**signal: object) -> None:
+    # Before, not after: a restart would not mend a Redis that is down.
+    signals.before_task_publish.connect(show_life)

@@ -199,6 +199,8 @@ POLL_SECONDS = env.float("JOBSVC_POLL_SECONDS", default=5)
 LEASE_SECONDS = env.float("JOBSVC_LEASE_SECONDS", default=60)
 # 0 keeps them for ever.
 KEEP_JOBS_DAYS = env.float("JOBSVC_KEEP_JOBS_DAYS", default=0)
+KEEP_LOGS_DAYS = env.float("JOBSVC_KEEP_LOGS_DAYS", default=0)
+HEARTBEAT_DIR = env.str("JOBSVC_HEARTBEAT_DIR", default="")
 # Takes the place of busybox in the portal's examples.
 EXAMPLE_IMAGE = env.str("JOBSVC_EXAMPLE_IMAGE", default="")
 METRICS_TOKEN = env.str("JOBSVC_METRICS_TOKEN", default="")

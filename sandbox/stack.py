@@ -69,6 +69,7 @@ class Stack:
             "JOBSVC_ALLOWED_HOSTS": "127.0.0.1,localhost",
             "JOBSVC_HTTPS": "false",
             "JOBSVC_LOG_DIR": str(self.folder / "job-logs"),
+            "JOBSVC_HEARTBEAT_DIR": str(self.folder),
             "JOBSVC_POLL_SECONDS": "1",
             "JOBSVC_ADMIN_USER": ADMIN_USER,
             "JOBSVC_ADMIN_PASSWORD": self.admin_password,

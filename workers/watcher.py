@@ -8,6 +8,7 @@ from collections import defaultdict
 from django.db import DatabaseError, close_old_connections
 
 from jobsvc.cluster.errors import ClusterError, ExpiredError
+from jobsvc.heartbeat import show_life
 from jobsvc.jobs.wake import wake
 from jobsvc.specs.findings import Json
 from jobsvc.specs.target import Resource
@@ -66,6 +67,7 @@ class Watcher:
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
+            show_life()
             try:
                 close_old_connections()
                 self._refresh_streams()
