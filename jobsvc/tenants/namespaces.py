@@ -14,6 +14,8 @@ from jobsvc.tenants.models import Installation, Tenant
 NAMESPACE = Resource("v1", "Namespace", "namespaces")
 SERVICE_ACCOUNT = Resource("v1", "ServiceAccount", "serviceaccounts")
 NETWORK_POLICY = Resource("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies")
+# Volcano names a job's own policy after the job, and deletes it by name. No such job has a dot in its name.
+NETWORK_POLICY_NAME = "jobsvc.tenant"
 TENANT_LABEL = PREFIX + "tenant"
 ENFORCE_LABEL = "pod-security.kubernetes.io/enforce"
 
@@ -87,7 +89,7 @@ def _network_policy(tenant: Tenant) -> Json:
     return {
         "apiVersion": NETWORK_POLICY.api_version,
         "kind": NETWORK_POLICY.kind,
-        "metadata": {"name": "jobsvc-tenant", "namespace": tenant.namespace},
+        "metadata": {"name": NETWORK_POLICY_NAME, "namespace": tenant.namespace},
         "spec": {
             "podSelector": {},
             "policyTypes": ["Ingress"],

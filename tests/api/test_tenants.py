@@ -34,6 +34,7 @@ def test_a_tenant_gets_the_default_cluster_and_a_namespace_of_its_own(cluster, p
         ({"cluster": "mars"}, "cluster"),
         ({"namespace": "kube-system"}, "namespace"),
         ({"namespace": "jobsvc-speech"}, "namespace"),
+        ({"namespace": "jobsvc"}, "namespace"),
         ({"quota": {"gpus": 4}}, "quota.gpus"),
         ({"quota": {"memory": "8GB"}}, "quota.memory"),
         ({"quota": {"jobs": -1}}, "quota.jobs"),

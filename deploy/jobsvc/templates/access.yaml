@@ -19,7 +19,7 @@ rules:
   - {apiGroups: [""], resources: [namespaces], verbs: [create, get, patch]}
   - {apiGroups: [""], resources: [serviceaccounts], resourceNames: [default], verbs: [get]}
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [create, get]}
-  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], resourceNames: [jobsvc-tenant], verbs: [patch]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], resourceNames: [jobsvc.tenant], verbs: [patch]}
 
   # The object that stands for a job.
   - {apiGroups: [""], resources: [services], verbs: [create, get, list, watch, delete]}

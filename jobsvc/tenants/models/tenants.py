@@ -1,3 +1,5 @@
+import re
+
 from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
@@ -11,6 +13,8 @@ from jobsvc.tenants.models.policy import POLICY_FIELDS, PolicyFields
 
 # Keeps a tenant called `default` or `kube-system` out of those namespaces.
 NAMESPACE_PREFIX = "jobsvc-"
+# Kubernetes' own, other tenants', and the one that usually holds the service's secrets.
+RESERVED_NAMESPACE = re.compile(rf"kube-|{NAMESPACE_PREFIX}|jobsvc\Z")
 dns_label = RegexValidator(
     r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?\Z",
     "Use lower-case letters, digits and hyphens, and begin and end with a letter or digit.",
@@ -50,8 +54,10 @@ class Tenant(PolicyFields):
     def clean(self) -> None:
         if not self.namespace:
             self.namespace, self.owns_namespace = NAMESPACE_PREFIX + self.name, True
-        elif not self.owns_namespace and self.namespace.startswith(("kube-", NAMESPACE_PREFIX)):
-            message = f"Names that begin with kube- or {NAMESPACE_PREFIX} are reserved; choose another."
+        elif not self.owns_namespace and RESERVED_NAMESPACE.match(self.namespace):
+            message = (
+                "The name jobsvc and those that begin with kube- or jobsvc- are reserved; choose another."
+            )
             raise ValidationError({"namespace": ValidationError(message, code="reserved")})
         super().clean()
 
