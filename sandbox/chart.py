@@ -1,5 +1,6 @@
 """The Helm chart, and the service account that it gives the service."""
 
+import tempfile
 from pathlib import Path
 
 import yaml
@@ -14,8 +15,9 @@ TOKEN_SECONDS = 10 * 365 * 24 * 3600
 
 
 def helm(*arguments: str | Path) -> str:
-    """With an empty environment, so that none of the user's own clusters or plugins takes part."""
-    return programs.run(programs.conda(programs.HELM) / "bin/helm", *arguments, env={})
+    """With an empty home, so that none of the user's own clusters or plugins takes part."""
+    with tempfile.TemporaryDirectory() as home:
+        return programs.run(programs.conda(programs.HELM) / "bin/helm", *arguments, env={"HOME": home})
 
 
 def render(*options: str) -> list[Object]:

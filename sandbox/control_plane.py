@@ -4,6 +4,7 @@ import base64
 import ipaddress
 import json
 import signal
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -54,7 +55,7 @@ class ControlPlane:
     `service_token` are those of the Helm chart's service account.
     """
 
-    def __init__(self, folder: Path, *, durable: bool = False) -> None:
+    def __init__(self, folder: Path, *, durable: bool = False, api_options: Sequence[str] = ()) -> None:
         self.folder = private_folder(folder)
         self.port = kept_port(folder / "port")
         self.url = f"https://127.0.0.1:{self.port}"
@@ -70,7 +71,12 @@ class ControlPlane:
 
         self.etcd = Etcd(folder, durable=durable)
         self.api_server = Process(
-            [programs.server("kube-apiserver"), f"--secure-port={self.port}", *_API_SERVER_OPTIONS],
+            [
+                programs.server("kube-apiserver"),
+                f"--secure-port={self.port}",
+                *_API_SERVER_OPTIONS,
+                *api_options,
+            ],
             log=folder / "kube-apiserver.log",
             ready=self._answers,
             stop_signal=signal.SIGKILL,  # It holds no data, and would wait a minute for open watches.

@@ -40,6 +40,9 @@ ingress:
   annotations: {}
   tlsSecret: ""
 
+# Who may connect to the web pods, as in a NetworkPolicy's `from`. Empty is anyone: name your ingress and Prometheus.
+allowFrom: []
+
 serviceAccount:
   # For a cloud's workload identity.
   annotations: {}
