@@ -8,11 +8,14 @@ from django.db.models import Func, QuerySet, UUIDField
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from jobsvc.jobs.models import Delivery, IdempotencyKey, Job
+from jobsvc.jobs.logs.store import delete_job_logs
+from jobsvc.jobs.models import Delivery, IdempotencyKey, Job, Log
 from jobsvc.jobs.states import UNFINISHED
 from workers.locks import one_of
 
 BATCH = 1000
+# Each job takes several requests to the storage.
+LOG_BATCH = 200
 IDEMPOTENCY_KEY_DAYS = 7
 DELIVERY_DAYS = 30
 
@@ -25,6 +28,8 @@ def prune() -> None:
         _delete_all(Delivery.objects.filter(created_at__lt=_days_ago(DELIVERY_DAYS), next_try_at=None))
         if settings.KEEP_JOBS_DAYS:
             _retire_jobs(_days_ago(settings.KEEP_JOBS_DAYS))
+        if settings.KEEP_LOGS_DAYS:
+            _expire_logs(_days_ago(settings.KEEP_LOGS_DAYS))
 
 
 def _days_ago(days: float) -> datetime:
@@ -44,3 +49,12 @@ def _retire_jobs(before: datetime) -> None:
     awaited = Job.objects.filter(state__in=UNFINISHED).annotate(dependency=dependency).values("dependency")
     batch = old.filter(deleted_at=None).exclude(pk__in=awaited).values("pk")[: max(room, 0)]
     Job.objects.filter(pk__in=batch).update(deleted_at=Now(), due_at=Now())
+
+
+def _expire_logs(before: datetime) -> None:
+    """A job is marked last, so that one whose files did not all go is found again."""
+    keeping = Job.objects.filter(finished_at__lt=before, logs_expired_at=None).order_by("finished_at")
+    for job_id in keeping.values_list("id", flat=True)[:LOG_BATCH]:
+        Log.objects.filter(pod__attempt__job=job_id).update(parts=[], complete=False, due_at=None, lease=None)
+        delete_job_logs(job_id)
+        Job.objects.filter(pk=job_id).update(logs_expired_at=Now())

@@ -59,7 +59,7 @@ class Log(JobView):
     )
     def get(self, request: Request, tenant: str, id: UUID) -> HttpResponseBase:
         """One container's log, whether or not its pod still exists."""
-        return log_response(request, self.job, LogQuery(**self.query(LogQuerySerializer)))
+        return log_response(request, self.job, LogQuery(**self.query(LogQuerySerializer)), self.access)
 
 
 @extend_schema(tags=["jobs"])

@@ -1,7 +1,7 @@
 """Who is calling, and what they may do in a tenant. Every way into the service starts here."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from django.contrib.auth.models import User
@@ -49,6 +49,14 @@ class Access:
         if not self.has(role):
             message = f"This needs the {role.value} role in {self.tenant.name}; you have {self.role.value}."
             raise ForbiddenError("role_required", message)
+
+    def confirm(self) -> None:
+        """For a response that goes on for hours: refuses once the caller could no longer ask for it."""
+        user = User.objects.filter(pk=self.caller.user.pk, is_active=True).first()
+        token = self.caller.token and Token.objects.filter(pk=self.caller.token.pk).first()
+        if not user or (self.caller.token and not (token and token.is_valid)):
+            raise ForbiddenError("access_ended", "Your token or your account is no longer valid.")
+        access_to(replace(self.caller, user=user), self.tenant.name)
 
 
 def visible_tenants(caller: Caller) -> QuerySet[Tenant]:

@@ -7,6 +7,7 @@ from django.http import HttpRequest, StreamingHttpResponse
 
 from jobsvc.jobs.logs.reading import LogQuery, read_log
 from jobsvc.jobs.models import Job
+from jobsvc.tenants.access import Access
 
 HEADERS = {
     # A log is its user's text, and must never be taken for a page.
@@ -16,8 +17,10 @@ HEADERS = {
 }
 
 
-def log_response(request: HttpRequest, job: Job, query: LogQuery) -> StreamingHttpResponse:
-    log = read_log(job, query, partial(client_has_left, request))
+def log_response(
+    request: HttpRequest, job: Job, query: LogQuery, access: Access | None = None
+) -> StreamingHttpResponse:
+    log = read_log(job, query, partial(client_has_left, request), access)
     return StreamingHttpResponse(log, content_type="text/plain; charset=utf-8", headers=HEADERS)
 
 

@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, suppress
 
+from django.db import DatabaseError
+
 from jobsvc.jobs.logs.choosing import Choice, LogQuery, list_logs, logs_in_order
 from jobsvc.jobs.logs.following import Follower, follower_slot
 from jobsvc.jobs.logs.lines import Batch, Position, Writer, format_time, parse_time
@@ -12,21 +14,30 @@ from jobsvc.jobs.logs.snapshot import Snapshot, read_stored, release_database, s
 from jobsvc.jobs.logs.store import parts_of
 from jobsvc.jobs.models import Attempt, Job, Log
 from jobsvc.specs.status.pods import MESSAGE_LIMIT, Pod, storable
-from jobsvc.tenants.errors import InvalidError, UnavailableError
+from jobsvc.tenants.access import Access
+from jobsvc.tenants.errors import GoneError, InvalidError, UnavailableError
 
 __all__ = ["LogQuery", "last_lines", "list_logs", "read_log"]
 
 HEARTBEAT_SECONDS = 10
+CONFIRM_SECONDS = 10
 
 
 def read_log(
-    job: Job, query: LogQuery, is_abandoned: Callable[[], bool] = lambda: False
+    job: Job, query: LogQuery, is_abandoned: Callable[[], bool] = lambda: False, access: Access | None = None
 ) -> Generator[bytes, None, None]:
     """Refusals are raised here, before the first byte. Close the result if you stop early.
 
-    A follower asks `is_abandoned` every few seconds while there is nothing to send.
+    A follower asks `is_abandoned` every few seconds while there is nothing to send. Once its `access`
+    has ended, it breaks off with the refusal, so that the client does not take the log for complete.
     """
-    stream = _stream(job, query, is_abandoned)
+    if job.logs_expired_at:
+        message = (
+            f"This job's logs expired on {job.logs_expired_at:%Y-%m-%d}; "
+            "a platform admin can keep logs for longer with JOBSVC_KEEP_LOGS_DAYS."
+        )
+        raise GoneError("log_expired", message)
+    stream = _stream(job, query, is_abandoned, access)
     # This also enters the generator, whose clean-up would not run if it were closed unstarted.
     next(stream)
     return stream
@@ -55,7 +66,9 @@ def last_lines(
     return [(format_time(at), storable(text.decode(errors="replace").rstrip("\r\n"))) for at, text in lines]
 
 
-def _stream(job: Job, query: LogQuery, is_abandoned: Callable[[], bool]) -> Generator[bytes, None, None]:
+def _stream(
+    job: Job, query: LogQuery, is_abandoned: Callable[[], bool], access: Access | None
+) -> Generator[bytes, None, None]:
     resumed = _check(query)
     choice = Choice(job, query)
     logs = choice.first_logs()
@@ -81,13 +94,24 @@ def _stream(job: Job, query: LogQuery, is_abandoned: Callable[[], bool]) -> Gene
         if query.follow:
             yield b""  # Makes the server send the headers, though the first line may be hours away.
         writer, sent_at = Writer(timestamps=query.timestamps), time.monotonic()
-        for batch in batches:
+        for batch in _while_allowed(batches, access) if access and query.follow else batches:
             if not batch and is_abandoned():
                 return
             is_overdue = query.heartbeat and time.monotonic() - sent_at > HEARTBEAT_SECONDS
             if batch or (is_overdue and not writer.within_line):
                 yield writer.text(batch) or b"\n"
                 sent_at = time.monotonic()
+
+
+def _while_allowed(batches: Iterator[Batch], access: Access) -> Iterator[Batch]:
+    confirmed_at = time.monotonic()
+    for batch in batches:
+        if batch and time.monotonic() - confirmed_at >= CONFIRM_SECONDS:
+            with suppress(DatabaseError):  # Nothing can be revoked while it is down.
+                access.confirm()
+            release_database()
+            confirmed_at = time.monotonic()
+        yield batch
 
 
 def _check(query: LogQuery) -> Position:

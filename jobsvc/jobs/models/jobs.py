@@ -51,6 +51,7 @@ class Job(models.Model):
     started_at = models.DateTimeField(null=True)
     deadline_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
+    logs_expired_at = models.DateTimeField(null=True)
     # Hidden from now on; the row goes once the job's leftovers have.
     deleted_at = models.DateTimeField(null=True)
 
@@ -86,6 +87,11 @@ class Job(models.Model):
             models.Index(fields=["kind", "-created_at"], name="any_job_by_kind"),
             models.Index(fields=["owner", "-created_at"], name="any_job_by_owner"),
             models.Index(fields=["name"], opclasses=["varchar_pattern_ops"], name="any_job_by_name"),
+            models.Index(
+                fields=["finished_at"],
+                condition=models.Q(finished_at__isnull=False, logs_expired_at=None),
+                name="job_keeping_logs",
+            ),
             GinIndex(fields=["labels"], name="job_by_label"),
             models.Index(
                 fields=["tenant", "-priority", "queued_at"],
