@@ -17,9 +17,7 @@ HEADERS = {
 }
 
 
-def log_response(
-    request: HttpRequest, job: Job, query: LogQuery, access: Access | None = None
-) -> StreamingHttpResponse:
+def log_response(request: HttpRequest, job: Job, query: LogQuery, access: Access) -> StreamingHttpResponse:
     log = read_log(job, query, partial(client_has_left, request), access)
     return StreamingHttpResponse(log, content_type="text/plain; charset=utf-8", headers=HEADERS)
 

@@ -109,7 +109,7 @@ class LogText(JobPage):
     def get(self, request: HttpRequest) -> HttpResponseBase:
         query = LogQuery(**cleaned(HowToRead(request.GET)))
         try:
-            response = log_response(request, self.job, query)
+            response = log_response(request, self.job, query, self.access)
         except ClusterError:
             raise UnavailableError("cluster_unreachable", "The cluster did not answer.") from None
         response["Content-Disposition"] = str(
