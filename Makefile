@@ -19,7 +19,7 @@ ifeq ($(origin NODE),command line)
 RUN_OPTIONS += --node '$(NODE)'
 endif
 
-.PHONY: chaos run test test-e2e lint lock
+.PHONY: chaos run test test-e2e lint lock openapi
 
 # setpriv ends the sandbox if make is killed.
 run: $(READY)
@@ -39,6 +39,9 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+openapi: $(READY)
+	$(BIN)/python manage.py spectacular --settings tests.settings --validate --fail-on-warn --file docs/openapi.yaml
 
 lock: | $(BIN)/uv
 	$(COMPILE) --extra server --extra s3 -o requirements.txt

@@ -1,5 +1,6 @@
 """Bodies are read as YAML or JSON whatever their content type says, since curl's default says neither."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import IO, Any
 
@@ -9,16 +10,34 @@ from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
 from jobsvc.specs.findings import ROOT, Finding
-from jobsvc.specs.reading import MAX_BYTES, decode, read_documents
+from jobsvc.specs.reading import decode, read_documents
 from jobsvc.tenants.errors import InvalidError, TooLargeError
 
+# Of every body but a bulk of jobs.
+MAX_BODY_BYTES = 2 * 1024 * 1024
+# What `curl -d @FILE` makes of YAML: one line, in which the next key follows straight on a value.
+_JOINED_LINES = re.compile(r"\S(apiVersion|kind|metadata|spec|form|name|image|command): ")
 
-def read_text(stream: IO[bytes] | None) -> str:
+
+def read_text(stream: IO[bytes] | None, limit: int = MAX_BODY_BYTES) -> str:
     # Django's own limit on bodies does not reach a custom parser.
-    data = stream.read(MAX_BYTES + 1) if stream else b""
-    if len(data) > MAX_BYTES:
-        raise TooLargeError("too_large", f"The body may have at most {MAX_BYTES // 2**20} MiB.")
+    data = stream.read(limit + 1) if stream else b""
+    if len(data) > limit:
+        raise TooLargeError("too_large", f"This route takes a body of at most {limit >> 20} MiB.")
     return decode(data)
+
+
+def read_jobs(request: Request, limit: int = MAX_BODY_BYTES) -> str:
+    """Names the two ways in which curl spoils a file, since the parser's own complaint would mislead."""
+    text, fault = read_text(request.stream, limit), ""
+    if request.content_type.startswith("multipart/"):
+        fault = "is a multipart form"
+    elif not re.search(r"[\r\n]|\A[\s-]*[\[{]", text) and _JOINED_LINES.search(text):
+        fault = "has lost its line breaks"
+    if fault:
+        message = f"The body {fault}; send the file as it is, as `curl --data-binary @FILE` does."
+        raise InvalidError([Finding(ROOT, "not_a_manifest", message)])
+    return text
 
 
 class DocumentParser(BaseParser):

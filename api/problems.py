@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from http import HTTPStatus
 from typing import Any
 
+from django.core.exceptions import SuspiciousOperation
 from django.db import InterfaceError, OperationalError
-from django.http import HttpRequest, JsonResponse
+from django.http import HttpRequest, JsonResponse, UnreadablePostError
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions
 
@@ -50,6 +51,8 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> JsonResponse:
             return problem(401, "not_authenticated", "Send a token as `Authorization: Bearer TOKEN`.")
         case exceptions.APIException():
             return problem(error.status_code, str(error.get_codes()), str(error.detail))
+        case SuspiciousOperation() | UnreadablePostError():
+            return problem(400, "invalid", f"The request cannot be read: {error}")
         case ClusterError():
             logger.warning("A request could not be answered by the cluster: %s", error)
             return problem(

@@ -49,6 +49,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "jobsvc.logging.log_requests",
     "django.middleware.security.SecurityMiddleware",
+    "api.middleware.refuse_unreadable_requests",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "jobsvc.portal.middleware.content_security_policy",
     "api.middleware.ignore_trailing_slash",

@@ -88,7 +88,9 @@ class DryRunSerializer(JobSerializer):
         return list(self.context["objects"][job.id])
 
 
-class SubmitQuery(serializers.Serializer[Any]):
+class SubmitQuery(Input):
+    """Strict, or a misspelt `dry_run` would submit the job."""
+
     dry_run = serializers.BooleanField(
         default=False, help_text="Check and render the job, and store nothing."
     )

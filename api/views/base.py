@@ -2,9 +2,11 @@ from collections.abc import Iterable
 from functools import cache, cached_property
 from typing import Any, cast
 
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from drf_spectacular.utils import OpenApiParameter, extend_schema_serializer, inline_serializer
 from rest_framework import serializers
+from rest_framework.exceptions import NotFound
 from rest_framework.pagination import CursorPagination
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -12,6 +14,7 @@ from rest_framework.views import APIView
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.queries import find_job, visible_jobs
 from jobsvc.tenants.access import Access, Caller, access_to
+from jobsvc.tenants.errors import InvalidError
 
 SerializerClass = type[serializers.BaseSerializer[Any]]
 
@@ -52,7 +55,10 @@ class View(APIView):
         """The rows that `limit` and `cursor` ask for, and the address of the next ones."""
         paginator = CursorPagination()
         paginator.ordering, paginator.page_size = ordering, self.query(PageQuery)["limit"]
-        return paginator.paginate_queryset(rows, self.request) or [], paginator.get_next_link()
+        try:
+            return paginator.paginate_queryset(rows, self.request) or [], paginator.get_next_link()
+        except (NotFound, ValidationError, ValueError, OverflowError):
+            raise InvalidError.at("cursor", "invalid", "Use the cursor of a `next` link.") from None
 
     def listing(
         self, serializer: SerializerClass, rows: Iterable[Any], next_url: str | None = None, **context: object

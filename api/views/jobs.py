@@ -8,7 +8,7 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from api.parsers import read_text
+from api.parsers import read_jobs
 from api.serializers.jobs import (
     AttemptQuery,
     DecisionSerializer,
@@ -26,6 +26,7 @@ from jobsvc.jobs.queries import JobFilter, find_attempt, shown_pods, visible_job
 from jobsvc.jobs.standing import standings
 from jobsvc.jobs.submitting import dry_run, submit_job, submit_jobs
 from jobsvc.jobs.timeline import timeline
+from jobsvc.specs.reading import MAX_BYTES
 from jobsvc.tenants.access import Access
 
 MANIFEST = {"application/yaml": OpenApiTypes.STR, "application/json": OpenApiTypes.ANY}
@@ -81,7 +82,7 @@ class Jobs(TenantView):
     )
     def post(self, request: Request, tenant: str) -> Response:
         """Submits a manifest or a short form, with any ConfigMaps that it refers to."""
-        text = read_text(request.stream)
+        text = read_jobs(request)
         if self.query(SubmitQuery)["dry_run"]:
             return Response(show_dry_run(self.access, text, bulk=False)[0])
         return created(self.access, submit_job(self.access, text, idempotency_key=idempotency_key(request)))
@@ -97,7 +98,7 @@ class Bulk(TenantView):
     )
     def post(self, request: Request, tenant: str) -> Response:
         """Submits a JSON array or multi-document YAML: all of the jobs, or none."""
-        text = read_text(request.stream)
+        text = read_jobs(request, MAX_BYTES)
         if self.query(SubmitQuery)["dry_run"]:
             return Response({"results": show_dry_run(self.access, text, bulk=True), "next": None})
         jobs = submit_jobs(self.access, text, idempotency_key=idempotency_key(request))

@@ -20,10 +20,13 @@ class LogQuerySerializer(AttemptQuery):
     run = serializers.IntegerField(
         default=None,
         min_value=1,
+        max_value=2**31 - 1,
         help_text="Counts restarts and replaced pods from 1; the latest by default.",
     )
     previous = serializers.BooleanField(default=False, help_text="The run before the latest.")
-    tail = serializers.IntegerField(default=None, min_value=0, help_text="Only this many of the last lines.")
+    tail = serializers.IntegerField(
+        default=None, min_value=0, max_value=2**31 - 1, help_text="Only this many of the last lines."
+    )
     follow = serializers.BooleanField(default=False, help_text="Keep sending until there will be no more.")
     timestamps = serializers.BooleanField(default=False, help_text="Begin each line with its time.")
     after = serializers.CharField(

@@ -15,8 +15,14 @@ from jobsvc.specs.pipeline import Checked, check_job
 from jobsvc.specs.render import render_job
 from jobsvc.specs.resources import count_gpus, format_resources, job_requests, parse_amounts
 from jobsvc.specs.submissions import Submission
+from jobsvc.specs.trees import json_size
 from jobsvc.tenants.access import Access
+from jobsvc.tenants.errors import InvalidError
 from jobsvc.tenants.models import ApprovalRule, Installation, Role, Tenant
+
+# In one request, however many jobs it has.
+MAX_ERRORS = 5000
+MAX_PREVIEW_BYTES = 64 * 1024 * 1024
 
 
 @dataclass
@@ -31,16 +37,39 @@ class Review:
 def review_jobs(access: Access, submissions: Sequence[Submission]) -> list[Review]:
     access.require(Role.SUBMITTER)
     rules = list(access.tenant.approval_rules.all())
-    return [_review(access, submission, rules) for submission in submissions]
+    reviews, errors = [], 0
+    for submission in submissions:
+        reviews.append(review := _review(access, submission, rules))
+        if (errors := errors + len(review.errors)) >= MAX_ERRORS:
+            review.errors.append(Finding(ROOT, "too_many_errors", "checking stopped after this job"))
+            break
+    return reviews
 
 
-def preview(tenant: Tenant, job: Job) -> list[Json]:
+class PreviewBudget:
+    """A template times its replicas can be far larger than the text that asked for it."""
+
+    def __init__(self) -> None:
+        self.left = MAX_PREVIEW_BYTES
+
+    def spend(self, obj: Json) -> Json:
+        self.left -= json_size(obj)
+        if self.left < 0:
+            message = (
+                f"A dry run shows at most {MAX_PREVIEW_BYTES >> 20} MiB of objects; try fewer jobs or pods."
+            )
+            raise InvalidError([Finding(ROOT, "too_large", message)])
+        return obj
+
+
+def preview(tenant: Tenant, job: Job, budget: PreviewBudget | None = None) -> list[Json]:
     """Gives a reviewed job the reason it would have once queued, and returns the objects it would get."""
     if job.state == State.QUEUED:
         decision = foresee(tenant, job)
         job.reason, job.message = decision.reason, decision.message
     identity = Identity(Installation.current_id(), str(job.id))
-    return render_job(job.spec.manifest, job.spec.plan(), identity).objects()
+    objects = render_job(job.spec.manifest, job.spec.plan(), identity).each_object()
+    return list(map((budget or PreviewBudget()).spend, objects))
 
 
 def entry_state(job: Job) -> tuple[State, str, str]:

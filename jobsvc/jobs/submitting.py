@@ -8,7 +8,7 @@ from django.db import IntegrityError, transaction
 from jobsvc.jobs.backlog import check_backlog
 from jobsvc.jobs.idempotency import jobs_made_with, new_key
 from jobsvc.jobs.models import IdempotencyKey, Job, JobSpec
-from jobsvc.jobs.review import Review, preview, review_jobs
+from jobsvc.jobs.review import PreviewBudget, Review, preview, review_jobs
 from jobsvc.jobs.states import UNFINISHED
 from jobsvc.jobs.transitions import record_creation
 from jobsvc.jobs.wake import wake
@@ -36,7 +36,8 @@ def submit_jobs(access: Access, text: str, *, idempotency_key: str = "") -> list
 def dry_run(access: Access, text: str, *, bulk: bool = False) -> list[tuple[Job, list[Json]]]:
     """The unsaved jobs, each with the objects that it would get."""
     access.require(Role.SUBMITTER)
-    return [(job, preview(access.tenant, job)) for job in _acceptable_jobs(access, _read(text, bulk), bulk)]
+    jobs, budget = _acceptable_jobs(access, _read(text, bulk), bulk), PreviewBudget()
+    return [(job, preview(access.tenant, job, budget)) for job in jobs]
 
 
 def _submit(

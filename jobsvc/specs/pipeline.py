@@ -21,7 +21,10 @@ from jobsvc.specs.schemas import MAX_PODS, TEXT, kubernetes, record
 from jobsvc.specs.shape import Shape
 from jobsvc.specs.submissions import Submission
 from jobsvc.specs.target import Target
-from jobsvc.specs.trees import clone
+from jobsvc.specs.trees import clone, json_size
+
+# Kubernetes stores no object above 1.5 MiB, and defaults and labels are still to be added.
+MAX_JOB_BYTES = 1024 * 1024
 
 
 @dataclass
@@ -62,6 +65,10 @@ def plan_job(manifest: Json, config_maps: Sequence[Json], target: Target) -> Pla
 
 
 def _expand(document: Json, report: Report) -> Json | None:
+    if json_size(document) > MAX_JOB_BYTES:
+        message = f"a job must be at most {MAX_JOB_BYTES >> 20} MiB as JSON; move scripts and data out of it"
+        report.error(ROOT, "too_large", message)
+        return None
     if "form" not in document or "kind" in document:
         return clone(document)
     forms, name = all_forms(), str(document["form"])

@@ -2,11 +2,10 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import islice
 from typing import Any
-
-import yaml
 
 from jobsvc.specs.findings import ROOT, FieldPath, Json
 from jobsvc.specs.yaml_text import (
@@ -14,16 +13,22 @@ from jobsvc.specs.yaml_text import (
     MAX_DEPTH,
     MAX_VALUES,
     TOO_DEEP,
+    Places,
+    Position,
     UnreadableError,
     load_yaml,
-    position_of,
 )
 
 __all__ = ["MAX_BYTES", "Document", "UnreadableError", "decode", "read_documents"]
 
+MAX_DOCUMENTS = 20_000
+
 # PostgreSQL can store neither.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _BLANK = re.compile(r"[ \t\r\n]*")
+_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
+_TOO_MANY_VALUES = f"the file has more than {MAX_VALUES:,} keys and values"
+_TOO_MANY_DOCUMENTS = f"the file has more than {MAX_DOCUMENTS:,} documents; split it"
 _TOO_LARGE = (
     f"the file is larger than {MAX_BYTES >> 20} MiB; keep data and large programs in an image or a volume"
 )
@@ -34,59 +39,38 @@ class _Text:
 
     def __init__(self, text: str, json_starts: list[int] | None = None) -> None:
         self.text, self.json_starts = text, json_starts
-        self._json_roots: dict[int, list[Any]] = {}
+        self._parsed: dict[int, tuple[list[Any], Places]] = {}
 
-    @cached_property
-    def _yaml_roots(self) -> list[Any]:
-        return _compose(self.text)
+    def _parse_piece(self, piece: int) -> tuple[list[Any], Places]:
+        """YAML is one piece, and each JSON value is one."""
+        text = self.text
+        if self.json_starts:
+            start, end = [*self.json_starts, len(text)][piece : piece + 2]
+            padding = "\n" * text.count("\n", 0, start) + " " * (start - text.rfind("\n", 0, start) - 1)
+            text = padding + _json_as_yaml(text[start:end])
+        places: Places = {}
+        try:
+            return load_yaml(text, places), places
+        except UnreadableError:
+            return [], {}
 
-    def _root(self, index: int) -> Any:
-        if not self.json_starts:
-            return self._yaml_roots[index] if self._yaml_roots else None
-        if index not in self._json_roots:
-            start, end = [*self.json_starts, len(self.text)][index : index + 2]
-            before = self.text[:start]
-            padding = "\n" * before.count("\n") + " " * len(before.rpartition("\n")[2])
-            self._json_roots[index] = _compose(padding + _json_as_yaml(self.text[start:end]))
-        return next(iter(self._json_roots[index]), None)
-
-    def locate(self, index: int, path: FieldPath) -> tuple[int, int] | None:
-        place = node = self._root(index)
-        for part in path.parts:
-            if not (found := _step(node, part)):
+    def locate(self, index: int, path: FieldPath) -> Position | None:
+        piece, index = (index, 0) if self.json_starts else (0, index)
+        if piece not in self._parsed:
+            self._parsed[piece] = self._parse_piece(piece)
+        value: Any
+        (value, places), position = self._parsed[piece], None
+        for step in (index, *path.parts):
+            if not (value and isinstance(value, dict | list) and step in places.get(id(value), ())):
                 break
-            place, node = found
-        return position_of(place.start_mark) if place else None
-
-
-def _compose(text: str) -> list[Any]:
-    try:
-        load_yaml(text)  # The composer has no limit on depth, and would overflow the stack.
-        return list(yaml.compose_all(text, Loader=yaml.CBaseLoader))
-    except (yaml.YAMLError, UnreadableError):
-        return []
+            position, value = places[id(value)][step], value[step]  # type: ignore[index]
+        return position
 
 
 def _json_as_yaml(text: str) -> str:
     """Blots out the little that is JSON but not YAML, leaving everything in its place."""
     odd = r"\\u[dD]|[\x7f-\x9f\u2028\u2029\ufffe\uffff]"
     return re.sub(odd, lambda match: "_" * len(match[0]), text.replace("\t", " "))
-
-
-def _step(node: Any, part: str | int) -> tuple[Any, Any] | None:
-    """The node that marks the part's place, and the node of its value."""
-    if isinstance(node, yaml.SequenceNode) and isinstance(part, int) and part < len(node.value):
-        return node.value[part], node.value[part]
-    if isinstance(node, yaml.MappingNode):
-        pairs = list(node.value)
-        while pairs:  # From the last, which is the one that counts.
-            key, value = pairs.pop()
-            if key.value == part:
-                return key, value
-            if key.value == "<<":
-                for source in reversed(value.value) if isinstance(value, yaml.SequenceNode) else [value]:
-                    pairs += source.value if isinstance(source, yaml.MappingNode) else []
-    return None
 
 
 @dataclass(frozen=True)
@@ -126,7 +110,10 @@ def read_documents(text: str) -> list[Document]:
     documents: list[Document] = []
     for index, value in enumerate(values):
         if value is not None:
-            documents += _unpack(copier.copy_document(index, value), source, index, ROOT)
+            found = _unpack(copier.copy_document(index, value), source, index, ROOT)
+            documents += islice(found, MAX_DOCUMENTS + 1)
+        if len(documents) > MAX_DOCUMENTS:
+            raise UnreadableError("too_large", _TOO_MANY_DOCUMENTS)
     return documents
 
 
@@ -138,6 +125,9 @@ def storable_copy(value: Any) -> Any:
 def _parse(text: str) -> tuple[list[Any], _Text]:
     if not text.lstrip().startswith(("{", "[")):
         return load_yaml(text), _Text(text)
+    # The JSON parser cannot be stopped halfway, and a small value takes many times its text in memory.
+    if _count_separators(text) > MAX_VALUES and _count_separators(_JSON_STRING.sub("", text)) > MAX_VALUES:
+        raise UnreadableError("too_large", _TOO_MANY_VALUES)
     try:
         values, starts = _load_json(text)
     except RecursionError:
@@ -151,6 +141,10 @@ def _parse(text: str) -> tuple[list[Any], _Text]:
         cause = "JSON has no comments" if text.startswith(("//", "/*"), error.pos) else error.msg
         raise UnreadableError("syntax", f"is not valid JSON: {cause}", (error.lineno, error.colno)) from None
     return values, _Text(text, starts)
+
+
+def _count_separators(text: str) -> int:
+    return sum(map(text.count, ",:[{"))
 
 
 def _load_json(text: str) -> tuple[list[Any], list[int]]:
@@ -171,8 +165,8 @@ def _load_json(text: str) -> tuple[list[Any], list[int]]:
         value, end = decoder.raw_decode(text, start)
         values.append(value)
         starts.append(start)
-        if len(values) > MAX_VALUES:
-            break  # The copier refuses it.
+        if len(values) > MAX_DOCUMENTS:
+            raise UnreadableError("too_large", _TOO_MANY_DOCUMENTS)
     return values, starts
 
 
@@ -189,7 +183,7 @@ class _Copier:
     def copy(self, value: Any, parts: tuple[str | int, ...]) -> Any:
         self.values += 1
         if self.values > MAX_VALUES:
-            raise UnreadableError("too_large", f"the file has more than {MAX_VALUES:,} keys and values")
+            raise UnreadableError("too_large", _TOO_MANY_VALUES)
         if isinstance(value, str):
             if _UNSTORABLE.search(value):
                 raise self.refusal(
@@ -215,17 +209,19 @@ class _Copier:
         return UnreadableError(code, message, self.source.locate(self.index, path), path)
 
 
-def _unpack(value: Any, source: _Text, index: int, within: FieldPath) -> list[Document]:
+def _unpack(value: Any, source: _Text, index: int, within: FieldPath) -> Iterator[Document]:
     items = value
     if isinstance(value, dict):
         kind = value.get("kind")
         if not (isinstance(kind, str) and kind.endswith("List") and isinstance(value.get("items"), list)):
-            return [Document(value, source, index, within)]
+            yield Document(value, source, index, within)
+            return
         items, within = value["items"], within / "items"
         if kind != "List" and "apiVersion" in value:  # The API leaves these out of a JobList's items.
             implied = {"apiVersion": value["apiVersion"], "kind": kind.removesuffix("List")}
-            items = [implied | item if isinstance(item, dict) else item for item in items]
+            items = (implied | item if isinstance(item, dict) else item for item in items)
     elif not isinstance(value, list):
         message = "holds a single value, not a manifest with apiVersion and kind or a short form with form"
         raise UnreadableError("not_a_manifest", message, source.locate(index, within))
-    return [found for at, item in enumerate(items) for found in _unpack(item, source, index, within / at)]
+    for at, item in enumerate(items):
+        yield from _unpack(item, source, index, within / at)

@@ -1,5 +1,6 @@
 """The Kubernetes objects of one attempt, on either backend."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from jobsvc.specs.config_maps import copy_for_job, refer_to_copies
@@ -35,11 +36,14 @@ class Rendering:
         return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]}
 
     def objects(self) -> list[Json]:
+        return list(self.each_object())
+
+    def each_object(self) -> Iterator[Json]:
         """Everything, in the order of creation, including pods that wait for others."""
+        yield from (self.owner, *self.companions)
         roles = self.plan.roles if self.plan.backend is Backend.PODS else ()
-        in_order = sorted(roles, key=lambda role: role.starts_after is not None)
-        pods = [self.pod(role, index) for role in in_order for index in range(role.replicas)]
-        return [self.owner, *self.companions, *pods]
+        for role in sorted(roles, key=lambda role: role.starts_after is not None):
+            yield from (self.pod(role, index) for index in range(role.replicas))
 
 
 def render_job(manifest: Json, plan: Plan, identity: Identity) -> Rendering:

@@ -7,7 +7,11 @@ from jobsvc.specs.config_maps import CONFIG_MAPS, references
 from jobsvc.specs.findings import ROOT, FieldPath, Json
 from jobsvc.specs.reading import Document, UnreadableError, read_documents
 from jobsvc.specs.report import did_you_mean
+from jobsvc.specs.trees import json_size
 from jobsvc.specs.yaml_text import dump_yaml
+
+# Each job stores its own copy of a ConfigMap, so a small file can stand for very much.
+MAX_COPIED_BYTES = 64 * 1024 * 1024
 
 
 class Submission:
@@ -52,6 +56,13 @@ def read_submissions(text: str) -> list[Submission]:
             hint = did_you_mean(name, all_wanted - set(config_maps)) or "; mount it, or remove it"
             message = f"names the ConfigMap {name}, which no job in the file refers to{hint}"
             raise _refusal(document, "unused_config_map", message)
+    sizes = {name: json_size(document.value) for name, document in config_maps.items()}
+    if sum(sizes.get(name, 0) for names in wanted for name in names) > MAX_COPIED_BYTES:
+        message = (
+            f"the jobs' copies of the ConfigMaps come to more than {MAX_COPIED_BYTES >> 20} MiB; send fewer "
+            "jobs at a time, or keep the files in an image or a volume"
+        )
+        raise UnreadableError("too_large", message)
     whole = text if len(jobs) == 1 else None
     return [
         Submission(job, [config_maps[name] for name in sorted(names) if name in config_maps], whole)

@@ -1,5 +1,6 @@
 """Small operations on JSON values."""
 
+import json
 from typing import Any, TypeVar
 
 from jobsvc.specs.findings import Json
@@ -15,6 +16,11 @@ def clone(value: T) -> T:
     elif isinstance(value, list):
         copy = [clone(item) for item in value]
     return copy  # type: ignore[no-any-return]
+
+
+def json_size(value: object) -> int:
+    """In bytes."""
+    return len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode())
 
 
 def section(parent: Json, *keys: str) -> Json:

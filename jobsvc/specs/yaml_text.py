@@ -2,17 +2,21 @@
 
 import math
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import yaml
 
 from jobsvc.specs.findings import ROOT, FieldPath, Finding, InvalidJobError
 
-MAX_BYTES = 2 * 1024 * 1024
+# A file has room for 2,000 ordinary jobs, even as indented JSON.
+MAX_BYTES = 32 * 1024 * 1024
 MAX_DEPTH = 64
 # Keys and values in a file, counted after aliases are expanded.
-MAX_VALUES = 250_000
+MAX_VALUES = 1_500_000
+
+Position = tuple[int, int]
+# By the id of a mapping or a list: where each of its keys or items starts.
+Places = dict[int, dict[str | int, Position]]
 
 _WORDS: dict[str, Any] = {
     spelling: value
@@ -63,10 +67,13 @@ def resolve_scalar(text: str) -> Any:
     return text
 
 
-def load_yaml(text: str) -> list[Any]:
-    """One value per document. Aliases share their anchor's value, so copy before changing anything."""
+def load_yaml(text: str, places: Places | None = None) -> list[Any]:
+    """One value per document. Aliases share their anchor's value, so copy before changing anything.
+
+    `places`, if given, is filled in, also for the list that is returned.
+    """
     try:
-        return list(_Builder(text).documents())
+        return _Builder(text, places).documents()
     except yaml.MarkedYAMLError as error:
         raise _explain(error, text) from None
     except yaml.reader.ReaderError as error:
@@ -76,8 +83,8 @@ def load_yaml(text: str) -> list[Any]:
 
 
 def _explain(error: yaml.MarkedYAMLError, text: str) -> UnreadableError:
-    lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text)
     marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
+    lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text, maxsplit=marks[0].line + 1)
     if "nesting depth" in str(error.problem):  # The scanner reads ahead, and may meet its own limit first.
         return UnreadableError("too_deep", TOO_DEEP, position_of(marks[0]))
     for mark in marks:
@@ -105,16 +112,25 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> UnreadableError:
 class _Builder:
     """Builds values from the parser's events, so that limits apply before depth or aliases can do harm."""
 
-    def __init__(self, text: str) -> None:
-        self.next_event = yaml.CBaseLoader(text).get_event
+    def __init__(self, text: str, places: Places | None) -> None:
+        self.next_event, self.places = yaml.CBaseLoader(text).get_event, places
         self.values = self.characters = 0
         self.anchors: dict[str, tuple[Any, int, int]] = {}
 
-    def documents(self) -> Iterator[Any]:
+    def documents(self) -> list[Any]:
+        documents: list[Any] = []
         while not isinstance(event := self.next_event(), yaml.StreamEndEvent):
             if isinstance(event, yaml.DocumentStartEvent):
                 self.anchors.clear()
-                yield self.build(self.next_event(), 0)
+                self.note(documents, len(documents), first := self.next_event())
+                documents.append(self.build(first, 0))
+        return documents
+
+    def note(self, parent: Any, step: str | int, event: Any) -> None:
+        if self.places is not None:
+            if not parent:  # Its id may have been that of a value which a merge has replaced.
+                self.places.pop(id(parent), None)
+            self.places.setdefault(id(parent), {})[step] = position_of(event.start_mark)
 
     def build(self, event: Any, depth: int) -> Any:
         kind = type(event)
@@ -132,6 +148,7 @@ class _Builder:
         else:
             value = []
             while type(item := self.next_event()) is not yaml.SequenceEndEvent:
+                self.note(value, len(value), item)
                 value.append(self.build(item, depth + 1))
         if self.values > MAX_VALUES:
             raise _refusal("too_large", f"takes the file past {MAX_VALUES:,} keys and values", event)
@@ -176,6 +193,9 @@ class _Builder:
                 for source in reversed(value) if isinstance(value, list) else [value]:
                     if not isinstance(source, dict):
                         raise _refusal("syntax", "merges (<<) something that is not a mapping", event)
+                    if self.places is not None and source:
+                        own = self.places[id(result)] if result else {}
+                        self.places[id(result)] = own | self.places[id(source)]
                     result.update(source)
             elif key in written:
                 first = written[key].start_mark.line + 1
@@ -183,6 +203,7 @@ class _Builder:
                     "duplicate_key", f"repeats the key {key[:80]!r} of line {first}; keep one", event
                 )
             else:
+                self.note(result, key, event)
                 result[key], written[key] = value, event
         return result
 

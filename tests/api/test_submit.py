@@ -7,7 +7,6 @@ import yaml
 from django.db import connection
 
 from jobsvc.jobs.models import Job
-from jobsvc.specs.reading import MAX_BYTES
 from jobsvc.tenants.models import AuditEntry
 from tests.manifests import gpu_job, pytorch_job
 
@@ -67,10 +66,6 @@ def test_an_unreadable_body_is_refused(owner, body, status):
 
     assert response.status_code == status
     assert response.json()["errors"][0]["message"]
-
-
-def test_a_body_over_the_limit_is_refused(owner):
-    assert owner.post("jobs", "#" * (MAX_BYTES + 1)).status_code == 413
 
 
 def test_a_dry_run_shows_the_objects_and_stores_nothing(owner):

@@ -4,8 +4,8 @@ import pytest
 import yaml
 
 from jobsvc.specs.findings import ROOT, InvalidJobError
-from jobsvc.specs.reading import MAX_BYTES, decode, read_documents
-from jobsvc.specs.yaml_text import dump_yaml
+from jobsvc.specs.reading import MAX_BYTES, MAX_DOCUMENTS, decode, read_documents
+from jobsvc.specs.yaml_text import MAX_VALUES, dump_yaml
 
 KUBECTL_SCALARS = {
     **dict.fromkeys(["yes", "on", "y", "Y", "True", "ON"], True),
@@ -84,6 +84,11 @@ def test_files_as_people_save_them(text):
     assert values(decode(text.encode())) == ITEMS
 
 
+def test_punctuation_in_a_json_string_does_not_count_as_values():
+    document = {"a": '\\"' + "," * (MAX_VALUES + 1)}
+    assert values(json.dumps(document)) == [document]
+
+
 def test_a_typed_list_gives_its_items_their_kind():
     text = "{apiVersion: batch/v1, kind: JobList, items: [{spec: {}}]}"
     assert values(text) == [{"apiVersion": "batch/v1", "kind": "Job", "spec": {}}]
@@ -117,12 +122,14 @@ REFUSED = {
     "huge": ("a: 99999999999999999999", "invalid_number", 1),
     "huge-in-json": ('{"a": ' + "9" * 5000 + "}", "invalid_number", 1),
     "prose": ("hello", "not_a_manifest", 1),
-    "alias-bomb": (BOMB, "too_large", 16),
-    "long-alias": (f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 99}]", "too_large", 2),
+    "alias-bomb": (BOMB, "too_large", 19),
+    "long-alias": (f"a: &a {'x' * 400_000}\nb: [{'*a, ' * 99}]", "too_large", 2),
     "deep": ("a: " + "[" * 100_000, "too_deep", 1),
     "deep-json": ("[" * 100_000, "too_deep", None),
     "deep-by-aliases": (f"a: &a {'[' * 40}{']' * 40}\nb: {'[' * 40}*a{']' * 40}", "too_deep", None),
-    "many-values": ("[" + "0," * 300_000 + "0]", "too_large", None),
+    "many-values": ("[" + "0," * MAX_VALUES + "0]", "too_large", None),
+    "many-documents": ("[" + "{}," * MAX_DOCUMENTS + "{}]", "too_large", None),
+    "many-json-lines": ("{}\n" * (MAX_DOCUMENTS + 1), "too_large", None),
     "large": ("é" * (MAX_BYTES // 2 + 1), "too_large", None),
 }
 

@@ -1,0 +1,90 @@
+"""Requests that Schemathesis makes up from our OpenAPI schema: none fails, and each reply is in the schema.
+
+They go to Django's WSGI application and a real PostgreSQL. Each is rolled back, and no worker runs.
+"""
+
+import os
+from ipaddress import ip_address
+from pathlib import Path
+
+import pytest
+import schemathesis
+from django.core import signals
+from django.core.handlers.wsgi import WSGIHandler
+from django.db import close_old_connections, transaction
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from schemathesis import GenerationMode
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import (
+    content_type_conformance,
+    response_schema_conformance,
+    status_code_conformance,
+)
+
+from jobsvc.jobs.webhooks import targets
+from tests.api.route_table import ROUTES
+from tests.api.test_routes import Things
+
+EXAMPLES = int(os.environ.get("JOBSVC_FUZZ_EXAMPLES", "10"))
+CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
+SCHEMA = schemathesis.openapi.from_path(Path(__file__).parents[2] / "docs" / "openapi.yaml")
+OPERATIONS = [found.ok() for found in SCHEMA.get_all_operations()]
+
+
+@pytest.fixture
+def app(monkeypatch):
+    # A webhook's invented host is not even looked up, and there is no cluster to find.
+    monkeypatch.setattr(targets, "resolve", lambda host: [ip_address("127.0.0.1")])
+    monkeypatch.setattr(targets, "is_allowed", lambda address: True)
+    for variable in ("KUBECONFIG", "KUBERNETES_SERVICE_HOST"):
+        monkeypatch.delenv(variable, raising=False)
+    # As Django's test client does, to stay in the test's transaction.
+    for signal in (signals.request_started, signals.request_finished):
+        signal.disconnect(close_old_connections)
+    yield WSGIHandler()
+    for signal in (signals.request_started, signals.request_finished):
+        signal.connect(close_old_connections)
+
+
+@pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.label)
+def test_no_request_fails_and_every_reply_is_in_the_schema(operation, app, platform_admin, owner, teammate):
+    rule = ROUTES[operation.label.replace(" /", " ").translate(str.maketrans("{}", "<>"))]
+    things = Things({"submitter": owner, "admin": platform_admin, "platform_admin": platform_admin})
+    # Following the log of a job that has not ended would never return.
+    thing = "finished_job" if operation.path.endswith("/logs") else rule.id
+    real = {"tenant": "vision", "username": "teammate", "id": str(getattr(things, thing)("platform_admin"))}
+    real = {name: value for name, value in real.items() if f"{{{name}}}" in operation.path}
+
+    def send(case):
+        case.headers["Authorization"] = f"Bearer {platform_admin.token}"
+        with transaction.atomic():
+            response = case.call(app=app)
+            transaction.set_rollback(True)
+        case.validate_response(response, checks=CHECKS)
+        return response.status_code
+
+    @settings(
+        derandomize=True,
+        deadline=None,
+        max_examples=EXAMPLES,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(
+        st.one_of(operation.as_strategy(generation_mode=mode) for mode in modes(operation)), st.integers(0, 3)
+    )
+    def fuzz(case, stray):
+        # An invented tenant or id is only ever a 404.
+        if stray < 3:
+            case.path_parameters = real
+        send(case)
+
+    body = {"body": rule.body, "media_type": "application/json"} if rule.body else {}
+    assert send(operation.Case(path_parameters=real, **body)) < 300
+    fuzz()
+
+
+def modes(operation):
+    can_be_wrong = operation.query or operation.body or "{id}" in operation.path
+    return list(GenerationMode) if can_be_wrong else [GenerationMode.POSITIVE]

@@ -1,0 +1,22 @@
+"""What a release promises to the next one, and to programs that are written against it."""
+
+from pathlib import Path
+
+import yaml
+from django.core.management import call_command
+from drf_spectacular.drainage import reset_generator_stats
+
+COMMITTED = Path(__file__).parents[1] / "docs" / "openapi.yaml"
+
+
+def test_the_committed_schema_is_valid_current_and_made_without_warnings(tmp_path):
+    current = tmp_path / "openapi.yaml"
+    reset_generator_stats()
+
+    call_command("spectacular", validate=True, fail_on_warn=True, file=current)
+
+    assert yaml.safe_load(COMMITTED.read_text()) == yaml.safe_load(current.read_text()), "run `make openapi`"
+
+
+def test_no_migration_is_missing(db):
+    call_command("makemigrations", check=True, dry_run=True)
