@@ -21,12 +21,12 @@ spec:
                 - -c
                 - echo "Hello from rank $RANK of $WORLD_SIZE; the master is $MASTER_ADDR:$MASTER_PORT"; sleep 3
               resources:
-                limits: {cpu: 100m, memory: 64Mi, nvidia.com/gpu: 1}
+                limits: {cpu: 100m, memory: 128Mi, nvidia.com/gpu: 1}
               volumeMounts:
                 - {name: shm, mountPath: /dev/shm}
           volumes:
             - name: shm
-              emptyDir: {medium: Memory, sizeLimit: 16Mi}
+              emptyDir: {medium: Memory, sizeLimit: 128Mi}
     Worker:
       replicas: 2
       restartPolicy: Never

@@ -15,3 +15,5 @@ with mock.patch.dict(os.environ, STAND_INS):
     from jobsvc.settings import *  # noqa: F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Otherwise every new test client would first list all the static files.
+WHITENOISE_AUTOREFRESH = True

@@ -38,7 +38,7 @@ def test_a_manifest_is_stored_as_sent_and_as_defaulted(owner, content_type):
     assert job["manifest"]["metadata"]["namespace"] == "jobsvc-vision"
     assert job["manifest"]["spec"]["runPolicy"]["backoffLimit"] == 6
     assert "spec.runPolicy.backoffLimit" in [change["field"] for change in job["changes"]]
-    assert job["resources"] == {"cpu": "300m", "memory": "192Mi", "nvidia.com/gpu": "3"}
+    assert job["resources"] == {"cpu": "300m", "memory": "384Mi", "nvidia.com/gpu": "3"}
 
 
 def test_an_invalid_manifest_gets_all_its_errors_and_is_audited(owner):

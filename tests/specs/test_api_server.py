@@ -8,6 +8,7 @@ from jobsvc.specs.render import owned_by
 from sandbox.kube import KubeError
 from tests.shared_data import shared_path
 from tests.specs.builders import OPERATOR, PODS, check, config_map, found, good_job, render
+from tests.specs.judge import Judge
 from tests.specs.pod_cases import ACCEPTED, REFUSED, job_with
 from tests.specs.test_forms import FULL
 from tests.specs.test_properties import VALID, WITH_CODE
@@ -55,9 +56,10 @@ def test_plain_pods_and_their_companions_are_accepted(kube):
 def test_pytorch_jobs_are_accepted_with_nothing_pruned(kube, with_crd):
     vectors = shared_path("upstream/kubeflow/pytorch-v1.7.0-vectors.jsonl").read_text().splitlines()
     valid = [vector["input"] for vector in map(json.loads, vectors) if vector["verdict"] == "valid"]
+    judge = Judge(kube)
     for job in VALID + valid:
         rendering = render(job, OPERATOR)
-        specs = dry_run(kube, rendering.owner)["spec"]["pytorchReplicaSpecs"]
+        specs = judge.create(rendering.owner)["spec"]["pytorchReplicaSpecs"]
         labels = {role.lower(): spec["template"]["metadata"]["labels"] for role, spec in specs.items()}
         assert labels == {role: body["metadata"]["labels"] for role, body in rendering.templates.items()}
 

@@ -1,27 +1,50 @@
 """What holds for every kind, on either backend and under every gang scheduler."""
 
-import itertools
+import json
 import re
+from collections import namedtuple
 from dataclasses import replace
+from itertools import groupby, product
 from pathlib import Path
 
 import pytest
 
-from jobsvc.specs.kinds import find_kind, job_resources, kind_names
+from jobsvc.specs.kinds import job_resources, kind_names, kind_of, read_status
 from jobsvc.specs.pipeline import check_job
-from jobsvc.specs.render import owned_by, render_job, resource_of
+from jobsvc.specs.render import render_job
 from jobsvc.specs.submissions import read_submissions
 from jobsvc.specs.target import GangScheduler, Target
 from sandbox.kube import KubeError
 from sandbox.waiting import wait_for
 from tests.shared_data import shared_files, shared_path
-from tests.specs.builders import IDENTITY
+from tests.specs.builders import IDENTITY, PODS, check, found
 from tests.specs.gang_builders import OFFLINE
+from tests.specs.judge import Judge
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 UPSTREAM = "upstream/*/examples/*/*.yaml"
 # The API server cannot serve these two at once, as both are mpijobs.kubeflow.org.
 MPI_CRDS = {"kubeflow.org/v2beta1": "*_v2beta1.yaml.gz", "kubeflow.org/v1": "mpijobs.kubeflow.org_v1.yaml.gz"}
+WRONG = {
+    "invalid-duplicate-task-name.yaml": [("spec.tasks[1].name", "duplicate")],
+    # A pod's field is priorityClassName. A lenient client drops this one, and with it the example's point.
+    "elastic.yaml": [(f"spec.tasks[{n}].template.spec.priorityClass", "unknown_field") for n in range(2)],
+}
+RECORDED = {
+    "mpi-succeeds": "starting running succeeded",
+    "mpi-launcher-fails": "starting running failed:backoff_limit_exceeded",
+    "pytorch-succeeds": "starting running succeeded",
+    "pytorch-elastic": "starting running succeeded",
+    "pytorch-worker-fails": "starting running failed:pod_failed",
+    "pytorch-backoff-limit": "starting running failed:backoff_limit_exceeded",
+    "pytorch-deadline": "starting running failed:deadline_exceeded",
+    "pytorch-suspend-resume": "starting running starting running succeeded",
+    "volcano-succeeds": "starting running succeeded",
+    "volcano-lead-task-completes": "starting running succeeded",
+    "volcano-fails": "starting running failed:pod_failed",
+    "volcano-restarts-then-fails": "starting running starting running failed:backoff_limit_exceeded",
+    "volcano-gang-does-not-fit": "starting",
+}
 
 
 @pytest.mark.parametrize("path", shared_files("cases/*.yaml"))
@@ -30,18 +53,34 @@ def test_a_case_gets_its_verdict_and_names_its_field(path):
     (submission,) = read_submissions(path.read_text())
     checked = check_job(submission, OFFLINE)
     assert ("reject" if checked.errors else "warn" if checked.warnings else "accept") == header["expect"]
-    findings = checked.errors or checked.warnings
-    assert not findings or any(header["field"] in str(finding.path) for finding in findings)
+    assert all(header["field"] in str(finding.path) for finding in checked.errors or checked.warnings)
 
 
+@pytest.mark.parametrize("target", [OFFLINE, PODS], ids=["operator", "pods"])
 @pytest.mark.parametrize("path", shared_files(UPSTREAM))
-def test_an_upstream_example_is_valid_or_of_an_unsupported_kind(path):
+def test_an_upstream_example_is_valid_unless_it_is_wrong_or_of_another_kind(path, target):
     for submission in read_submissions(path.read_text()):
-        codes = [error.code for error in check_job(submission, OFFLINE).errors]
-        if find_kind(submission.document):
-            assert bool(codes) == path.name.startswith("invalid-"), codes
-        else:
-            assert codes == ["unsupported_kind"]
+        is_ours = submission.document["kind"] in ("PyTorchJob", "MPIJob", "Job")
+        wanted = WRONG.get(path.name, []) if is_ours else [("kind", "unsupported_kind")]
+        assert found(check_job(submission, target).errors) == wanted
+
+
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.name)
+def test_our_own_example_draws_no_warning(path):
+    checked = check(path.read_text(), OFFLINE)
+    assert checked.errors + checked.warnings == []
+
+
+@pytest.mark.parametrize("path", shared_files("upstream/*/recorded/*.json"))
+def test_every_recorded_status_has_its_phase(path):
+    recording = json.loads(path.read_text())
+    verdicts = [read_status(recording["manifest"] | {"status": status}) for status in recording["statuses"]]
+    phases = groupby(f"{verdict.phase}:{verdict.reason}".rstrip(":") for verdict in verdicts)
+    assert [phase for phase, _ in phases] == RECORDED[path.stem].split()
+    assert read_status(recording["manifest"]).phase == "starting"
+
+
+Sample = namedtuple("Sample", "submission kind")
 
 
 @pytest.fixture(scope="module")
@@ -53,33 +92,18 @@ def jobs():
         for path in sorted(paths)
         for index, submission in enumerate(read_submissions(path.read_text()))
     }
-    return {name: job for name, job in named.items() if check_job(job, OFFLINE).plan}
+    checked = {name: check_job(job, OFFLINE) for name, job in named.items()}
+    return {name: Sample(named[name], kind_of(each.manifest)) for name, each in checked.items() if each.plan}
 
 
 def renderings(jobs, target):
-    """Also yields the combinations that are refused, with their errors."""
-    for (name, job), scheduler in itertools.product(jobs.items(), GangScheduler):
-        checked = check_job(job, replace(target, gang_scheduler=scheduler))
+    """Of the jobs whose kind the target serves, or of all if it serves none. Some are refused."""
+    for (name, job), scheduler in product(jobs.items(), GangScheduler):
+        if target.served and not any(each.key in target.served for each in job.kind.resources):
+            continue
+        checked = check_job(job.submission, replace(target, gang_scheduler=scheduler))
         rendering = checked.plan and render_job(checked.manifest, checked.plan, IDENTITY)
         yield name, scheduler, checked, rendering
-
-
-def refusals_by_server(kube, rendering):
-    def create(obj):
-        resource = resource_of(obj)
-        base = f"/apis/{resource.api_version}" if "/" in resource.api_version else "/api/v1"
-        return kube.create(f"{base}/namespaces/default/{resource.plural}", obj, dryRun="All")
-
-    owner, *rest = rendering.objects()
-    # A role's pods differ only in their index.
-    samples = {(obj["kind"], re.sub("-[0-9]+$", "", obj["metadata"]["name"])): obj for obj in rest}
-    try:
-        created = create(owner)
-        for obj in samples.values():
-            create(owned_by(obj, created))
-    except KubeError as error:
-        return [str(error)]
-    return []
 
 
 def test_the_api_server_accepts_every_kind_on_every_backend_under_every_scheduler(jobs, make_control_plane):
@@ -94,21 +118,24 @@ def test_the_api_server_accepts_every_kind_on_every_backend_under_every_schedule
         if not each.key.startswith("kubeflow.org/") or each.kind != "MPIJob"
     ]
     mpi_crd = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/mpijobs.kubeflow.org"
-    faults, tried = [], set()
+    judge, faults, tried = Judge(kube), [], set()
 
-    def submit_all(target, wanted=lambda plan: True):
+    def submit_all(target):
         for name, scheduler, checked, rendering in renderings(jobs, target):
-            if rendering and wanted(rendering.plan):
+            if rendering:
                 tried.add((checked.kind, rendering.plan.owner.key, scheduler))
-                faults.extend((name, scheduler, fault) for fault in refusals_by_server(kube, rendering))
+                try:
+                    judge.create_all(rendering)
+                except KubeError as error:
+                    faults.append((name, scheduler, str(error)))
 
     submit_all(Target(served=[]))
-    submit_all(Target(served=others), lambda plan: plan.owner.kind != "Service")
+    submit_all(Target(served=others))
     for version, pattern in MPI_CRDS.items():
         kube.delete(mpi_crd)
         wait_for(lambda: not kube.find(mpi_crd), 60, "the other MPIJob to go")
         kube.install_crd(next(crds.glob(f"*/crds/{pattern}")))
-        submit_all(Target(served=[f"{version}/mpijobs"]), lambda plan: plan.owner.kind == "MPIJob")
+        submit_all(Target(served=[f"{version}/mpijobs"]))
 
     assert faults == []
     with_crds = [*others, *(f"{version}/mpijobs" for version in MPI_CRDS)]
@@ -116,7 +143,7 @@ def test_the_api_server_accepts_every_kind_on_every_backend_under_every_schedule
     on_pods = {
         (kind, scheduler) for kind, owner, scheduler in tried if owner in ("v1/services", "batch/v1/jobs")
     }
-    assert on_pods == set(itertools.product(kind_names(), GangScheduler))
+    assert on_pods == set(product(kind_names(), GangScheduler))
 
 
 @pytest.mark.parametrize("resource", [None, *job_resources()], ids=lambda each: each.key if each else "pods")
@@ -131,4 +158,4 @@ def test_only_kueue_with_an_operator_that_it_cannot_manage_is_refused(jobs, reso
             assert (scheduler, resource.api_version in managed) == (GangScheduler.KUEUE, False), name
         elif codes:
             # The backend's own limits are the same under every scheduler.
-            assert codes == {error.code for error in check_job(jobs[name], target).errors}, name
+            assert codes == {error.code for error in check_job(jobs[name].submission, target).errors}, name

@@ -103,15 +103,15 @@ def test_no_pod_of_a_volcano_job_waits_for_a_scheduler_that_is_not_there(target)
     assert ("spec.schedulerName", "scheduler_replaced") in found(check(job, target).warnings)
 
 
-@pytest.mark.parametrize(
-    ("job", "target"),
-    [(volcano(2), OPERATOR), (mpi(version=KUBEDL), Target(served=[f"{KUBEDL}/mpijobs"]))],
-    ids=["volcano", "kubedl"],
-)
-def test_kueue_is_refused_by_name_where_it_cannot_manage_the_operator(job, target):
-    (error,) = check(job, under("kueue", target)).errors
-    assert (error.code, job["apiVersion"] in error.message) == ("unsupported_gang", True)
-    assert check(job, under("kueue", PODS)).errors == []
+def test_kueue_is_refused_by_name_where_it_cannot_manage_the_operator():
+    (error,) = check(volcano(2), under("kueue", OPERATOR)).errors
+    assert (error.code, "batch.volcano.sh/v1alpha1" in error.message) == ("unsupported_gang", True)
+    assert check(volcano(2), under("kueue", PODS)).errors == []
+
+
+def test_an_mpi_operator_that_kueue_cannot_manage_is_passed_over():
+    target = under("kueue", Target(served=[f"{KUBEDL}/mpijobs"]))
+    assert Rendered(mpi(version=KUBEDL), target).plan.backend == "pods"
 
 
 @pytest.mark.parametrize(

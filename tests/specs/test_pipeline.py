@@ -5,14 +5,15 @@ from uuid import uuid4
 
 import pytest
 
-from jobsvc.specs.findings import Finding
 from jobsvc.specs.pipeline import check_job, plan_job
+from jobsvc.specs.policy import Policy
 from jobsvc.specs.render import render_job
+from jobsvc.specs.resources import job_requests
 from jobsvc.specs.submissions import read_submissions
 from tests.specs.builders import (
     GONE,
     IDENTITY,
-    MASTER,
+    MAIN,
     OPERATOR,
     PODS,
     WORKER,
@@ -85,15 +86,11 @@ def test_the_submission_is_left_as_it_was():
     assert submission.document == before
 
 
-def test_policy_adjusts_each_template_before_planning():
-    def adjust(template, path):
-        template["spec"]["priorityClassName"] = "batch"
-        yield Finding(path, "policy", "set")
-
-    checked = check(good_job(), adjust=adjust)
-    assert [role.template["spec"]["priorityClassName"] for role in checked.plan.roles] == ["batch", "batch"]
-    assert found(checked.changes)[-2:] == [(f"{MASTER}.template", "policy"), (f"{WORKER}.template", "policy")]
-    assert "policy" not in dict(found(check(edited({"spec.oops": 1}), adjust=adjust).changes)).values()
+def test_a_policys_defaults_reach_each_template_and_the_plan():
+    job = edited({f"{MAIN}.resources": GONE})
+    checked = check(job, policy=Policy(default_cpu="1"))
+    assert job_requests(checked.plan)["cpu"] == 4 + 2 * 1
+    assert (f"{MAIN}.resources.requests.cpu", "defaulted") in found(checked.changes)
 
 
 @pytest.mark.parametrize("target", [OPERATOR, PODS], ids=["operator", "pods"])

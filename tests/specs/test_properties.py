@@ -42,6 +42,7 @@ JSON = st.recursive(
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=2),
     max_leaves=4,
 )
+DAMAGE = st.just(GONE) | JSON
 
 
 def places(value):
@@ -55,8 +56,10 @@ def places(value):
 def damaged(draw, files):
     documents = copy.deepcopy(draw(files))
     for _ in range(draw(st.integers(0, 3))):
-        parent, key = draw(st.sampled_from(list(places(documents)) or [([0], 0)]))
-        if (value := draw(st.just(GONE) | JSON)) is GONE:
+        # A strategy that is made for each draw would take most of the test's time.
+        found = list(places(documents)) or [([0], 0)]
+        parent, key = found[draw(st.integers(0, len(found) - 1))]
+        if (value := draw(DAMAGE)) is GONE:
             del parent[key]
         else:
             parent[draw(WORDS) if isinstance(parent, dict) and draw(st.integers(0, 4)) == 4 else key] = value

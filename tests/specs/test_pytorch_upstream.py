@@ -1,13 +1,12 @@
-"""Our PyTorchJob against upstream's own verdicts, examples and recorded runs."""
+"""Our PyTorchJob against upstream's own verdicts and recorded runs."""
 
 import json
 import re
 
 import pytest
 
-from jobsvc.specs.kinds import read_status
 from tests.shared_data import shared_files, shared_path
-from tests.specs.builders import OPERATOR, PODS, check, pods_of
+from tests.specs.builders import check, pods_of
 
 REASONS = {
     "name": r"^metadata\.name ",
@@ -54,23 +53,6 @@ def test_verdicts_and_defaults_agree_with_the_operator():
             assert any(re.search(REASONS[vector["reason"]], error) for error in errors), (number, errors)
 
 
-@pytest.mark.parametrize(
-    "path",
-    shared_files("upstream/kubeflow/examples/pytorchjob-v1/*")
-    + shared_files("upstream/*/examples/kueue/*pytorch*"),
-)
-def test_upstreams_examples_are_accepted(path):
-    assert [check(path.read_text(), target).errors for target in (OPERATOR, PODS)] == [[], []]
-
-
-@pytest.mark.parametrize("path", shared_files("cases/pytorch-*.yaml"))
-def test_cases_get_their_verdict_and_field(path):
-    header = dict(re.findall(r"^# (expect|field): (.*)", path.read_text(), re.MULTILINE))
-    checked = check(path.read_text())
-    assert ("reject" if checked.errors else "warn" if checked.warnings else "accept") == header["expect"]
-    assert all(header["field"] in str(finding.path) for finding in checked.errors or checked.warnings)
-
-
 def essentials(pod):
     labels = {key: value for key, value in pod["metadata"]["labels"].items() if not key.startswith("jobsvc/")}
     return labels, pod["spec"]["restartPolicy"], [container["env"] for container in pod["spec"]["containers"]]
@@ -83,21 +65,3 @@ def test_our_pods_match_the_operators(path):
         obj["metadata"]["name"]: essentials(obj) for obj in recording["objects"] if obj["kind"] == "Pod"
     }
     assert {name: essentials(pod) for name, pod in pods_of(recording["manifest"]).items()} == theirs
-
-
-PHASES = {
-    "succeeds": "starting running running succeeded",
-    "elastic": "starting running succeeded",
-    "worker-fails": "starting running running failed:pod_failed",
-    "backoff-limit": "starting running failed:backoff_limit_exceeded",
-    "deadline": "starting running failed:deadline_exceeded",
-    "suspend-resume": "starting running starting starting running succeeded",
-}
-
-
-@pytest.mark.parametrize(("name", "phases"), PHASES.items(), ids=PHASES)
-def test_recorded_statuses(name, phases):
-    recording = json.loads(shared_path(f"upstream/kubeflow/recorded/pytorch-{name}.json").read_text())
-    assert read_status(recording["manifest"]).phase == "starting"
-    verdicts = [read_status(recording["manifest"] | {"status": status}) for status in recording["statuses"]]
-    assert [f"{verdict.phase}:{verdict.reason}".rstrip(":") for verdict in verdicts] == phases.split()

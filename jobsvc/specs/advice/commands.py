@@ -2,6 +2,7 @@
 
 import re
 
+from jobsvc.specs.advice.scripts import advise_on_script
 from jobsvc.specs.findings import FieldPath, Json
 from jobsvc.specs.pods import entries
 from jobsvc.specs.report import Report, show
@@ -12,14 +13,16 @@ _SHELLS = ("sh", "bash", "dash", "ash", "zsh")
 _DIRECT = re.compile(r"python[0-9.]*|torchrun|accelerate")
 _SHELL_OPERATORS = ("&&", "||", "|", ">", ">>", "2>&1")
 _SHELL_VARIABLE = re.compile(r"(?<!\$)\$\{?([A-Z_][A-Z0-9_]+)")
-_JOINED_FLAG = re.compile(r"--[-\w]+ \S")
+_JOINED_FLAG = re.compile(r"(--[-\w]+|[-\w./]+\.py) \S")
+# What a word processor makes of two hyphens.
+_TYPESET_FLAG = re.compile("[\u2013\u2014]-?[a-z]")
 _CREDENTIAL = re.compile(
     r"(^|_)(PASSWORD|PASSWD|(API|SECRET|PRIVATE|SECRET_ACCESS)_KEY|CLIENT_SECRET"
     r"|(HF|HUB|GITHUB|GITLAB|API|ACCESS|AUTH|SESSION)_TOKEN)$"
 )
 
 
-def advise_on_command(container: Json, path: FieldPath, report: Report) -> None:
+def advise_on_command(container: Json, path: FieldPath, report: Report, *, is_lead: bool) -> None:
     if not container.get("command"):
         return  # What the image's entrypoint makes of `args` is unknown.
     words = [
@@ -33,19 +36,28 @@ def advise_on_command(container: Json, path: FieldPath, report: Report) -> None:
         message = f"{show(first)} is taken as one program's name; split it into a list, or run it with sh -c"
         report.warn(words[0][0], "command_not_split", message)
     elif program in _SHELLS:
-        _advise_on_shell(words, report)
+        _advise_on_shell(words, report, is_lead)
     elif _DIRECT.fullmatch(program) and not any(word == "-c" or word in _SHELLS for _, word in words):
         for word_path, word in words[1:]:
             _advise_on_argument(word, word_path, report)
 
 
-def _advise_on_shell(words: list[tuple[FieldPath, str]], report: Report) -> None:
-    script = next((index + 1 for index, (_, word) in enumerate(words) if re.fullmatch("-[a-z]*c", word)), 0)
-    if script and words[script + 1 :] and not re.search(r"^-|\$\{?[0-9@*]", words[script][1]):
-        message = (
-            f"is ignored: the shell runs only {show(words[script][1])}; join the command into one string"
-        )
-        report.warn(words[script + 1][0], "ignored_arguments", message)
+def _advise_on_shell(words: list[tuple[FieldPath, str]], report: Report, is_lead: bool) -> None:
+    at = next((index + 1 for index, (_, word) in enumerate(words) if re.fullmatch("-[a-z]*c[a-z]*", word)), 0)
+    if not at:
+        if words[1:] and " " in words[1][1].strip():
+            message = f"{show(words[1][1])} is taken as the name of a file; put -c before it"
+            report.warn(words[1][0], "command_not_split", message)
+    elif at == len(words):
+        report.warn(words[-1][0], "no_script", "has no script after it, so the shell fails; add one")
+    elif not all(word.startswith("-") or word == "pipefail" for _, word in words[1:at]):
+        return  # The shell runs a file, and -c is that file's argument.
+    elif words[at + 1 :] and not re.search(r"^-|\$\{?[0-9@*]", words[at][1]):
+        message = f"is ignored: the shell runs only {show(words[at][1])}; join the command into one string"
+        report.warn(words[at + 1][0], "ignored_arguments", message)
+    else:
+        options = " ".join(word for _, word in words[1:at])
+        advise_on_script(words[at][1], options, words[at][0], report, is_lead=is_lead)
 
 
 def _advise_on_argument(word: str, path: FieldPath, report: Report) -> None:
@@ -57,10 +69,9 @@ def _advise_on_argument(word: str, path: FieldPath, report: Report) -> None:
         )
         report.warn(path, "needs_shell", message)
     elif _JOINED_FLAG.match(word):
-        message = (
-            f"{show(word)} arrives as one argument; join the flag and its value with =, or list them apart"
-        )
-        report.warn(path, "command_not_split", message)
+        report.warn(path, "command_not_split", f"{show(word)} arrives as one argument; list its words apart")
+    elif _TYPESET_FLAG.match(word):
+        report.warn(path, "typeset_dash", f"{show(word)} begins with a long dash; write two hyphens")
 
 
 def advise_on_environment(container: Json, path: FieldPath, report: Report) -> None:

@@ -1,10 +1,10 @@
-"""Pods that will not end, find each other or fit on a node."""
+"""Pods that will not start, end, find each other or fit on a node."""
 
 import re
 
 from jobsvc.specs.advice.sizing import IDLES
 from jobsvc.specs.plan import Plan, Role
-from jobsvc.specs.pods import command_line, entries, main_container
+from jobsvc.specs.pods import all_containers, command_line, entries, main_container
 from jobsvc.specs.report import Report
 from jobsvc.specs.target import Backend
 
@@ -19,8 +19,11 @@ _INJECTORS = {
 }
 _ON = ("true", "enabled", "yes", "y", "on", "ingress")
 _SERVER = re.compile(
-    "sidecar|tensorboard|jupyter|proxy|envoy|exporter|fluent|filebeat|promtail|nginx|while true|tail -[fF]"
+    "sidecar|tensorboard|jupyter|proxy|envoy|exporter|collector|fluent|filebeat|promtail|nginx|while true"
+    r"|tail( -\S+| [0-9+]+)? -[fF]"
 )
+_SERVES_FOR_EVER = re.compile(r"(\S*sh -c )?(tensorboard --|jupyter[ -](lab|notebook)|sleep inf|tail -[fF])")
+_DATA_SOURCES = {"persistentVolumeClaim", "nfs", "csi", "hostPath", "configMap", "secret"}
 
 
 def advise_on_sidecars(role: Role, report: Report) -> None:
@@ -52,6 +55,37 @@ def advise_on_sidecars(role: Role, report: Report) -> None:
             report.warn(path, "endless_sidecar", message)
 
 
+def advise_on_starting(role: Role, report: Report) -> None:
+    spec, path = role.template["spec"], role.path / "spec"
+    for at, container in entries(spec, "initContainers", path):
+        if container.get("restartPolicy") != "Always" and _SERVES_FOR_EVER.match(command_line(container)):
+            message = "never ends, so the pod's containers never start; give it restartPolicy: Always"
+            report.warn(at, "never_starts", message)
+    for at, container in all_containers(spec, path):
+        own = container.get("securityContext", {})
+        security = spec.get("securityContext", {}) | own
+        if security.get("runAsNonRoot") and security.get("runAsUser") == 0:
+            field = (at if "runAsUser" in own else path) / "securityContext" / "runAsUser"
+            report.warn(field, "never_starts", "is root, which runAsNonRoot forbids; change one of them")
+    for at, gate in entries(spec, "schedulingGates", path):
+        if not gate["name"].startswith("kueue.x-k8s.io/"):
+            message = "keeps the pod Pending unless a controller removes it; to hold a job, suspend it"
+            report.warn(at, "never_starts", message)
+
+
+def advise_on_volumes(role: Role, report: Report) -> None:
+    spec = role.template["spec"]
+    used = {
+        use["name"]
+        for container in (*spec.get("initContainers", ()), *spec["containers"])
+        for use in (*container.get("volumeMounts", ()), *container.get("volumeDevices", ()))
+    }
+    for path, volume in entries(spec, "volumes", role.path / "spec"):
+        if volume["name"] not in used and volume.keys() & _DATA_SOURCES:
+            message = f"{volume['name']} is mounted by no container; add it to volumeMounts, or remove it"
+            report.warn(path, "unused_volume", message)
+
+
 def advise_on_network(role: Role, plan: Plan, report: Report) -> None:
     spec, path = role.template["spec"], role.path / "spec"
     if plan.backend is Backend.PODS:
@@ -76,7 +110,17 @@ def advise_on_network(role: Role, plan: Plan, report: Report) -> None:
     if spec.get("setHostnameAsFQDN") and plan.backend is Backend.PODS:
         message = "stops a pod from starting if its full name has more than 64 characters; remove it"
         report.warn(path / "setHostnameAsFQDN", "long_host_name", message)
+    _advise_on_interfaces(role, plan, report)
+
+
+def _advise_on_interfaces(role: Role, plan: Plan, report: Report) -> None:
+    spec, path = role.template["spec"], role.path / "spec"
     for container_path, container in entries(spec, "containers", path):
+        for at, variable in entries(container, "env", container_path):
+            only_loopback = variable["name"].endswith("_SOCKET_IFNAME") and variable.get("value") == "lo"
+            if only_loopback and len(plan.roles) > 1:
+                message = f"{variable['name']}=lo keeps the ranks of different pods apart; use eth0"
+                report.warn(at, "no_rendezvous", message)
         for port_path, port in entries(container, "ports", container_path):
             if port.get("hostPort") and role.replicas > 1 and not spec.get("hostNetwork"):
                 message = f"lets only one of the role's {role.replicas} pods run on each node; remove it"

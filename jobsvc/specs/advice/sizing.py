@@ -13,6 +13,13 @@ MIB = 1024 * 1024
 DEFAULT_SHARED_MEMORY = 64 * MIB
 IDLES = re.compile(r"\bsleep (inf|infinity|[0-9]+d|[0-9]{6,})\b|\btail -f /dev/null")
 _USES_TORCH = re.compile("torch|deepspeed|accelerate launch")
+_TRAINS = re.compile(r"\b(torchrun|deepspeed|accelerate launch|torch\.distributed\.(run|launch))\b")
+_MISSPELT_GPU = re.compile(r"(?i)(nvi[adi]{2,4}|amd)(\.\w+)?/gpus?|alpha\.kubernetes\.io/nvidia-gpu")
+_WHOLE_GPUS = ("nvidia.com/gpu", "amd.com/gpu")
+# More than nearly any one node has.
+_TOO_MUCH = {"cpu": 499, "memory": 2**42} | dict.fromkeys(_WHOLE_GPUS, 16)
+# Importing PyTorch alone takes about this much.
+_LEAST_FOR_TRAINING = 200 * MIB
 _WANTS_NCCL = re.compile(r"backend[= ]nccl\b")
 
 
@@ -24,23 +31,36 @@ def advise_on_units(container: Json, path: FieldPath, report: Report) -> None:
                 report.warn(
                     at / name, "suspicious_amount", f"is only {size:f} bytes; add a unit such as Mi or Gi"
                 )
+        for name, amount in amounts.items():
+            if name in _TOO_MUCH and parse_quantity(amount) > _TOO_MUCH[name]:
+                remedy = "for thousandths, write m" if name == "cpu" else "the amount is for each pod"
+                message = f"{amount} is more than a node is likely to have, so the pod would wait; {remedy}"
+                report.warn(at / name, "suspicious_amount", message)
+            elif name not in _TOO_MUCH and _MISSPELT_GPU.fullmatch(name):
+                meant = _WHOLE_GPUS[name.lower().startswith("amd")]
+                message = f"is not what nodes call their GPUs, so the pod would wait; did you mean {meant}?"
+                report.warn(at / name, "unknown_device", message)
         cpus = parse_quantity(amounts.get("cpu", 0))
-        if cpus > 999:
-            report.warn(at / "cpu", "suspicious_amount", f"is {cpus:f} whole CPUs; for thousandths, write m")
-        elif side == "limits" and 0 < cpus * 1000 < 10:
+        if side == "limits" and 0 < cpus * 1000 < 10:
             report.warn(
                 at / "cpu", "suspicious_amount", f"is only {cpus:f} of a CPU, as m means a thousandth"
             )
 
 
-def advise_on_shared_memory(role: Role, report: Report) -> None:
+def _only_launches(role: Role, plan: Plan) -> bool:
+    """A launcher only names the training command, which runs in the pods that serve it."""
+    return role is plan.roles[0] and any(other.serves_others for other in plan.roles[1:])
+
+
+def advise_on_shared_memory(role: Role, plan: Plan, report: Report) -> None:
     path, container = main_container(role)
     spec = role.template["spec"]
-    # A launcher only names the training command, which runs elsewhere.
-    runs_torch = _USES_TORCH.search(command_line(container)) and not role.starts_after
+    runs_torch = _USES_TORCH.search(command_line(container)) and not _only_launches(role, plan)
     if not runs_torch and not container_gpus(container):
         return
-    mounts = {mount["mountPath"].rstrip("/"): mount["name"] for mount in container.get("volumeMounts", ())}
+    mounts = {
+        each["mountPath"].rstrip("/"): (at, each) for at, each in entries(container, "volumeMounts", path)
+    }
     if "/dev/shm" not in mounts:
         if not spec.get("hostIPC"):
             message = (
@@ -49,8 +69,13 @@ def advise_on_shared_memory(role: Role, report: Report) -> None:
             )
             report.warn(path / "volumeMounts", "shared_memory", message)
         return
+    mount_path, mount = mounts["/dev/shm"]
+    if mount.get("readOnly"):
+        report.warn(
+            mount_path / "readOnly", "shared_memory", "leaves no shared memory to write to; remove it"
+        )
     for at, volume in entries(spec, "volumes", role.path / "spec"):
-        if volume["name"] == mounts["/dev/shm"] and "emptyDir" in volume:
+        if volume["name"] == mount["name"] and "emptyDir" in volume:
             _advise_on_shared_volume(volume["emptyDir"], container, at / "emptyDir", report)
 
 
@@ -71,31 +96,32 @@ def _advise_on_shared_volume(source: Json, container: Json, path: FieldPath, rep
 
 def advise_on_gpus(role: Role, plan: Plan, report: Report) -> None:
     path, container = main_container(role)
-    spec, command = role.template["spec"], command_line(container)
-    if not container_gpus(container):
+    command, gpus = command_line(container), container_gpus(container)
+    trains = bool(_TRAINS.search(command)) and not _only_launches(role, plan)
+    if not gpus:
         _advise_without_gpus(role, plan, report)
-        return
-    requests = pod_requests(spec)
-    if missing := [name for name in ("cpu", "memory") if name not in requests]:
-        message = (
-            f"has GPUs but no {' or '.join(missing)} request, so a busy node starves or evicts it first; "
-            "add one"
-        )
-        report.warn(path / "resources" / "requests" / missing[0], "no_requests", message)
-    if (
-        IDLES.search(command)
-        and not role.serves_others
-        and plan.run.deadline_seconds is None
-        and len(plan.roles) == 1
-    ):
-        message = "never ends, so it holds its GPUs until someone cancels the job; set a deadline"
+    if gpus or trains:
+        _advise_on_training(role, plan, trains, report)
+    idles = role is plan.roles[0] and IDLES.search(command) and plan.run.deadline_seconds is None
+    if idles and any(container_gpus(main_container(each)[1]) for each in plan.roles):
+        message = "never ends, so the job holds its GPUs until someone cancels it; set a deadline"
         report.warn(path / "command", "idle_gpus", message)
+
+
+def _advise_on_training(role: Role, plan: Plan, uses_torch: bool, report: Report) -> None:
+    path, container = main_container(role)
+    requests = pod_requests(role.template["spec"])
+    missing = [name for name in ("cpu", "memory") if name not in requests]
+    if missing and (container_gpus(container) or not requests):
+        message = f"has no {' or '.join(missing)} request, so a busy node starves or evicts it first; add one"
+        report.warn(path / "resources" / "requests" / missing[0], "no_requests", message)
+    limit = container.get("resources", {}).get("limits", {}).get("memory", 0)
+    if uses_torch and 0 < parse_quantity(limit) < _LEAST_FOR_TRAINING:
+        message = f"{limit} is too little to load PyTorch; did you mean Gi?"
+        report.warn(path / "resources" / "limits" / "memory", "suspicious_amount", message)
     name = container["image"].rpartition("/")[2]
-    if (
-        sum(each.replicas for each in plan.roles) > 1
-        and "@" not in name
-        and name.partition(":")[2] in ("", "latest")
-    ):
+    moves = "@" not in name and name.partition(":")[2] in ("", "latest")
+    if moves and sum(each.replicas for each in plan.roles) > 1:
         message = (
             "has no fixed tag, so pods that start at different times may run different code; pin a version"
         )

@@ -72,6 +72,15 @@ def advise_as_written(request: Request, report: Report) -> None:
             and request.scheduler is not GangScheduler.YUNIKORN
         ):
             report.warn(name.path, "mixed_schedulers", "must be yunikorn for the task groups to be read")
+    gang = request.plan.gang
+    if gang.scheduler_name == DEFAULT_SCHEDULER and gang.requested and gang.fields.scheduler_name:
+        message = f"{DEFAULT_SCHEDULER} places pods one by one, so there is no gang; remove it"
+        report.warn(gang.fields.scheduler_name, "no_gang", message)
+    named = {role.template["spec"].get("schedulerName") for role in request.plan.roles}
+    for role in request.plan.roles if not gang.scheduler_name else ():
+        if "schedulerName" not in role.template["spec"] and (theirs := named & set(SCHEDULER_NAMES.values())):
+            message = f"is not set, unlike in the job's other pods, and a gang has one; use {min(theirs)}"
+            report.warn(role.path / "spec" / "schedulerName", "mixed_schedulers", message)
 
 
 def advise_on_translation(request: Request, scheduler: Scheduler, report: Report) -> None:

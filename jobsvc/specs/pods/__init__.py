@@ -44,6 +44,12 @@ def command_line(container: Json) -> str:
     return " ".join([*container.get("command", ()), *container.get("args", ())])
 
 
+def command_path(container: Json, path: FieldPath) -> FieldPath:
+    """Where most of what the container runs is written."""
+    command, args = (" ".join(container.get(key, ())) for key in ("command", "args"))
+    return path / ("args" if "--" in args or len(args) > len(command) else "command")
+
+
 def add_env(container: Json, variables: Mapping[str, str]) -> None:
     """Appends, as the operators do: of two entries with one name, the later one counts."""
     container.setdefault("env", []).extend(

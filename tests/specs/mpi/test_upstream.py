@@ -1,16 +1,14 @@
 """Against upstream's examples, what its operator was seen to do, and its CRDs on a real API server."""
 
 import json
-import re
-from itertools import groupby
 
 import pytest
 
-from jobsvc.specs.kinds import read_status
 from jobsvc.specs.target import GangScheduler
 from sandbox.waiting import wait_for
 from tests.shared_data import shared_files, shared_path
-from tests.specs.builders import OPERATOR, PODS, check, found, render
+from tests.specs.builders import OPERATOR, PODS, check, render
+from tests.specs.judge import Judge
 from tests.specs.mpi.builders import KUBEDL, V1, V2BETA1, VERSIONS, job_in, legacy_job, mpi_job, serving
 from tests.specs.mpi.test_advice import GOOD
 from tests.specs.mpi.test_rules import FORM
@@ -36,16 +34,6 @@ def test_examples_are_valid_and_get_no_advice_on_ranks_or_ssh(path, target):
     assert checked.errors == []
     true_of_them = {"shared_memory", "no_requests", "moving_tag", "deprecated", "needs_sshd"}
     assert {warning.code for warning in checked.warnings} <= true_of_them
-
-
-@pytest.mark.parametrize("path", shared_files("cases/mpi-*.yaml"))
-def test_cases_get_their_verdict(path):
-    header = dict(re.findall(r"^# (expect|field): (.*)", path.read_text(), re.MULTILINE))
-    checked = check(path.read_text())
-    verdict = "reject" if checked.errors else "warn" if checked.warnings else "accept"
-
-    assert verdict == header["expect"]
-    assert all(header["field"] in field for field, _ in found(checked.errors or checked.warnings))
 
 
 @pytest.mark.parametrize("path", RECORDINGS)
@@ -78,27 +66,10 @@ def traits(pod):
     }
 
 
-@pytest.mark.parametrize("path", RECORDINGS)
-def test_recorded_statuses(path):
-    recording = json.loads(path.read_text())
-    phases = (read_status(recording["manifest"] | {"status": each}).phase for each in recording["statuses"])
-    last = "succeeded" if "succeeds" in path.name else "failed"
-    assert [phase for phase, _ in groupby(phases)] == ["starting", "running", last]
-
-
 @pytest.fixture(scope="module")
 def kube(control_plane):
     control_plane.kube.create_namespace("team")
     return control_plane.kube
-
-
-def assert_accepted(kube, objects):
-    for obj in objects:
-        assert kube.create(kube.path(obj).rpartition("/")[0], obj, dryRun="All")["metadata"]["uid"]
-
-
-def all_jobs():
-    return [*JOBS, FORM, *(path.read_text() for path in sorted(shared_path("").glob(EXAMPLES)))]
 
 
 @pytest.mark.parametrize("version", [V1, V2BETA1, KUBEDL])
@@ -111,14 +82,14 @@ def test_each_crd_accepts_what_its_operator_is_given(kube, version):
     kube.install_crd(shared_path(f"upstream/kubeflow/crds/mpijobs.{group}_{name}.yaml.gz"))
 
     targets = [serving(version, gang_scheduler=scheduler.value) for scheduler in GangScheduler]
-    owners = [render(job, target).owner for job in all_jobs() for target in targets]
+    owners = [render(job, target).owner for job in (*JOBS, FORM) for target in targets]
     given = [owner for owner in owners if owner["kind"] == "MPIJob"]
 
     assert {owner["apiVersion"] for owner in given} == {version}
-    assert_accepted(kube, given)
+    assert all(stored["metadata"]["uid"] for stored in map(Judge(kube).create, given))
     kube.delete(crd)
 
 
 def test_plain_pods_and_their_companions_are_accepted(kube):
-    for job in all_jobs():
-        assert_accepted(kube, render(job, PODS).objects())
+    judge = Judge(kube)
+    assert all(judge.create_all(render(job, PODS))["kind"] == "Service" for job in (*JOBS, FORM))

@@ -37,13 +37,10 @@ def ordered_jobs(draw):
     tasks = []
     for name in "abcd"[: draw(st.integers(1, 4))]:
         replicas = draw(st.integers(0, 3))
-        fields = {"minAvailable": st.integers(0, replicas)}
-        if tasks:
-            earlier = st.lists(st.sampled_from([each["name"] for each in tasks]), max_size=2)
-            fields["dependsOn"] = st.fixed_dictionaries(
-                {"name": earlier, "iteration": st.sampled_from(["any", "all"])}
-            )
-        tasks.append(task(name, replicas, **draw(st.fixed_dictionaries({}, optional=fields))))
+        fields = {"minAvailable": draw(st.integers(0, replicas))} if draw(st.booleans()) else {}
+        if earlier := [each["name"] for each in tasks if draw(st.booleans())]:
+            fields["dependsOn"] = {"name": earlier, "iteration": "any" if draw(st.booleans()) else "all"}
+        tasks.append(task(name, replicas, **fields))
     return volcano_job("j", *tasks, minAvailable=draw(st.integers(0, 5)))
 
 

@@ -33,7 +33,7 @@ class BatchJob(Kind):
         return planning.plan(manifest, target)
 
     def advise(self, manifest: Json, plan: Plan, report: Report) -> None:
-        advice.advise(manifest, report)
+        advice.advise(manifest, plan, report)
 
     def operator_object(self, manifest: Json, plan: Plan) -> Json:
         for ours in ("activeDeadlineSeconds", "ttlSecondsAfterFinished", "suspend", "managedBy"):

@@ -1,8 +1,10 @@
 """Warnings about Jobs that are legal but will not do what they say."""
 
+from jobsvc.specs.advice.torchrun import advise_on_own_rendezvous, meeting_place
 from jobsvc.specs.findings import Json
 from jobsvc.specs.kinds.batch.policies import failure_rules
 from jobsvc.specs.kinds.batch.rules import RESTART_POLICY, SPEC, TEMPLATE, is_indexed, wants_service
+from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods import command_line
 from jobsvc.specs.report import Report
 
@@ -10,7 +12,7 @@ INDEX_VARIABLE = "JOB_COMPLETION_INDEX"
 INDEX_KEY = "batch.kubernetes.io/job-completion-index"
 
 
-def advise(manifest: Json, report: Report) -> None:
+def advise(manifest: Json, plan: Plan, report: Report) -> None:
     spec = manifest["spec"]
     pod = spec["template"]["spec"]
     if spec["parallelism"] > spec.get("completions", spec["parallelism"]):
@@ -24,6 +26,7 @@ def advise(manifest: Json, report: Report) -> None:
         report.warn(RESTART_POLICY, "endless_retries", message)
     _advise_on_hosts(manifest, report)
     _advise_on_exit_codes(spec, report)
+    advise_on_own_rendezvous(plan, report)
 
 
 def _reads_index(container: Json) -> bool:
@@ -38,13 +41,16 @@ def _reads_index(container: Json) -> bool:
 
 
 def _advise_on_hosts(manifest: Json, report: Report) -> None:
-    spec, path = manifest["spec"], TEMPLATE / "spec"
+    name, spec, path = manifest["metadata"]["name"], manifest["spec"], TEMPLATE / "spec"
     pod = spec["template"]["spec"]
     if "subdomain" in pod and not wants_service(manifest):
         message = (
             "resolves only if a headless Service of this name exists already; set it to the job's name, "
             "and one is created with the job"
         )
+        report.warn(path / "subdomain", "no_service", message)
+    elif "subdomain" not in pod and meeting_place(pod["containers"][0]).startswith(f"{name}-0"):
+        message = f"is not set, so the pod {name}-0 that the command names has no address; set it to {name}"
         report.warn(path / "subdomain", "no_service", message)
     if is_indexed(spec) and "hostname" in pod:
         message = "has no effect: an Indexed Job's pods are called <job>-<index>"

@@ -57,6 +57,7 @@ def advise(job: MpiJob, plan: Plan, report: Report) -> None:
         _advise_on_worker_command(job, paths[WORKER], report)
         _advise_on_environment(job, launches, paths, report)
         _advise_on_dialect(job, report)
+        _advise_on_users(job, paths[WORKER], report)
         if not job.we_set_up_ssh:
             _advise_on_keys(job, report)
 
@@ -176,6 +177,15 @@ def _advise_on_dialect(job: MpiJob, report: Report) -> None:
         if job.operator and replica["restartPolicy"] == "ExitCode":
             message = "ExitCode is replaced by Never, as kubeflow.org/v2beta1 does not have it"
             report.warn(SPECS / role / "restartPolicy", "overridden", message)
+
+
+def _advise_on_users(job: MpiJob, path: FieldPath, report: Report) -> None:
+    launcher, worker = (job.security(role).get("runAsUser") for role in (LAUNCHER, WORKER))
+    if launcher is not None and worker and launcher != worker:
+        message = f"is {worker}, so sshd lets in no other user, and the launcher is {launcher}; use one"
+        own = "runAsUser" in job.container(WORKER).get("securityContext", ())
+        holder = path if own else SPECS / WORKER / "template" / "spec"
+        report.warn(holder / "securityContext" / "runAsUser", "different_users", message)
 
 
 def _advise_on_keys(job: MpiJob, report: Report) -> None:

@@ -125,6 +125,8 @@ def _divide(spec: Json, field: str, resource: str, report: Report) -> Size | Non
     per_node = spec.get(per_node_field, 1)
     if not report.intact(SPEC / per_node_field):
         return None
+    if not total:
+        report.warn(SPEC / field, "no_units", f"is 0, which makes one worker with no {resource}; raise it")
     if total < per_node:
         return Size(field, 1, total, resource)
     workers, left_over = divmod(total, per_node)
@@ -163,6 +165,7 @@ def _give_template(spec: Json, role: str, report: Report) -> None:
     if "template" not in spec:
         if report.intact(path, TEMPLATE):
             report.error(TEMPLATE, "required", f"is required, unless {path} gives that role's pod")
+            report.mark_broken(TEMPLATE)
         report.mark_broken(path)
         replica["template"] = {"spec": {"containers": []}}
         return

@@ -18,6 +18,7 @@ _FANS_OUT = re.compile(
 _ONLY_OPEN_MPI = ("mca", "x", "allow-run-as-root", "npernode", "oversubscribe", "tag-output")
 _ONLY_HYDRA = ("genv", "genvall", "genvlist", "ppn", "perhost")
 _PYTHON = re.compile(r"(\S*/)?(python[0-9.]*|torchrun) ")
+_ONLY_HERE = re.compile(r"(localhost|127\.0\.0\.1)(:[0-9]+)?")
 _MAY_LAUNCH = re.compile("mpi|horovod|deepspeed|launch|host|ssh", re.IGNORECASE)
 
 
@@ -35,6 +36,10 @@ def advise_on_ranks(job: MpiJob, launches: list[Launch], command: FieldPath, rep
                 f"horovodrun starts every rank on the launcher, unless it is given --hostfile {HOSTFILE}"
             )
             report.warn(command, "workers_unused", message)
+        elif (hosts := launch.values("H", "host", "hosts")) and all(map(_ONLY_HERE.fullmatch, hosts)):
+            if len(launches) == 1:
+                message = f"starts every rank on the launcher, as its hosts are {hosts[0]}; remove that"
+                report.warn(command, "workers_unused", message)
         elif not launch.has_own_hosts and not launch.places_by_hardware:
             placed.append(launch)
             _advise_on_too_many(job, launch, report)

@@ -34,6 +34,12 @@ def default(manifest: Json, target: Target, report: Report) -> None:
     _drop_unsupported(spec, report)
     legacy.convert_run_policy(spec, dialect, report)
     legacy.convert_sizing(spec, report)
+    if spec.get("runPolicy", {}).get("cleanPodPolicy") == "None" and WORKER in specs:
+        message = (
+            "None would let the workers, which never end, hold their resources after the job, so they are "
+            "stopped all the same; write Running"
+        )
+        report.warn(RUN_POLICY / "cleanPodPolicy", "overridden", message)
     kubeflow.default_run_policy(spec, target, report, dialect.clean_pods)
     report.default(spec, SLOTS, 1)
     if LAUNCHER in specs:

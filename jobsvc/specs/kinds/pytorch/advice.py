@@ -2,10 +2,11 @@
 
 import re
 
+from jobsvc.specs.advice.torchrun import meeting_place
 from jobsvc.specs.findings import FieldPath, Json
 from jobsvc.specs.kinds import kubeflow
 from jobsvc.specs.kinds.pytorch.environment import environment
-from jobsvc.specs.kinds.pytorch.launch_advice import advise_on_launch, flag
+from jobsvc.specs.kinds.pytorch.launch_advice import advise_on_launch, advise_on_meeting
 from jobsvc.specs.kinds.pytorch.rules import ELASTIC, SPECS, SPECS_KEY
 from jobsvc.specs.plan import Plan, Role
 from jobsvc.specs.pods import entries, main_container
@@ -31,6 +32,8 @@ def advise(manifest: Json, plan: Plan, report: Report) -> None:
         advise_on_launch(spec, role, pods, report)
         if pods > 1 and plan.backend is Backend.OPERATOR:
             _advise_on_operator_dns(role, plan, report)
+    if pods > 1:
+        advise_on_meeting(manifest, plan, report)
     if len(plan.roles) == 2:
         _advise_on_differences(*plan.roles, report=report)
     if "elasticPolicy" in spec:
@@ -92,11 +95,7 @@ def _advise_on_differences(master_role: Role, worker_role: Role, *, report: Repo
 def _advise_on_fixed_size(plan: Plan, pods: int, report: Report) -> None:
     _, lead = main_container(plan.roles[0])
     names = {variable["name"] for variable in lead.get("env", ())}
-    own_meeting = (
-        names & {"MASTER_ADDR", "PET_RDZV_ENDPOINT"}
-        or flag(lead, "rdzv_endpoint")
-        or flag(lead, "master_addr")
-    )
+    own_meeting = names & {"MASTER_ADDR", "PET_RDZV_ENDPOINT"} or meeting_place(lead)
     if plan.roles[0].name == "worker" and pods > 1 and not own_meeting:
         message = (
             "is missing, so the Workers get no MASTER_ADDR or RANK and cannot find each other; add it, or "

@@ -2,21 +2,26 @@
 
 import re
 
+from jobsvc.specs.advice.torchrun import TORCHRUN, advise_on_own_rendezvous, flag, meeting_place
 from jobsvc.specs.findings import FieldPath, Json
-from jobsvc.specs.kinds.pytorch.launch_advice import TORCHRUN, flag
 from jobsvc.specs.kinds.volcano.flags import given_arguments, plugin_settings
 from jobsvc.specs.kinds.volcano.plugins import HOSTS_FOLDER, framework_variables, host_file, host_variables
 from jobsvc.specs.kinds.volcano.schema import PLUGINS, SPEC
 from jobsvc.specs.kinds.volcano.tasks import awaited, created_at_once, find_task, tasks_of, total
 from jobsvc.specs.plan import Plan
-from jobsvc.specs.pods import all_containers, command_line, entries
+from jobsvc.specs.pods import all_containers, command_line, command_path, entries
 from jobsvc.specs.report import Report, did_you_mean, show
+from jobsvc.specs.resources import container_gpus
 from jobsvc.specs.target import Backend
 
 _NEEDS_ALL_RANKS = ("pytorch", "mpi", "hcclrank")
 _LAUNCHERS = re.compile(rf"\b(mpirun|mpiexec|horovodrun|deepspeed)\b|{TORCHRUN.pattern}")
 # Without a default of the shell's, as in ${RANK:-0}.
-_VARIABLE = re.compile(r"\$[({]?(V[CK]_TASK_INDEX|VC_\w{1,63}_(?:HOSTS|NUM)|MPI_HOST)\b(?!:?[-=])")
+_VARIABLE = re.compile(
+    r"\$[({]?(V[CK]_TASK_INDEX|VC_\w{1,63}_(?:HOSTS|NUM)|MPI_HOST|MASTER_ADDR)\b(?!:?[-=])"
+)
+_PROVIDERS = {"MPI_HOST": "mpi", "MASTER_ADDR": "pytorch", "VC_TASK_INDEX": "env", "VK_TASK_INDEX": "env"}
+_PYTHON = re.compile(r"(\S*sh -c )?(python[0-9.]*|torchrun) ")
 _HOST_FILE = re.compile(rf"{HOSTS_FOLDER}/([-\w]{{1,63}}\.host)\b")
 _ONE_SLOT_EACH = re.compile(r"(--host|-host|-H) \"?\$[({]?MPI_HOST[)}]?\"?\s")
 _RANKS = re.compile(r"\s--?np? ([0-9]{1,6})\s")
@@ -31,17 +36,14 @@ def advise_on_plugins(manifest: Json, plan: Plan, report: Report) -> None:
     _advise_on_pytorch(spec, report)
     _advise_on_mpi(spec, report)
     _advise_on_ssh(spec, plan, report)
-
-
-def _command_path(container: Json, path: FieldPath) -> FieldPath:
-    return path / ("args" if container.get("args") else "command")
+    advise_on_own_rendezvous(plan, report)
 
 
 def _advise_on_task(manifest: Json, task: Json, path: FieldPath, plan: Plan, report: Report) -> None:
     spec, pod, at = manifest["spec"], task["template"]["spec"], path / "template" / "spec"
     ours = framework_variables(manifest, task, task["replicas"] - 1)
     for container_path, container in all_containers(pod, at):
-        _advise_on_references(spec, container, _command_path(container, container_path), report)
+        _advise_on_references(spec, container, command_path(container, container_path), report)
         for variable_path, variable in entries(container, "env", container_path):
             name = variable["name"]
             if name in ours and variable.get("value") != ours[name]:
@@ -57,7 +59,11 @@ def _advise_on_task(manifest: Json, task: Json, path: FieldPath, plan: Plan, rep
             "torchrun does not read the plugin's variables, so each pod trains alone; pass it --nnodes="
             "$WORLD_SIZE --node_rank=$RANK --master_addr=$MASTER_ADDR --master_port=$MASTER_PORT"
         )
-        report.warn(_command_path(first, at / "containers" / 0), "no_rendezvous", message)
+        report.warn(command_path(first, at / "containers" / 0), "no_rendezvous", message)
+    names_a_pod = meeting_place(first).startswith(f"{plan.name}-")
+    if names_a_pod and "svc" not in spec.get("plugins", ()) and plan.backend is Backend.OPERATOR:
+        message = f"lacks svc, without which {meeting_place(first)} does not resolve; add svc: []"
+        report.warn(PLUGINS, "missing_plugin", message)
     if "MPI_HOST" in ours:
         _advise_on_ranks(first, ours["MPI_HOST"].count(",") + 1, at / "containers" / 0, report)
 
@@ -81,7 +87,7 @@ def _advise_on_ranks(container: Json, hosts: int, path: FieldPath, report: Repor
             f"asks for {ranks[1]} ranks, but Open MPI gives each of the {hosts} hosts in MPI_HOST one slot; "
             "add workers, or write each host as HOST:SLOTS"
         )
-        report.warn(_command_path(container, path), "too_many_ranks", message)
+        report.warn(command_path(container, path), "too_many_ranks", message)
 
 
 def _advise_on_references(spec: Json, container: Json, path: FieldPath, report: Report) -> None:
@@ -90,7 +96,9 @@ def _advise_on_references(spec: Json, container: Json, path: FieldPath, report: 
     variables = [name for name in dict.fromkeys(_VARIABLE.findall(command)) if name not in own]
     used = [name for name in variables[:50] if f"{name}=" not in command] + _HOST_FILE.findall(command)[:50]
     for name in used:
-        plugin = "mpi" if name == "MPI_HOST" else "env" if name.endswith("_INDEX") else "svc"
+        plugin = _PROVIDERS.get(name, "svc")
+        if plugin == "pytorch" and (container.get("envFrom") or "source " in command):
+            continue
         if plugin not in plugins:
             message = f"lacks {plugin}, which provides the {name} that a command reads; add {plugin}: []"
             report.warn(PLUGINS, "missing_plugin", message)
@@ -104,8 +112,7 @@ def _advise_on_references(spec: Json, container: Json, path: FieldPath, report: 
 def _advise_on_gang(spec: Json, report: Report) -> None:
     containers = [each for task in spec["tasks"] for each in task["template"]["spec"]["containers"]]
     elastic = any(
-        ":" in (flag(each, "nnodes") or "") or "--host-discovery-script" in command_line(each)
-        for each in containers
+        ":" in flag(each, "nnodes") or "--host-discovery-script" in command_line(each) for each in containers
     )
     plugins = spec.get("plugins", {})
     coupled = any(plugin in plugins for plugin in _NEEDS_ALL_RANKS) or (
@@ -114,7 +121,17 @@ def _advise_on_gang(spec: Json, report: Report) -> None:
     pods = total(created_at_once(spec))
     later = total([task for task in spec["tasks"] if awaited(spec, task)], "minAvailable")
     reachable = min(pods, total(spec["tasks"], "minAvailable") - 1) if later else pods
-    if coupled and not elastic and spec["minAvailable"] < reachable:
+    if elastic or spec["minAvailable"] >= reachable:
+        return
+    # Whoever sets minSuccess or a task's own minimum has thought about running with fewer pods.
+    deliberate = "minSuccess" in spec or total(spec["tasks"], "minAvailable") < total(spec["tasks"])
+    if not coupled and not deliberate and any(map(container_gpus, containers)):
+        message = (
+            f"is {spec['minAvailable']}, so some pods may hold GPUs while the rest cannot be placed, and the "
+            f"job succeeds though the others fail; set it to {reachable} or, if that is meant, set minSuccess"
+        )
+        report.warn(SPEC / "minAvailable", "partial_gang", message)
+    elif coupled:
         message = (
             f"is {spec['minAvailable']}, but the ranks need each other, so some may hold their resources "
             f"while the rest cannot be placed; set it to {reachable}"
@@ -155,6 +172,12 @@ def _advise_on_mpi(spec: Json, report: Report) -> None:
         if task["name"] == settings["master"] and task["replicas"] > 1:
             message = "starts the whole program once for each pod, on the same workers; make it 1"
             report.warn(path / "replicas", "several_masters", message)
+        container = task["template"]["spec"]["containers"][0]
+        if task is worker and _PYTHON.match(command := command_line(container)) and "sshd" not in command:
+            message = "starts no sshd, and neither does the mpi plugin; run /usr/sbin/sshd -D in the workers"
+            report.warn(
+                command_path(container, path / "template" / "spec" / "containers" / 0), "no_sshd", message
+            )
 
 
 def _advise_on_ssh(spec: Json, plan: Plan, report: Report) -> None:
@@ -162,6 +185,12 @@ def _advise_on_ssh(spec: Json, plan: Plan, report: Report) -> None:
     if "ssh" in plugins and "svc" not in plugins and plan.backend is Backend.OPERATOR:
         message = "lacks svc, without which the pods have no names to ssh to; add svc: []"
         report.warn(PLUGINS, "missing_plugin", message)
+    containers = [task["template"]["spec"]["containers"][0] for task in spec["tasks"]]
+    has_keys = "ssh" in plugins or any(".ssh" in str(each) for each in containers)
+    if not has_keys and all(
+        any(word in command_line(each) for each in containers) for word in ("sshd", "mpi")
+    ):
+        report.warn(PLUGINS, "missing_plugin", "lacks ssh, so mpirun has no key for the workers; add ssh: []")
     keys = [
         given[name] for name in ("ssh-private-key", "ssh-public-key") if name in given and given[name].value
     ]
