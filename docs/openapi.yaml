@@ -371,6 +371,12 @@ paths:
         schema:
           type: string
       - in: query
+        name: search
+        schema:
+          type: string
+        description: An id, or a part of the name. One or two letters must begin the
+          name.
+      - in: query
         name: state
         schema:
           type: string
@@ -2579,6 +2585,10 @@ components:
           minLength: 1
           description: Without one, only OIDC signs them in.
           maxLength: 1000
+        oidc_subject:
+          type: string
+          minLength: 1
+          description: Their `sub` at the OIDC provider.
       required:
       - username
     NewWebhookRequest:

@@ -1,9 +1,11 @@
 """Finding jobs. Everything that shows or acts on one goes through `visible_jobs` or `all_jobs`."""
 
 from contextlib import suppress
+from datetime import UTC, datetime
 from uuid import UUID
 
 import django_filters
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Q, QuerySet
 from django.http import QueryDict
 
@@ -65,7 +67,13 @@ class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
         method="with_labels",
         help_text="`key=value` or `key`; several, with commas between them, must all match.",
     )
-    created_after = django_filters.IsoDateTimeFilter(field_name="created_at", lookup_expr="gt")
+    created_after = django_filters.IsoDateTimeFilter(
+        method="created_since",
+        validators=[
+            MinValueValidator(datetime(1970, 1, 1, tzinfo=UTC)),
+            MaxValueValidator(datetime(9999, 1, 1, tzinfo=UTC)),
+        ],
+    )
 
     def __init__(self, query: QueryDict, jobs: QuerySet[Job]) -> None:
         # Otherwise all but the last of a repeated filter would be dropped without a word.
@@ -79,6 +87,10 @@ class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
         if len(term) < 3:
             return jobs.filter(name__startswith=term.lower())
         return jobs.filter(name__contains=term.lower())
+
+    def created_since(self, jobs: QuerySet[Job], name: str, moment: datetime) -> QuerySet[Job]:
+        # PostgreSQL knows fewer offsets than Python does.
+        return jobs.filter(created_at__gt=moment.astimezone(UTC))
 
     def with_labels(self, jobs: QuerySet[Job], name: str, selector: str) -> QuerySet[Job]:
         for term in selector.split(","):

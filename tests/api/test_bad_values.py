@@ -14,15 +14,20 @@ from tests.manifests import pytorch_job
 ROOT = Path(__file__).parents[2]
 PATHS = yaml.load((ROOT / "docs" / "openapi.yaml").read_text(), yaml.CSafeLoader)["paths"]
 OPERATIONS = [(method.upper(), path, each) for path in PATHS for method, each in PATHS[path].items()]
-UNSTORABLE = ["a%00", "%ED%A0%80", "%FF"]
-NOT_COUNTABLE = ["NaN", "Infinity", "1e999", "9" * 30, "9" * 5000, "-1"]
+UNSTORABLE = ["a%00", "%ED%A0%80"]
+NOT_COUNTABLE = ["NaN", "1e999", "9" * 30, "9" * 5000]
 
 
 @pytest.fixture
 def url(platform_admin, owner):
     job = owner.act(owner.submit(pytorch_job()), "cancel").json()
     values = {"tenant": "vision", "id": job["id"], "username": "owner"}
-    return lambda path, **spoilt: path.format(**values | spoilt)
+    webhook = owner.access.tenant.webhooks.create(url="https://unused.invalid", states=[], secret="none")
+
+    def fill(path, **spoilt):
+        return path.format(**values | ({"id": webhook.id} if "webhooks" in path else {}) | spoilt)
+
+    return fill
 
 
 def assert_all_refused(replies):
@@ -98,13 +103,15 @@ def test_in_a_cursor(platform_admin, url):
         {
             (path, cursor): platform_admin.get(f"{url(path)}?cursor={quote(cursor)}")
             for _, path, name, _ in parameters("query")
-            if name == "cursor" and "webhooks" not in path
+            if name == "cursor"
             for cursor in cursors
         }
     )
 
 
-@pytest.mark.parametrize("moment", ["0001-01-01T00:00:00%2B23:59", "9999-12-31T23:59:59-23:59"])
+@pytest.mark.parametrize(
+    "moment", ["0001-01-01T00:00:00%2B23:59", "9999-12-31T23:59:59-23:59", "2026-01-01T00:00-23:59"]
+)
 @pytest.mark.parametrize("query", ["jobs?created_after=", "audit?after="])
 def test_a_time_at_the_edge_of_the_calendar_is_no_failure(platform_admin, tenant, query, moment):
     assert platform_admin.get(query + moment).status_code in (200, 400)

@@ -4,6 +4,7 @@ They go to Django's WSGI application and a real PostgreSQL. Each is rolled back,
 """
 
 import os
+from contextlib import ExitStack, contextmanager
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -39,12 +40,18 @@ def app(monkeypatch):
     monkeypatch.setattr(targets, "is_allowed", lambda address: True)
     for variable in ("KUBECONFIG", "KUBERNETES_SERVICE_HOST"):
         monkeypatch.delenv(variable, raising=False)
-    # As Django's test client does, to stay in the test's transaction.
-    for signal in (signals.request_started, signals.request_finished):
-        signal.disconnect(close_old_connections)
-    yield WSGIHandler()
-    for signal in (signals.request_started, signals.request_finished):
-        signal.connect(close_old_connections)
+    return WSGIHandler()
+
+
+@contextmanager
+def rolled_back():
+    """As Django's test client does, keeps the connection and with it the test's transaction."""
+    with ExitStack() as undo, transaction.atomic():
+        for signal in (signals.request_started, signals.request_finished):
+            signal.disconnect(close_old_connections)
+            undo.callback(signal.connect, close_old_connections)
+        yield
+        transaction.set_rollback(True)
 
 
 @pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.label)
@@ -58,9 +65,8 @@ def test_no_request_fails_and_every_reply_is_in_the_schema(operation, app, platf
 
     def send(case):
         case.headers["Authorization"] = f"Bearer {platform_admin.token}"
-        with transaction.atomic():
+        with rolled_back():
             response = case.call(app=app)
-            transaction.set_rollback(True)
         case.validate_response(response, checks=CHECKS)
         return response.status_code
 
@@ -80,7 +86,12 @@ def test_no_request_fails_and_every_reply_is_in_the_schema(operation, app, platf
             case.path_parameters = real
         send(case)
 
-    body = {"body": rule.body, "media_type": "application/json"} if rule.body else {}
+    good = (
+        {"url": "https://unused.invalid"}
+        if operation.label.endswith("/webhooks") and rule.body
+        else rule.body
+    )
+    body = {"body": good, "media_type": "application/json"} if good else {}
     assert send(operation.Case(path_parameters=real, **body)) < 300
     fuzz()
 

@@ -103,5 +103,9 @@ def test_a_key_that_the_config_map_lacks():
 
 
 def test_a_reference_to_another_jobs_copy_draws_a_warning():
-    warnings = check(edited({"metadata.uid": "a"}, mounting(f"code-{IDENTITY.job}"))).warnings
+    mounted = {
+        f"{POD}.volumes[1].name": "code",
+        f"{MAIN}.volumeMounts[1]": {"name": "code", "mountPath": "/code"},
+    }
+    warnings = check(edited({"metadata.uid": "a"} | mounted, mounting(f"code-{IDENTITY.job}"))).warnings
     assert found(warnings) == [(f"{POD}.volumes[1].configMap.name", "copied_config_map")]

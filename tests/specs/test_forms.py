@@ -30,7 +30,7 @@ def test_the_least_is_one_master_with_its_command_intact():
     checked = check(LEAST | {"cpu": "", "queue": None})
     (master,) = checked.plan.roles
     assert master.template["spec"]["containers"][0]["command"] == ["sh", "-c", LEAST["command"]]
-    assert checked.warnings == []
+    assert found(checked.warnings) == [("cpu", "no_requests")]
 
 
 def test_every_field_lands_in_the_manifest():

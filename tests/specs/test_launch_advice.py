@@ -82,7 +82,11 @@ WARNED = {
         "no_rendezvous",
     ),
     **{
-        name: (edited(ALONE | {LIMITS: {"cpu": 1, name: 1}}), f"{LIMITS}.{name}", "unknown_device")
+        name: (
+            edited(ALONE | {LIMITS: {"cpu": 1, "memory": "1Gi", name: 1}}),
+            f"{LIMITS}.{name}",
+            "unknown_device",
+        )
         for name in ("nvidia.com/gpus", "nvidia.com/GPU", "nvidia/gpu", "nvida.com/gpu")
     },
     "the-whole-jobs-gpus": (

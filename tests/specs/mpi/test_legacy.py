@@ -146,12 +146,14 @@ def test_explicit_values_win():
     ("version", "winner", "loser"),
     [
         (KUBEDL, "All", "spec.runPolicy.cleanPodPolicy"),
-        (V1, "None", "spec.cleanPodPolicy"),
-        (V1ALPHA2, "None", "spec.cleanPodPolicy"),
+        (V1, "Running", "spec.cleanPodPolicy"),
+        (V1ALPHA2, "Running", "spec.cleanPodPolicy"),
     ],
 )
 def test_which_clean_pod_policy_wins(version, winner, loser):
-    checked = check(mpi_job({"spec.cleanPodPolicy": "All", "spec.runPolicy.cleanPodPolicy": "None"}, version))
+    checked = check(
+        mpi_job({"spec.cleanPodPolicy": "All", "spec.runPolicy.cleanPodPolicy": "Running"}, version)
+    )
     assert checked.plan.run.clean_pods == winner
     assert found(checked.warnings) == [(loser, "overridden")]
 

@@ -28,7 +28,7 @@ SHARED_MEMORY = {
 
 
 def runs(script):
-    return SHARED_MEMORY | {f"{MAIN}.command": shell(script)}
+    return SHARED_MEMORY | {f"{MAIN}.command": shell(script), f"{MAIN}.resources.requests.cpu": 1}
 
 
 def on(event, action):
