@@ -10,7 +10,7 @@ import uuid
 from jobsvc.client import Client
 
 # Stands in for training. Its best settings are a rate of 0.01 and a batch of 64.
-TRAIN = """awk -v r="$RATE" -v b="$BATCH" 'BEGIN { print "loss", 0.1 + log(r / 0.01)^2 + log(b / 64)^2 }'"""
+TRAIN = """awk -v r="$RATE" -v b="$BATCH" 'BEGIN { print "loss", (r/0.01 + 0.01/r + b/64 + 64/b) / 40 }'"""
 
 sweep = f"sweep-{uuid.uuid4().hex[:6]}"
 grid = list(itertools.product([0.0001, 0.001, 0.01, 0.1, 1.0], [16, 32, 64, 128]))

@@ -125,11 +125,12 @@ def follow_to_the_end(client: Client, job: JobSummary) -> JobSummary:
     """Shows why the job waits, then its log. After a suspension it does both again."""
     under_way = ("starting", "running")
     shown = 0  # The last attempt whose log has been shown.
+    (job,) = watch(client, [job], HAS_RUN)
     while True:
-        (job,) = watch(client, [job], ["running"])
         if job.attempt > shown:
             write_log(_narrated(client, job, {}))
             job = client.wait(job, until=["suspended", "queued", *under_way])
             shown = job.attempt - 1 if job.state in under_way else job.attempt
         if job.finished:
             return job
+        (job,) = watch(client, [job], ["running"])

@@ -130,7 +130,7 @@ def failure(job: Job, *, with_log: bool = True) -> Iterator[str]:
     yield printable(f"{INDENT}Pod {first.pod} ({', '.join(filter(None, facts)) or 'never started'}){doubt}")
     if with_log:
         yield from (f"{INDENT}| {last_drawn(line)}" for line in first.last_lines)
-    if first.hint:
+    if first.hint.lower() not in job.message.lower():
         yield printable(f"{INDENT}{first.hint}")
     yield printable(f"{INDENT}Its whole log: jobsvc logs {job.name} --pod {first.pod}")
 
@@ -147,7 +147,7 @@ def _preview(job: DryRun) -> list[str]:
     facts = {
         "Backend": job.backend,
         "Resources": pairs(job.resources),
-        "Would be": f"{job.state}: {job.message}",
+        "If sent": job.message,
     }
     return [
         f"{printable(job.kind)} {paint(job.name, bold=True)} is valid (dry run: nothing was submitted)",
