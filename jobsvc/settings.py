@@ -245,6 +245,8 @@ CELERY_TASK_ROUTES = {"notify": {"queue": "webhooks"}, "archive": {"queue": "arc
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_TIME_LIMIT = 300
+# With the default of 4, a busy machine has each replacement for a dead worker process killed as it starts.
+CELERY_WORKER_PROC_ALIVE_TIMEOUT = 60
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 # Keeps a worker's database connection between tasks; workers/tasks.py drops a broken one.
