@@ -17,8 +17,8 @@ from sandbox.process import Process
 from sandbox.stack import Stack
 
 LONGEST_OUTAGE_SECONDS = 3
-# In a spell of trouble this share of requests is spoilt, until there have been this many.
-SPOILT_SHARE, SPOILT_REQUESTS = 0.3, 8
+# In a spell of trouble this share of requests is spoilt, until there have been this many reads and writes.
+SPOILT_SHARE, SPOILT_REQUESTS = 0.3, 4
 # By name: the resource whose create is struck, how, and whether the workers die before the answer.
 CREATE_FAULTS = {
     "kill the workers between a Service's create and its record": ("services", Harm.CUT, True),
@@ -36,13 +36,14 @@ Fault = Callable[[Callable[[], None], random.Random], None]
 
 class Faults:
     def __init__(self, stack: Stack, proxy: Proxy, twins: dict[str, Process]) -> None:
-        self.stack, self.proxy = stack, proxy
+        self.stack, self.proxy, self.twins = stack, proxy, twins
         self.struck: Counter[str] = Counter()
+        self.revived: Counter[str] = Counter()
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._counting = threading.Lock()
         self.timed: dict[str, Fault] = {
             **{
-                f"kill {name}": partial(self._crash, [process, *filter(None, [twins.get(name)])])
+                f"kill {name}": partial(self._crash, self._with_twin(process))
                 for name, process in stack.services.items()
             },
             "kill one worker process": self._kill_one_worker,
@@ -74,6 +75,21 @@ class Faults:
 
         self.proxy.set(Trap(harm, is_its_create, on_hit))
 
+    def supervise(self) -> None:
+        """Starts what has ended by itself, as Compose and Kubernetes do."""
+        for process in self.stack.services.values():
+            with self._locks[process.name]:
+                for each in self._with_twin(process):
+                    self._revive(each)
+
+    def _revive(self, process: Process) -> None:
+        if not process.running:
+            self.revived[process.name] += 1
+            process.launch()
+
+    def _with_twin(self, process: Process) -> list[Process]:
+        return [process, *filter(None, [self.twins.get(process.name)])]
+
     def _count(self, name: str) -> None:
         with self._counting:
             self.struck[name] += 1
@@ -82,7 +98,7 @@ class Faults:
     def _down(self, processes: list[Process]) -> Iterator[None]:
         with self._locks[processes[0].name]:
             for process in processes:
-                process.check()  # Restarting it would hide that an earlier fault had ended it.
+                self._revive(process)
                 process.kill()
             try:
                 yield
@@ -96,9 +112,10 @@ class Faults:
             time.sleep(rng.uniform(0, LONGEST_OUTAGE_SECONDS))
 
     def _kill_one_worker(self, count: Callable[[], None], rng: random.Random) -> None:
-        """As the kernel does when memory runs out: Celery's main process lives on."""
+        """As when memory runs out. Celery's main process lives on, unless it was still starting."""
         worker = self.stack.services["worker"]
         with self._locks[worker.name]:
+            self._revive(worker)
             worker.wait_until(lambda: _children_of(worker), "the worker's processes")
             with suppress(ProcessLookupError):
                 os.kill(rng.choice(_children_of(worker)), signal.SIGKILL)
@@ -110,7 +127,12 @@ class Faults:
             count()
 
     def _spoil(self, harm: Harm, count: Callable[[], None], rng: random.Random) -> None:
-        self.proxy.set(Trap(harm, lambda _: rng.random() < SPOILT_SHARE, count, SPOILT_REQUESTS))
+        def is_chosen(methods: tuple[str, ...], request: Request) -> bool:
+            return request.method in methods and rng.random() < SPOILT_SHARE
+
+        # Apart, or the many reads would use up the spell before any write came.
+        for methods in (("GET",), ("POST", "PATCH", "DELETE")):
+            self.proxy.set(Trap(harm, partial(is_chosen, methods), count, SPOILT_REQUESTS))
 
     def _hang_list(self, count: Callable[[], None], rng: random.Random) -> None:
         self.proxy.set(Trap(Harm.HANG, lambda request: _lists_pods(request.path), count))

@@ -13,6 +13,8 @@ class Result:
     violations: dict[str, list[str]]
     # By fault, also those that never struck.
     struck: dict[str, int]
+    # The processes that ended without being killed.
+    revived: dict[str, int]
     retries: int
     fault_seconds: float
     recovery_seconds: float
@@ -34,6 +36,7 @@ def summary(result: Result) -> str:
     lines = [
         f"Faults for {result.fault_seconds:.0f} s; all work was done {result.recovery_seconds:.0f} s later",
         *(f"{count:6}  {name}{'' if count else ' (NEVER STRUCK)'}" for name, count in result.struck.items()),
+        f"Ended by themselves and were restarted: {_counts(result.revived) or 'none'}",
         f"Jobs: {_counts(ends)}",
         f"Acknowledged: {_counts(actions)}; {result.retries} requests were sent again",
         f"Seen in the cluster: {_counts(created)}",

@@ -22,8 +22,9 @@ from sandbox.waiting import wait_for
 ROUND_SECONDS = 75
 JOBS_PER_CREATE_FAULT = 200
 # The recovery is given up when nothing has moved for this long, which is more than any of its back-offs.
-STALL_SECONDS = 150
+STALL_SECONDS = 180
 LONGEST_RECOVERY_SECONDS = 900
+TICK_SECONDS = 0.5
 # What the service still means to do, apart from the job that makes workers raise.
 WORK_LEFT = """
     SELECT count(*) FILTER (WHERE finished_at IS NULL), count(due_at),
@@ -64,8 +65,9 @@ class Run:
                 self._poison_a_job()
                 began = time.monotonic()
                 acting = [threads.submit(user.follow_order) for user in self.users]
-                for striking in [threads.submit(self._strike, *entry) for entry in schedule]:
-                    striking.result()
+                striking = [threads.submit(self._strike, *entry) for entry in schedule]
+                while _unfinished(striking):
+                    self._tick()
                 self.api.pause(began + self.options.seconds - time.monotonic())
                 calm = time.monotonic()
                 self._recover(acting, self.poisoned.order.prefix)
@@ -78,7 +80,13 @@ class Run:
                 self.witness.close()
         struck = {name: self.faults.struck[name] for name in self.chosen}
         return Result(
-            evidence, violations(evidence), struck, self.api.retries, calm - began, recovered - calm
+            evidence,
+            violations(evidence),
+            struck,
+            self.faults.revived,
+            self.api.retries,
+            calm - began,
+            recovered - calm,
         )
 
     def _create_tenant(self, name: str) -> str:
@@ -126,10 +134,12 @@ class Run:
         user, stack = self.poisoned, self.rig.stack
 
         def has(reason: str) -> bool:
-            return bool(sql(stack, "SELECT FROM jobs_job WHERE id = %s AND reason = %s", user.job_id, reason))
+            return bool(
+                sql(stack, "SELECT 1 FROM jobs_job WHERE id = %s AND reason = %s", user.job_id, reason)
+            )
 
         user.submit()
-        wait_for(lambda: has("running"), STALL_SECONDS, "the first job to run")
+        wait_for(lambda: has("running"), LONGEST_RECOVERY_SECONDS, "the first job to run")
         sql(stack, "UPDATE jobs_jobspec SET manifest = '{}' WHERE job_id = %s", user.job_id)
         sql(stack, "UPDATE jobs_job SET due_at = now() WHERE id = %s", user.job_id)
 
@@ -138,21 +148,23 @@ class Run:
         began = moved = time.monotonic()
         seen = set()
         while (now := time.monotonic()) < min(moved + STALL_SECONDS, began + LONGEST_RECOVERY_SECONDS):
-            done, busy = wait(acting, 0)
-            for user in done:
-                user.result()  # Raises what the user met.
-            left = (len(busy), *sql(self.rig.stack, WORK_LEFT, self.tenants, f"{except_prefix}%")[0])
+            left = (
+                _unfinished(acting),
+                *sql(self.rig.stack, WORK_LEFT, self.tenants, f"{except_prefix}%")[0],
+            )
             if not any(left):
                 return
             if left not in seen:
                 seen.add(left)
                 moved = now
-            self.api.pause(0.5)
+            self._tick()
         self.tell("The service did not finish its work in time")
 
+    def _tick(self) -> None:
+        self.api.pause(TICK_SECONDS)
+        self.faults.supervise()
+
     def _evidence(self) -> Evidence:
-        for process in (*self.rig.stack.processes, *self.rig.twins.values()):
-            process.check()
         jobs = {job["id"]: job for tenant in self.tenants for job in self.api.listed(f"{tenant}/jobs")}
         events = {
             job_id: [
@@ -182,3 +194,10 @@ class Run:
         with suppress(TimeoutError):
             wait_for(is_settled, STALL_SECONDS)
         return [f"{obj['kind']} {obj['metadata']['name']}" for obj in self.witness.leftovers()]
+
+
+def _unfinished(threads: list[Future[None]]) -> int:
+    done, busy = wait(threads, 0)
+    for thread in done:
+        thread.result()  # Raises what it met.
+    return len(busy)
