@@ -105,7 +105,8 @@ def stamp():
 def bench(transactional_db, control_plane, tenant, owner, settings, tmp_path):
     folder = settings.STORAGES["default"] | {"OPTIONS": {"location": tmp_path / "job-logs"}}
     settings.STORAGES = settings.STORAGES | {"default": folder}
-    Cluster.objects.update(kubeconfig=str(control_plane.service_kubeconfig))
+    # Other tests leave CRDs on this control plane.
+    Cluster.objects.update(kubeconfig=str(control_plane.service_kubeconfig), backend=Cluster.Backend.PODS)
     Tenant.objects.filter(pk=tenant.pk).update(namespace=f"jobsvc-{uuid.uuid4().hex[:8]}")
     tenant = Tenant.objects.get(pk=tenant.pk)
     wait_for(lambda: prepare_namespace(tenant), 60, "the namespace")

@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 
 # After this long the task makes way for those of other clusters.
 TASK_SECONDS = 5
+# How soon a task that is busy with one tenant's burst notices another's job.
+REREAD_SECONDS = 0.2
 LONGEST_BACKOFF_SECONDS = 60
 
 
@@ -40,9 +42,12 @@ def drive_cluster(cluster_id: int) -> None:
         if not is_ours:
             return
         stop_at, took_turn = time.monotonic() + TASK_SECONDS, True
+        waiting, reread_at = list[Tenant](), 0.0
         while took_turn and time.monotonic() < stop_at:
             took_turn = False
-            for tenant in tenants.all():
+            if time.monotonic() > reread_at:
+                waiting, reread_at = list(tenants.all()), time.monotonic() + REREAD_SECONDS
+            for tenant in waiting:
                 if turn := Turn.claim(tenant):
                     took_turn = True
                     with logged_with(job_id=str(turn.job.id)):

@@ -11,9 +11,9 @@ from jobsvc.specs.findings import Json
 from jobsvc.specs.identity import Identity
 from jobsvc.specs.plan import Role
 from jobsvc.specs.render import Rendering, owned_by, render_job, resource_of
-from jobsvc.specs.target import POD
+from jobsvc.specs.target import POD, Resource
 from jobsvc.tenants.models import Installation, Tenant
-from workers.observations import record_seen
+from workers.observations import record_created, record_seen
 from workers.turn import Turn
 
 
@@ -25,6 +25,8 @@ class NameTakenError(Exception):
 class Launcher:
     def __init__(self, turn: Turn, attempt: Attempt) -> None:
         self.turn, self.attempt = turn, attempt
+        # What an earlier turn made may have moved on since, and has to be judged in another turn.
+        self.has_adopted = False
 
     @cached_property
     def identity(self) -> Identity:
@@ -42,7 +44,7 @@ class Launcher:
             # Its namespace may have been deleted.
             Tenant.objects.filter(pk=turn.tenant.pk).update(namespace_ready=False)
             raise
-        record_seen(turn.cluster, self.attempt.owner_resource, [created])
+        self._record(self.attempt.owner_resource, [created])
 
     def create_companions(self, owner: ClusterObject) -> None:
         for companion in self.rendering.companions:
@@ -57,7 +59,13 @@ class Launcher:
                 if not self.turn.has_time():
                     break
         finally:
-            record_seen(self.turn.cluster, POD, created)
+            self._record(POD, created)
+
+    def _record(self, resource: Resource, objects: list[Json]) -> None:
+        if self.has_adopted:
+            record_seen(self.turn.cluster, resource, objects)
+        else:
+            record_created(self.turn.cluster, self.attempt, resource, objects)
 
     def _owned_by(self, owner: ClusterObject, obj: Json) -> Json:
         return owned_by(obj, self.rendering.owner | {"metadata": {"name": owner.name, "uid": owner.uid}})
@@ -72,4 +80,5 @@ class Launcher:
                 raise
             if not self.identity.labels.items() <= existing["metadata"].get("labels", {}).items():
                 raise NameTakenError(existing) from None
+            self.has_adopted = True
             return existing

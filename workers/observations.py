@@ -59,8 +59,14 @@ def record_seen(
     cluster: Cluster, resource: Resource, objects: Collection[Json], deleted: Collection[str] = ()
 ) -> list[Json]:
     """Stores the objects; those with a UID in `deleted` are gone. Returns the ones of unknown jobs."""
+    if not objects:
+        return []
     keys = [attempt_key(obj) for obj in objects]
-    candidates = Attempt.objects.filter(job__in={key[0] for key in keys if key}).select_related("job__tenant")
+    candidates = (
+        Attempt.objects.filter(job__in={key[0] for key in keys if key})
+        .select_related("job__tenant")
+        .only("number", "owner", "job__name", "job__tenant__namespace", "job__tenant__cluster")
+    )
     attempts = {(attempt.job_id, attempt.number): attempt for attempt in candidates}
     rows, unknown, now = [], [], timezone.now()
     for key, obj in zip(keys, objects, strict=True):
@@ -75,12 +81,25 @@ def record_seen(
                 # One object that we cannot read must not hide the rest of the cluster.
                 logger.exception("A %s of job %s could not be read", resource.kind, attempt.job_id)
     if rows:
-        with transaction.atomic(), connection.cursor() as cursor:
-            cursor.execute(UPSERT, [json.dumps(rows, default=str)])
+        with transaction.atomic():
+            changed = _upsert(rows)
             if resource == POD:
                 record_runs(cluster.id, (Pod.from_json(row["state"]) for row in rows))
-            make_due(cluster, {attempt_id for (attempt_id,) in cursor.fetchall()})
+            make_due(cluster, changed)
     return unknown
+
+
+def record_created(cluster: Cluster, attempt: Attempt, resource: Resource, objects: Collection[Json]) -> None:
+    """As a create returned them: no news to the turn that made them, and with no logs yet."""
+    if objects:
+        _upsert([_row(cluster, attempt, resource, obj, None) for obj in objects])
+
+
+def _upsert(rows: list[Json]) -> set[int]:
+    """Returns the attempts whose objects have changed."""
+    with connection.cursor() as cursor:
+        cursor.execute(UPSERT, [json.dumps(rows, default=str)])
+        return {attempt_id for (attempt_id,) in cursor.fetchall()}
 
 
 @transaction.atomic

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Iterable
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobsvc.jobs.models import Attempt, ClusterObject
 from jobsvc.specs.gang import pod_finalizer
 from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.target import POD, Resource
+from jobsvc.sql import Prepared, Slot
 from workers.observations import attempt_key, record_gone, record_seen
 from workers.turn import Turn
 
@@ -15,8 +17,13 @@ from workers.turn import Turn
 RECHECK_SECONDS = 1
 
 
+@Prepared
+def _owners_of(attempt: Slot) -> QuerySet[ClusterObject]:
+    return ClusterObject.objects.filter(attempt=attempt).exclude(resource=POD.key).order_by("-id")
+
+
 def find_owner(attempt: Attempt) -> ClusterObject | None:
-    return attempt.cluster_objects.exclude(resource=POD.key).last()
+    return next(iter(_owners_of(attempt.id)), None)
 
 
 def recover_owner(turn: Turn, attempt: Attempt) -> ClusterObject | None:
@@ -77,7 +84,7 @@ def remove_objects(turn: Turn, attempt: Attempt) -> bool:
 def remove_strays(turn: Turn) -> None:
     """Deletes objects that turned up after their attempt was removed: a create that was answered late."""
     removed = {attempt.id: attempt for attempt in turn.attempts if attempt.removed_at}
-    for stray in ClusterObject.objects.filter(attempt__in=removed, gone_at=None):
+    for stray in ClusterObject.objects.filter(attempt__in=removed, gone_at=None) if removed else ():
         resource = POD if stray.resource == POD.key else removed[stray.attempt_id].owner_resource
         if turn.has_time() and not _delete(turn, resource, stray.name, stray.uid):
             record_gone(turn.cluster, [stray.uid])

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from datetime import timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobsvc.cluster.errors import InvalidError, MissingError, RefusedError
@@ -15,6 +16,7 @@ from jobsvc.specs.status.scene import Obstacle
 from jobsvc.specs.status.verdict import Phase, Verdict
 from jobsvc.specs.status.waiting import find_obstacle, slow_from, still_starting
 from jobsvc.specs.target import Backend
+from jobsvc.sql import Prepared, Slot
 from jobsvc.tenants.namespaces import prepare_namespace
 from workers.evidence import logs_are_stored
 from workers.launching import Launcher, NameTakenError
@@ -49,6 +51,11 @@ def _deadline_passed(job: Job) -> bool:
     return job.deadline_at is not None and job.deadline_at <= timezone.now()
 
 
+@Prepared
+def _leftovers_named(tenant: Slot, name: Slot) -> QuerySet[Attempt]:
+    return Attempt.objects.filter(job__tenant=tenant, job__name=name, removed_at=None)
+
+
 def _begin_attempt(turn: Turn) -> Attempt | None:
     job, now = turn.job, timezone.now()
     if not all(attempt.removed_at or wind_down(turn, attempt, discard=True) for attempt in turn.attempts):
@@ -59,8 +66,7 @@ def _begin_attempt(turn: Turn) -> Attempt | None:
     if waits_for_resource_quota(turn):
         return None
     # Finished jobs of the same name have had their evidence stored, and are in the way.
-    namesakes = Attempt.objects.filter(job__tenant=turn.tenant, job__name=job.name, removed_at=None)
-    if not all(remove_objects(turn, attempt) for attempt in namesakes):
+    if not all(remove_objects(turn, attempt) for attempt in _leftovers_named(turn.tenant.id, job.name)):
         turn.report(
             State.STARTING, "clearing_leftovers", "Waiting for an earlier job's objects of this name to go."
         )
@@ -111,7 +117,9 @@ def _launch_and_judge(turn: Turn, attempt: Attempt) -> None:
         progress = judge_pods(turn.plan, pods)
         verdict = _unless_deleted(turn, owner, progress.verdict)
         if verdict.phase in (Phase.STARTING, Phase.RUNNING):
-            launcher.create_pods(owner, progress.create)
+            if progress.create:
+                launcher.create_pods(owner, progress.create)
+                pods = attempt.pods()
             if progress.delete and logs_are_stored(turn, attempt, progress.delete):
                 make_way(turn, progress.delete)
 

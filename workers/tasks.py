@@ -1,5 +1,8 @@
 """Celery's tasks. Each only says where to look, so any may be lost, repeated or cut off."""
 
+from collections.abc import Sequence
+
+from celery import Task
 from celery.signals import task_prerun
 from django.db import close_old_connections
 from django.db.models import Exists, OuterRef
@@ -10,7 +13,7 @@ from jobsvc.jobs.admission import admit_jobs
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.states import State
 from jobsvc.jobs.usage.metering import meter_active_jobs
-from jobsvc.jobs.wake import wake
+from jobsvc.jobs.wake import mark_taken, wake
 from jobsvc.tenants.models import Cluster, Tenant
 from workers.archiving import archive_cluster, clusters_with_due_logs
 from workers.driving import drive_cluster, tenants_with_work
@@ -49,5 +52,6 @@ def survey() -> None:
 
 
 @task_prerun.connect
-def drop_broken_connections(**signal: object) -> None:
+def begin_task(task: "Task[..., None]", args: Sequence[object], **signal: object) -> None:
+    mark_taken(task.name, args)
     close_old_connections()

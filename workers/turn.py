@@ -18,6 +18,7 @@ from jobsvc.jobs.models import Attempt, Job
 from jobsvc.jobs.states import State
 from jobsvc.jobs.transitions import change_state
 from jobsvc.specs.plan import Plan
+from jobsvc.sql import Prepared, Slot
 from jobsvc.tenants.models import Tenant
 
 
@@ -29,6 +30,24 @@ def due_jobs() -> QuerySet[Job]:
     return Job.objects.filter(Q(lease_until=None) | Q(lease_until__lt=Now()), due_at__lte=Now())
 
 
+@Prepared
+def _next_due(tenant: Slot) -> QuerySet[Job]:
+    due = due_jobs().filter(tenant=tenant).order_by("due_at")
+    with_spec = due.select_related("spec").defer("spec__source", "spec__changes", "spec__warnings")
+    return with_spec.select_for_update(no_key=True, skip_locked=True, of=("self",))[:1]
+
+
+@Prepared
+def _lock_if_unchanged(pk: Slot, lease: Slot, state: Slot, outcome: Slot) -> QuerySet[Job, tuple[uuid.UUID]]:
+    unchanged = Job.objects.filter(pk=pk, lease=lease, state=state, outcome=outcome)
+    return unchanged.select_for_update(no_key=True).values_list("pk")
+
+
+@Prepared
+def _attempts_of(job: Slot) -> QuerySet[Attempt]:
+    return Attempt.objects.filter(job=job)
+
+
 class Turn:
     def __init__(self, job: Job) -> None:
         self.job, self.tenant, self.cluster = job, job.tenant, job.tenant.cluster
@@ -38,8 +57,7 @@ class Turn:
     @classmethod
     def claim(cls, tenant: Tenant) -> "Turn | None":
         with transaction.atomic():
-            due = due_jobs().filter(tenant=tenant).order_by("due_at")
-            job = due.select_for_update(no_key=True, skip_locked=True).first()
+            (job,) = _next_due(tenant.id) or [None]
             if job is None:
                 return None
             job.tenant, job.lease = tenant, uuid.uuid4()
@@ -62,15 +80,17 @@ class Turn:
         else:
             retry_at = Now() + timedelta(seconds=retry_in)
             fields = {"due_at": retry_at, "lease_until": retry_at, "failed_turns": F("failed_turns") + 1}
-        Job.objects.filter(pk=self.job.pk, lease=self.job.lease).update(lease=None, **fields)
+        job = Job.objects.filter(pk=self.job.pk)
+        if not job.filter(lease=self.job.lease).update(lease=None, **fields):
+            # The lease ran out, and whoever came after us has not seen what we may have created since.
+            job.update(due_at=Now())
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
         """A transaction that holds the job's lock, if the job is still ours and as we read it."""
         job = self.job
         with transaction.atomic():
-            unchanged = Job.objects.filter(pk=job.pk, lease=job.lease, state=job.state, outcome=job.outcome)
-            if not unchanged.select_for_update(no_key=True).values_list("pk"):
+            if not _lock_if_unchanged(job.pk, job.lease, str(job.state), str(job.outcome)):
                 raise TurnOverError
             yield
 
@@ -116,4 +136,7 @@ class Turn:
 
     @cached_property
     def attempts(self) -> list[Attempt]:
-        return list(self.job.attempts.all())
+        attempts = _attempts_of(self.job.id) if self.job.attempt else []
+        for attempt in attempts:
+            attempt.job = self.job
+        return attempts

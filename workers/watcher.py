@@ -56,7 +56,8 @@ class Stream(threading.Thread):
         while not self.retired.is_set():
             for event, obj in client.watch(self.resource, labels=self.selector, version=version):
                 version = obj["metadata"]["resourceVersion"]
-                if event != "BOOKMARK":
+                # A new object says nothing yet, and mostly a worker has just made and recorded it.
+                if event not in ("BOOKMARK", "ADDED"):
                     self.changes.put((self, event, obj))
 
 

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -6,9 +8,12 @@ from rest_framework import serializers
 from api.serializers.common import FindingSerializer, Input
 from jobsvc.jobs.models import Failure, Job
 from jobsvc.jobs.queries import find_failure
+from jobsvc.jobs.standing import standings
 from jobsvc.jobs.states import State
 from jobsvc.jobs.timeline import Entry, Source
+from jobsvc.specs.findings import Json
 from jobsvc.specs.status.pods import Pod
+from jobsvc.tenants.models import Tenant
 
 
 class JobSummarySerializer(serializers.ModelSerializer[Job]):
@@ -18,9 +23,9 @@ class JobSummarySerializer(serializers.ModelSerializer[Job]):
     namespace = serializers.CharField(source="tenant.namespace")
     resources = serializers.DictField(child=serializers.CharField())
     labels = serializers.DictField(child=serializers.CharField(allow_blank=True))
-    reason = serializers.SerializerMethodField(help_text="A stable code.")
-    message = serializers.SerializerMethodField()
-    queue_position = serializers.SerializerMethodField()
+    reason = serializers.CharField(help_text="A stable code.")
+    message = serializers.CharField()
+    queue_position = serializers.IntegerField(allow_null=True)
 
     class Meta:
         model = Job
@@ -30,16 +35,6 @@ class JobSummarySerializer(serializers.ModelSerializer[Job]):
             *("resources", "labels", "priority", "depends_on"),
             *("created_at", "started_at", "deadline_at", "finished_at"),
         ]
-
-    def get_reason(self, job: Job) -> str:
-        return str(self.context["standings"][job.id].reason)
-
-    def get_message(self, job: Job) -> str:
-        return str(self.context["standings"][job.id].message)
-
-    def get_queue_position(self, job: Job) -> int | None:
-        position: int | None = self.context["standings"][job.id].queue_position
-        return position
 
 
 class FailureSerializer(serializers.ModelSerializer[Failure]):
@@ -79,13 +74,12 @@ class JobSerializer(JobSummarySerializer):
 
 
 class DryRunSerializer(JobSerializer):
-    objects = serializers.SerializerMethodField(help_text="What would be created in the cluster.")
+    objects = serializers.ListField(
+        child=serializers.DictField(), help_text="What would be created in the cluster."
+    )
 
     class Meta(JobSerializer.Meta):
         fields = [*JobSerializer.Meta.fields, "objects"]
-
-    def get_objects(self, job: Job) -> list[dict[str, Any]]:
-        return list(self.context["objects"][job.id])
 
 
 class SubmitQuery(Input):
@@ -139,3 +133,14 @@ class PodSerializer(serializers.Serializer[Pod]):
     created_at = serializers.DateTimeField()
     gone_at = serializers.DateTimeField(allow_null=True)
     containers = ContainerSerializer(many=True)
+
+
+def show_jobs(serializer: type[JobSummarySerializer], tenant: Tenant, jobs: Sequence[Job]) -> list[Json]:
+    found = standings(tenant, jobs)
+    return [_shared(serializer).to_representation(job) | vars(found[job.id]) for job in jobs]
+
+
+@cache
+def _shared(serializer: type[JobSummarySerializer]) -> JobSummarySerializer:
+    """Making a serializer's fields takes longer than storing a job."""
+    return serializer()

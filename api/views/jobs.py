@@ -18,12 +18,12 @@ from api.serializers.jobs import (
     JobSummarySerializer,
     PodSerializer,
     SubmitQuery,
+    show_jobs,
 )
 from api.views.base import IDEMPOTENCY_KEY, JobView, PageQuery, TenantView, results_of
 from jobsvc.jobs import actions
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.queries import JobFilter, find_attempt, shown_pods, visible_jobs
-from jobsvc.jobs.standing import standings
 from jobsvc.jobs.submitting import dry_run, submit_job, submit_jobs
 from jobsvc.jobs.timeline import timeline
 from jobsvc.specs.reading import MAX_BYTES
@@ -37,17 +37,13 @@ FILTERS = [
 
 
 def show(access: Access, jobs: Sequence[Job]) -> Any:
-    return JobSerializer(jobs, many=True, context={"standings": standings(access.tenant, jobs)}).data
+    return show_jobs(JobSerializer, access.tenant, jobs)
 
 
 def show_dry_run(access: Access, text: str, *, bulk: bool) -> Any:
     previews = dry_run(access, text, bulk=bulk)
-    jobs = [job for job, _ in previews]
-    context = {
-        "standings": standings(access.tenant, jobs),
-        "objects": {job.id: objs for job, objs in previews},
-    }
-    return DryRunSerializer(jobs, many=True, context=context).data
+    shown = show(access, [job for job, _ in previews])
+    return [job | {"objects": objects} for job, (_, objects) in zip(shown, previews, strict=True)]
 
 
 def created(access: Access, job: Job) -> Response:
@@ -59,8 +55,14 @@ def idempotency_key(request: Request) -> str:
     return request.headers.get(IDEMPOTENCY_KEY.name, "")
 
 
+class SubmitView(TenantView):
+    @property
+    def is_dry_run(self) -> bool:
+        return bool(self.request.query_params and self.query(SubmitQuery)["dry_run"])
+
+
 @extend_schema(tags=["jobs"])
-class Jobs(TenantView):
+class Jobs(SubmitView):
     @extend_schema(
         operation_id="list_jobs", parameters=[*FILTERS, PageQuery], responses=results_of(JobSummarySerializer)
     )
@@ -70,8 +72,8 @@ class Jobs(TenantView):
         if not filters.is_valid():
             raise translate_validation(filters.errors)
         jobs, next_url = self.page(filters.qs, "-created_at", "-id")
-        return self.listing(
-            JobSummarySerializer, jobs, next_url, standings=standings(self.access.tenant, jobs)
+        return Response(
+            {"results": show_jobs(JobSummarySerializer, self.access.tenant, jobs), "next": next_url}
         )
 
     @extend_schema(
@@ -83,13 +85,13 @@ class Jobs(TenantView):
     def post(self, request: Request, tenant: str) -> Response:
         """Submits a manifest or a short form, with any ConfigMaps that it refers to."""
         text = read_jobs(request)
-        if self.query(SubmitQuery)["dry_run"]:
+        if self.is_dry_run:
             return Response(show_dry_run(self.access, text, bulk=False)[0])
         return created(self.access, submit_job(self.access, text, idempotency_key=idempotency_key(request)))
 
 
 @extend_schema(tags=["jobs"])
-class Bulk(TenantView):
+class Bulk(SubmitView):
     @extend_schema(
         operation_id="submit_jobs",
         request=MANIFEST,
@@ -99,7 +101,7 @@ class Bulk(TenantView):
     def post(self, request: Request, tenant: str) -> Response:
         """Submits a JSON array or multi-document YAML: all of the jobs, or none."""
         text = read_jobs(request, MAX_BYTES)
-        if self.query(SubmitQuery)["dry_run"]:
+        if self.is_dry_run:
             return Response({"results": show_dry_run(self.access, text, bulk=True), "next": None})
         jobs = submit_jobs(self.access, text, idempotency_key=idempotency_key(request))
         return Response({"results": show(self.access, jobs), "next": None}, 201)

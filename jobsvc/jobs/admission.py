@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.queueing import Turnstile, describe, lacking, needs_of
 from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, State
 from jobsvc.jobs.transitions import change_state
+from jobsvc.specs.findings import Json
 from jobsvc.specs.resources import Amounts, add_up, parse_amounts
+from jobsvc.sql import Prepared, Slot
 from jobsvc.tenants.models import Tenant
 
 # Bounds how long the tenant's lock, and those of the jobs, are held.
@@ -35,8 +37,18 @@ def queue_of(tenant: Tenant) -> QuerySet[Job]:
 
 
 def quota_in_use(tenant: Tenant) -> Amounts:
-    holding = tenant.jobs.filter(state__in=HOLDING_QUOTA).values_list("resources", flat=True)
-    return add_up(*map(needs_of, holding))
+    return add_up(
+        *(
+            {name: amount * count for name, amount in needs_of(size).items()}
+            for size, count in _sizes(tenant.id)
+        )
+    )
+
+
+@Prepared
+def _sizes(tenant: Slot) -> QuerySet[Job, tuple[Json, int]]:
+    holding = Job.objects.filter(tenant=tenant, state__in=HOLDING_QUOTA)
+    return holding.values("resources").annotate(count=Count("*")).values_list("resources", "count")
 
 
 def admit_jobs(tenant_id: int) -> None:
@@ -51,11 +63,19 @@ def foresee(tenant: Tenant, job: Job) -> Decision:
     return decision
 
 
+@Prepared
+def _locked(tenant: Slot) -> QuerySet[Tenant]:
+    return (
+        Tenant.objects.select_for_update(no_key=True, of=("self",))
+        .select_related("cluster")
+        .filter(pk=tenant)
+    )
+
+
 @transaction.atomic
 def _admit_batch(tenant_id: int) -> bool:
     """Whether there may be more to do."""
-    tenants = Tenant.objects.select_for_update(no_key=True, of=("self",)).select_related("cluster")
-    tenant = tenants.get(pk=tenant_id)
+    (tenant,) = _locked(tenant_id)
     queue = queue_of(tenant).only("tenant", "resources", "depends_on", "reason")
     changes: defaultdict[Decision, list[UUID]] = defaultdict(list)
     changed = 0
@@ -76,7 +96,7 @@ def _decide(tenant: Tenant, queue: list[Job]) -> Iterator[tuple[Job, Decision]]:
     quota = parse_amounts(tenant.quota)
     turnstile = Turnstile(quota, quota_in_use(tenant) if quota and queue else {})
     dependencies = {dependency for job in queue for dependency in job.depends_on}
-    states = dict(tenant.jobs.filter(pk__in=dependencies).values_list("id", "state"))
+    states = dict(tenant.jobs.filter(pk__in=dependencies).values_list("id", "state")) if dependencies else {}
     for job in queue:
         needs = needs_of(job.resources) if quota else {}
         if held := _held_by_dependencies(job.depends_on, states):

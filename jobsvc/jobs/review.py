@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobsvc.jobs.admission import foresee, too_large
@@ -12,10 +13,13 @@ from jobsvc.jobs.states import State
 from jobsvc.specs.findings import ROOT, Finding, Json
 from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, Identity
 from jobsvc.specs.pipeline import Checked, check_job
+from jobsvc.specs.policy import Policy
 from jobsvc.specs.render import render_job
-from jobsvc.specs.resources import count_gpus, format_resources, job_requests, parse_amounts
+from jobsvc.specs.resources import Amounts, count_gpus, format_resources, job_requests, parse_amounts
 from jobsvc.specs.submissions import Submission
+from jobsvc.specs.target import Target
 from jobsvc.specs.trees import json_size
+from jobsvc.sql import Prepared, Slot
 from jobsvc.tenants.access import Access
 from jobsvc.tenants.errors import InvalidError
 from jobsvc.tenants.models import ApprovalRule, Installation, Role, Tenant
@@ -34,16 +38,34 @@ class Review:
     job: Job | None = None
 
 
+@dataclass(frozen=True)
+class Terms:
+    """What all the jobs of one request are judged by."""
+
+    target: Target
+    stored_target: Json
+    policy: Policy
+    rules: list[ApprovalRule]
+    quota: Amounts
+
+
 def review_jobs(access: Access, submissions: Sequence[Submission]) -> list[Review]:
     access.require(Role.SUBMITTER)
-    rules = list(access.tenant.approval_rules.all())
+    tenant = access.tenant
+    target = tenant.target
+    terms = Terms(target, asdict(target), tenant.policy, _rules_of(tenant.id), parse_amounts(tenant.quota))
     reviews, errors = [], 0
     for submission in submissions:
-        reviews.append(review := _review(access, submission, rules))
+        reviews.append(review := _review(access, submission, terms))
         if (errors := errors + len(review.errors)) >= MAX_ERRORS:
             review.errors.append(Finding(ROOT, "too_many_errors", "checking stopped after this job"))
             break
     return reviews
+
+
+@Prepared
+def _rules_of(tenant: Slot) -> QuerySet[ApprovalRule]:
+    return ApprovalRule.objects.filter(tenant=tenant)
 
 
 class PreviewBudget:
@@ -79,10 +101,9 @@ def entry_state(job: Job) -> tuple[State, str, str]:
     return State.QUEUED, "queued", "The job is accepted and about to be considered for launch."
 
 
-def _review(access: Access, submission: Submission, rules: list[ApprovalRule]) -> Review:
-    tenant, caller, target = access.tenant, access.caller, access.tenant.target
-    policy = tenant.policy
-    checked = check_job(submission, target, policy=policy)
+def _review(access: Access, submission: Submission, terms: Terms) -> Review:
+    tenant, caller, policy = access.tenant, access.caller, terms.policy
+    checked = check_job(submission, terms.target, policy=policy)
     plan = checked.plan
     if plan is None:
         return Review(submission, checked, list(checked.errors))
@@ -109,10 +130,10 @@ def _review(access: Access, submission: Submission, rules: list[ApprovalRule]) -
         config_maps=list(checked.config_maps),
         changes=[change.as_json() for change in checked.changes],
         warnings=[warning.as_json() for warning in checked.warnings],
-        target=asdict(target),
+        target=terms.stored_target,
     )
-    _set_first_state(job, rules, count_gpus(requests))
-    return Review(submission, checked, [*_quota_errors(job), *_dependency_errors(job)], job)
+    _set_first_state(job, terms.rules, count_gpus(requests))
+    return Review(submission, checked, [*_quota_errors(job, terms.quota), *_dependency_errors(job)], job)
 
 
 def _set_first_state(job: Job, rules: list[ApprovalRule], gpus: int) -> None:
@@ -125,13 +146,15 @@ def _set_first_state(job: Job, rules: list[ApprovalRule], gpus: int) -> None:
     job.queued_at = timezone.now()
 
 
-def _quota_errors(job: Job) -> Iterator[Finding]:
-    needs, quota = needs_of(job.resources), parse_amounts(job.tenant.quota)
+def _quota_errors(job: Job, quota: Amounts) -> Iterator[Finding]:
+    needs = needs_of(job.resources)
     if over := lacking(needs, quota):
         yield Finding(ROOT / "spec", "exceeds_quota", too_large(needs, quota, over))
 
 
 def _dependency_errors(job: Job) -> Iterator[Finding]:
+    if not job.depends_on:
+        return
     known = set(job.tenant.jobs.filter(pk__in=job.depends_on, deleted_at=None).values_list("id", flat=True))
     for dependency in job.depends_on:
         if dependency not in known:

@@ -1,23 +1,25 @@
 """Accepting jobs: all of a request, or none."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from django.db import IntegrityError, transaction
 
 from jobsvc.jobs.backlog import check_backlog
 from jobsvc.jobs.idempotency import jobs_made_with, new_key
-from jobsvc.jobs.models import IdempotencyKey, Job, JobSpec
+from jobsvc.jobs.models import IdempotencyKey, Job
 from jobsvc.jobs.review import PreviewBudget, Review, preview, review_jobs
 from jobsvc.jobs.states import UNFINISHED
 from jobsvc.jobs.transitions import record_creation
 from jobsvc.jobs.wake import wake
 from jobsvc.specs.findings import ROOT, FieldPath, Finding, InvalidJobError, Json
 from jobsvc.specs.submissions import Submission, read_submissions
+from jobsvc.sql import insert_all
 from jobsvc.tenants.access import Access
 from jobsvc.tenants.audit import audit, audit_entry
 from jobsvc.tenants.errors import ConflictError, InvalidError, ServiceError
-from jobsvc.tenants.models import AuditEntry, Role
+from jobsvc.tenants.models import Role
 
 MAX_BULK_JOBS = 2000
 # A refusal can have thousands of errors; the audit record needs only the gist.
@@ -36,8 +38,9 @@ def submit_jobs(access: Access, text: str, *, idempotency_key: str = "") -> list
 def dry_run(access: Access, text: str, *, bulk: bool = False) -> list[tuple[Job, list[Json]]]:
     """The unsaved jobs, each with the objects that it would get."""
     access.require(Role.SUBMITTER)
-    jobs, budget = _acceptable_jobs(access, _read(text, bulk), bulk), PreviewBudget()
-    return [(job, preview(access.tenant, job, budget)) for job in jobs]
+    reviews = _with_free_names(access, _accepted(access, _read(text, bulk), bulk), bulk)
+    budget = PreviewBudget()
+    return [(review.job, preview(access.tenant, review.job, budget)) for review in reviews if review.job]
 
 
 def _submit(
@@ -49,13 +52,16 @@ def _submit(
         key = new_key(access, idempotency_key, submissions) if idempotency_key else None
         if key and (earlier := jobs_made_with(key)):
             return earlier
-        try:
-            return _store(access, _acceptable_jobs(access, submissions, bulk), key, audit_detail)
-        except ConflictError:
+        reviews = _accepted(access, submissions, bulk)
+        # Names are seldom taken, so they are looked up only when the database has refused one.
+        for _ in range(2):
+            with suppress(IntegrityError):
+                return _store(access, [review.job for review in reviews if review.job], key, audit_detail)
             # What we clashed with may be the same request, sent twice at once.
             if key and (earlier := jobs_made_with(key)):
                 return earlier
-            raise
+            reviews = _with_free_names(access, reviews, bulk)
+        raise ConflictError("name_in_use", "A job of the same name was submitted at the same moment.")
     except ServiceError as refusal:
         errors = [{"field": str(error.path), "code": error.code} for error in refusal.errors[:AUDITED_ERRORS]]
         audit(access.caller, access.tenant, "job.refuse", "", code=refusal.code, errors=errors)
@@ -79,24 +85,28 @@ def _read(text: str, bulk: bool) -> list[Submission]:
     return submissions
 
 
-def _acceptable_jobs(access: Access, submissions: Sequence[Submission], bulk: bool) -> list[Job]:
-    def located(index: int, error: Finding) -> Finding:
-        return replace(error, path=FieldPath((index, *error.path.parts))) if bulk else error
+def _located(index: int, error: Finding, bulk: bool) -> Finding:
+    return replace(error, path=FieldPath((index, *error.path.parts))) if bulk else error
 
+
+def _accepted(access: Access, submissions: Sequence[Submission], bulk: bool) -> list[Review]:
     reviews = review_jobs(access, submissions)
-    if errors := [located(index, error) for index, review in enumerate(reviews) for error in review.errors]:
+    errors = [_located(index, error, bulk) for index, review in enumerate(reviews) for error in review.errors]
+    if errors:
         raise InvalidError(errors)
+    return reviews
+
+
+def _with_free_names(access: Access, reviews: list[Review], bulk: bool) -> list[Review]:
     # A generated name that happens to be taken comes out differently the next time; a given one does not.
     for _ in range(3):
         clashes = _name_clashes(access, reviews)
         if not clashes:
-            return [review.job for review in reviews if review.job]
-        for index, review in zip(
-            clashes, review_jobs(access, [submissions[i] for i in clashes]), strict=True
-        ):
-            reviews[index] = review
+            return reviews
+        again = dict(zip(clashes, review_jobs(access, [reviews[i].submission for i in clashes]), strict=True))
+        reviews = [again.get(index, review) for index, review in enumerate(reviews)]
     errors = [
-        located(index, Finding(ROOT / "metadata" / "name", "name_in_use", _name_in_use(name)))
+        _located(index, Finding(ROOT / "metadata" / "name", "name_in_use", _name_in_use(name)), bulk)
         for index, name in clashes.items()
     ]
     raise ConflictError("name_in_use", errors[0].message, errors)
@@ -120,27 +130,21 @@ def _name_clashes(access: Access, reviews: list[Review]) -> dict[int, str]:
     return clashes
 
 
+@transaction.atomic
 def _store(
     access: Access, jobs: list[Job], key: IdempotencyKey | None, audit_detail: dict[str, str]
 ) -> list[Job]:
     caller, tenant = access.caller, access.tenant
-    try:
-        with transaction.atomic():
-            if key:
-                key.job_ids = [job.id for job in jobs]
-                key.save()
-            # In one order, or two requests with the same names could each wait for the other.
-            Job.objects.bulk_create(sorted(jobs, key=lambda job: job.name))
-            JobSpec.objects.bulk_create((job.spec for job in jobs), batch_size=200)
-            record_creation(jobs, caller.name)
-            AuditEntry.objects.bulk_create(
-                audit_entry(caller, tenant, "job.submit", job.name, id=str(job.id), **audit_detail)
-                for job in jobs
-            )
-            check_backlog(tenant, len(jobs))
-            wake("admit", tenant.id)
-    except IntegrityError:
-        raise ConflictError(
-            "name_in_use", "A job of the same name was submitted at the same moment."
-        ) from None
+    if key:
+        key.job_ids = [job.id for job in jobs]
+        insert_all([key])
+    # In one order, or two requests with the same names could each wait for the other.
+    insert_all(sorted(jobs, key=lambda job: job.name))
+    insert_all(job.spec for job in jobs)
+    record_creation(jobs, caller.name)
+    insert_all(
+        audit_entry(caller, tenant, "job.submit", job.name, id=str(job.id), **audit_detail) for job in jobs
+    )
+    check_backlog(tenant, len(jobs))
+    wake("admit", tenant.id)
     return jobs

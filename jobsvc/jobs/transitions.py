@@ -11,6 +11,7 @@ from jobsvc.jobs.models import Event, Job
 from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, MOVES, State
 from jobsvc.jobs.wake import wake
 from jobsvc.jobs.webhooks.outbox import queue_deliveries
+from jobsvc.sql import insert_all
 
 logger = logging.getLogger(__name__)
 
@@ -48,8 +49,7 @@ def change_state(
 
     tenant = jobs[0].tenant
     if needs_worker:
-        for _ in range(min(len(moving), tenant.cluster.concurrency)):
-            wake("drive", tenant.cluster_id)
+        wake("drive", tenant.cluster_id, workers=min(len(moving), tenant.cluster.concurrency))
     if moving and to not in HOLDING_QUOTA:
         wake("admit", tenant.id)
 
@@ -72,9 +72,14 @@ def _announce(jobs: Sequence[Job]) -> None:
 
 
 def _record_events(jobs: Sequence[Job], actor: str) -> None:
-    Event.objects.bulk_create(
+    insert_all(
         Event(
-            job=job, attempt=job.attempt, state=job.state, reason=job.reason, message=job.message, actor=actor
+            job_id=job.id,
+            attempt=job.attempt,
+            state=job.state,
+            reason=job.reason,
+            message=job.message,
+            actor=actor,
         )
         for job in jobs
     )

@@ -1,12 +1,13 @@
 """Who is calling, and what they may do in a tenant. Every way into the service starts here."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from django.contrib.auth.models import User
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import BigIntegerField, CharField, Expression, OuterRef, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
 
+from jobsvc.sql import Prepared, Slot
 from jobsvc.tenants.errors import ForbiddenError, NotFoundError
 from jobsvc.tenants.models import Membership, Role, Tenant, Token
 
@@ -60,27 +61,41 @@ class Access:
 
 
 def visible_tenants(caller: Caller) -> QuerySet[Tenant]:
-    tenants = Tenant.objects.select_related("cluster")
-    if caller.service_token:
-        tenants = tenants.filter(tokens=caller.service_token)
-    return tenants if caller.user.is_superuser else tenants.filter(memberships__user=caller.user)
+    return _tenants_open_to(*map(Value, _credentials(caller)))
 
 
 def access_to(caller: Caller, tenant_name: str) -> Access:
     """Read anew on every request, so that leaving a tenant or losing a role takes effect at once."""
-    for access in _access_among(caller, visible_tenants(caller).filter(name=tenant_name)):
-        return access
+    for tenant in _named(tenant_name, *_credentials(caller)):
+        return _access(caller, tenant)
     raise NotFoundError("tenant_not_found", f"You have no tenant named {tenant_name!r}.")
 
 
 def all_access(caller: Caller) -> list[Access]:
-    return list(_access_among(caller, visible_tenants(caller)))
+    return [_access(caller, tenant) for tenant in visible_tenants(caller)]
 
 
-def _access_among(caller: Caller, tenants: QuerySet[Tenant]) -> Iterator[Access]:
-    member_role = Membership.objects.filter(tenant=OuterRef("pk"), user=caller.user).values("role")
-    for tenant in tenants.annotate(member_role=Subquery(member_role)):
-        role = Role.ADMIN if caller.user.is_superuser else Role(tenant.member_role)
-        if caller.service_token:
-            role = min(role, Role(caller.service_token.role), key=lambda role: role.rank)
-        yield Access(caller, tenant, role)
+def _credentials(caller: Caller) -> tuple[int, str | None, int | None]:
+    role_everywhere = Role.ADMIN.value if caller.user.is_superuser else None
+    return caller.user.id, role_everywhere, caller.service_token.tenant_id if caller.service_token else None
+
+
+def _tenants_open_to(user: Expression, role_everywhere: Expression, only: Expression) -> QuerySet[Tenant]:
+    member_role = Membership.objects.filter(tenant=OuterRef("pk"), user=user).values("role")
+    return (
+        Tenant.objects.select_related("cluster")
+        .annotate(user_role=Coalesce(role_everywhere, Subquery(member_role), output_field=CharField()))
+        .filter(user_role__isnull=False, pk=Coalesce(only, "pk", output_field=BigIntegerField()))
+    )
+
+
+@Prepared
+def _named(name: Slot, *credentials: Slot) -> QuerySet[Tenant]:
+    return _tenants_open_to(*credentials).filter(name=name).order_by()
+
+
+def _access(caller: Caller, tenant: Tenant) -> Access:
+    role = Role(vars(tenant)["user_role"])
+    if caller.service_token:
+        role = min(role, Role(caller.service_token.role), key=lambda role: role.rank)
+    return Access(caller, tenant, role)

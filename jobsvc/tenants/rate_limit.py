@@ -5,25 +5,22 @@ import time
 from functools import cache
 
 from django.conf import settings
-from redis import Redis, RedisError
-from redis.backoff import NoBackoff
-from redis.retry import Retry
+from redis import RedisError
 
+from jobsvc.broker import redis_at
 from jobsvc.tenants.access import Caller
 from jobsvc.tenants.errors import LimitError
 
 logger = logging.getLogger(__name__)
 
 WINDOW_SECONDS = 60
-TIMEOUT_SECONDS = 0.5
 # After a failure, so that a Redis which hangs does not slow every request.
 PAUSE_SECONDS = 5
 
 
 class Counter:
     def __init__(self, url: str) -> None:
-        timeouts = {"socket_timeout": TIMEOUT_SECONDS, "socket_connect_timeout": TIMEOUT_SECONDS}
-        self.redis = Redis.from_url(url, retry=Retry(NoBackoff(), 0), **timeouts)
+        self.redis = redis_at(url)
         self.paused_until = 0.0
 
     def add(self, key: str) -> tuple[int, int]:

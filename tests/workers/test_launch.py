@@ -17,15 +17,15 @@ class Crash(BaseException):
 
 
 def crash_before_recording(bench, monkeypatch, kind):
-    record_seen = launching.record_seen
+    record_created = launching.record_created
 
-    def dying(cluster, resource, objects):
+    def dying(cluster, attempt, resource, objects):
         if resource.kind == kind:
             raise Crash
-        return record_seen(cluster, resource, objects)
+        return record_created(cluster, attempt, resource, objects)
 
     with monkeypatch.context() as patch:
-        patch.setattr(launching, "record_seen", dying)
+        patch.setattr(launching, "record_created", dying)
         with pytest.raises(Crash):
             bench.drive()
 

@@ -1,5 +1,7 @@
 from dataclasses import fields
+from typing import Any
 
+from django.apps import apps
 from django.db import models
 from django.utils import timezone
 
@@ -8,6 +10,7 @@ from jobsvc.specs.status.notices import Notice
 from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.status.verdict import Phase, Verdict
 from jobsvc.specs.target import POD, Resource
+from jobsvc.sql import Prepared, Slot
 from jobsvc.tenants.models import Cluster
 
 
@@ -54,12 +57,11 @@ class Attempt(models.Model):
 
     def pods(self) -> list[Pod]:
         """Every pod that the attempt has had, oldest first."""
-        return [seen.pod for seen in self.cluster_objects.filter(resource=POD.key)]
+        return [seen.pod for seen in _pods_of(self.id)]
 
     def notices(self) -> list[Notice]:
         """The cluster's events about its objects, oldest first by when each was last given."""
-        rows = self.cluster_events.order_by("last_at", "id").values(*(field.name for field in fields(Notice)))
-        return [Notice(**row) for row in rows]
+        return [Notice(**row) for row in _notices_of(self.id)]
 
 
 class ClusterObject(models.Model):
@@ -96,3 +98,15 @@ class ClusterObject(models.Model):
     def verdict(self) -> Verdict:
         """What an owner's controller reports."""
         return Verdict(Phase(self.state["phase"]), self.state["reason"], self.state["message"])
+
+
+@Prepared
+def _pods_of(attempt: Slot) -> models.QuerySet[ClusterObject]:
+    return ClusterObject.objects.filter(attempt=attempt, resource=POD.key)
+
+
+@Prepared
+def _notices_of(attempt: Slot) -> models.QuerySet[Any, dict[str, Any]]:
+    # By name, as that model's module imports this one.
+    events = apps.get_model("jobs", "ClusterEvent").objects.filter(attempt=attempt).order_by("last_at", "id")
+    return events.values(*(field.name for field in fields(Notice)))  # type: ignore[no-any-return]

@@ -1,6 +1,6 @@
 """The little of a pod that status, explanations and usage depend on."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 
 from jobsvc.specs.findings import Json
@@ -15,6 +15,7 @@ NODE_FAULTS = frozenset(
     | {"UnexpectedAdmissionError", "TopologyAffinityError"}
 )
 MESSAGE_LIMIT = 2000
+RUN_FIELDS = ("run", "previous_run")
 
 
 @dataclass(frozen=True)
@@ -134,12 +135,18 @@ class Pod:
         return next((container for container in self.containers if container.name == name), None)
 
     def as_json(self) -> Json:
-        return {key: value for key, value in asdict(self).items() if key != "gone_at"}
+        containers = [
+            vars(each) | {key: run and vars(run) for key in RUN_FIELDS for run in [getattr(each, key)]}
+            for each in self.containers
+        ]
+        return {key: value for key, value in vars(self).items() if key != "gone_at"} | {
+            "containers": containers
+        }
 
     @classmethod
     def from_json(cls, stored: Json, gone_at: datetime | None = None) -> "Pod":
         containers = tuple(
-            Container(**entry | {key: entry[key] and Run(**entry[key]) for key in ("run", "previous_run")})
+            Container(**entry | {key: entry[key] and Run(**entry[key]) for key in RUN_FIELDS})
             for entry in stored["containers"]
         )
         fields: Json = stored | {

@@ -4,6 +4,7 @@ from django.core.validators import MinValueValidator
 from django.db import models
 
 from jobsvc.cluster.client import ClusterClient, connect
+from jobsvc.sql import Prepared
 
 
 class Installation(models.Model):
@@ -17,7 +18,13 @@ class Installation(models.Model):
 
     @classmethod
     def current_id(cls) -> str:
-        return str(cls.objects.get_or_create(only=True)[0].id)
+        (installation,) = _installations() or [cls.objects.get_or_create(only=True)[0]]
+        return str(installation.id)
+
+
+@Prepared
+def _installations() -> models.QuerySet[Installation]:
+    return Installation.objects.all()
 
 
 def built_in_kinds() -> list[str]:
