@@ -11,6 +11,7 @@ from django.http import QueryDict
 
 from jobsvc.jobs.models import Attempt, Failure, Job
 from jobsvc.jobs.states import State
+from jobsvc.specs.kinds import kind_names
 from jobsvc.specs.status.pods import Pod
 from jobsvc.tenants.access import Access, Caller
 from jobsvc.tenants.errors import NotFoundError
@@ -57,7 +58,7 @@ class AnyOf(django_filters.BaseInFilter, django_filters.ChoiceFilter):  # type: 
 
 class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
     state = AnyOf(choices=State.choices, help_text="One state, or several with commas between them.")
-    kind = django_filters.CharFilter(lookup_expr="iexact")
+    kind = django_filters.CharFilter(method="of_kind")
     name = django_filters.CharFilter()
     search = django_filters.CharFilter(
         method="matching", help_text="An id, or a part of the name. One or two letters must begin the name."
@@ -79,6 +80,10 @@ class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
         # Otherwise all but the last of a repeated filter would be dropped without a word.
         lists = {name: ",".join(query.getlist(name)) for name in ("state", "label")}
         super().__init__(query.dict() | lists, jobs)
+
+    def of_kind(self, jobs: QuerySet[Job], name: str, given: str) -> QuerySet[Job]:
+        # In the stored spelling, so that the index serves.
+        return jobs.filter(kind=next((kind for kind in kind_names() if kind.lower() == given.lower()), given))
 
     def matching(self, jobs: QuerySet[Job], name: str, term: str) -> QuerySet[Job]:
         with suppress(ValueError):

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from jobsvc.specs.findings import ROOT, FieldPath, Json
@@ -12,7 +12,7 @@ from jobsvc.specs.report import Report, did_you_mean
 from jobsvc.specs.schemas import kubernetes
 from jobsvc.specs.schemas.pod_types import CONFIG_KEY
 from jobsvc.specs.shape import Shape
-from jobsvc.specs.trees import clone
+from jobsvc.specs.trees import clone, find_keys
 
 # Findings about the job's nth ConfigMap go under `configMaps[n]`.
 CONFIG_MAPS = ROOT / "configMaps"
@@ -27,12 +27,9 @@ _SHAPE = Shape(kubernetes("ConfigMap"))
 
 def references(value: Any, path: FieldPath = ROOT) -> Iterator[tuple[FieldPath, Json]]:
     """Each mapping whose `name` is a ConfigMap's. The value may have any shape."""
-    items: Iterable[tuple[Any, Any]] = value.items() if isinstance(value, dict) else enumerate(value)
-    for key, item in items:
-        if key in _REFERENCE_KEYS and isinstance(item, dict) and isinstance(item.get("name"), str):
-            yield path / key, item
-        elif isinstance(item, dict | list):
-            yield from references(item, path / key)
+    for at, item in find_keys(value, _REFERENCE_KEYS, path):
+        if isinstance(item, dict) and isinstance(item.get("name"), str):
+            yield at, item
 
 
 def check_config_maps(submitted: Sequence[Json], manifest: Json, report: Report) -> tuple[Json, ...]:

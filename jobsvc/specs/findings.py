@@ -7,7 +7,8 @@ from typing import Any
 Json = dict[str, Any]
 
 
-@dataclass(frozen=True)
+# Never changed, but not `frozen`, which would double the cost of the hundreds that each job needs.
+@dataclass(slots=True, unsafe_hash=True)
 class FieldPath:
     """A place in a manifest: `ROOT / "spec" / "tasks" / 0` reads `spec.tasks[0]`."""
 

@@ -80,6 +80,10 @@ class Document:
     _index: int = 0
     _within: FieldPath = ROOT
 
+    @property
+    def is_json(self) -> bool:
+        return bool(self._text and self._text.json_starts)
+
     def locate(self, path: FieldPath) -> tuple[int, int] | None:
         """The line and column of the field or, if it is not written, of the nearest one around it."""
         return (

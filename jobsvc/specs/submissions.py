@@ -1,5 +1,6 @@
 """Sorts a file's documents into jobs, each with the ConfigMaps that it refers to."""
 
+import json
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -25,7 +26,10 @@ class Submission:
     @cached_property
     def source(self) -> str:
         """Text that reads back as this job alone: the user's own, unless it held other jobs too."""
-        return self._text or dump_yaml([self.document, *self.config_maps])
+        documents = [self.document, *self.config_maps]
+        if not self._text and self._job.is_json:
+            return "\n".join(json.dumps(each, indent=2, ensure_ascii=False) for each in documents)
+        return self._text or dump_yaml(documents)
 
     def locate(self, path: FieldPath) -> tuple[int, int] | None:
         """The line and column, in the text that was read, of the field or the nearest one around it."""

@@ -1,11 +1,14 @@
 """Small operations on JSON values."""
 
 import json
+from collections.abc import Container
 from typing import Any, TypeVar
 
-from jobsvc.specs.findings import Json
+from jobsvc.specs.findings import FieldPath, Json
 
 T = TypeVar("T")
+
+_HOLDERS = (dict, list)
 
 
 def clone(value: T) -> T:
@@ -21,6 +24,23 @@ def clone(value: T) -> T:
 def json_size(value: object) -> int:
     """In bytes."""
     return len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode())
+
+
+def find_keys(
+    value: Any, keys: Container[str], path: FieldPath, *, passing_over: Container[str] = ()
+) -> list[tuple[FieldPath, Any]]:
+    """Whatever stands under one of the keys, at any depth."""
+    found = []
+
+    def search(holder: Any, parts: tuple[str | int, ...]) -> None:
+        for key, item in holder.items() if type(holder) is dict else enumerate(holder):
+            if key in keys:
+                found.append((FieldPath((*parts, key)), item))
+            if type(item) in _HOLDERS and key not in passing_over:
+                search(item, (*parts, key))
+
+    search(value, path.parts)
+    return found
 
 
 def section(parent: Json, *keys: str) -> Json:

@@ -47,6 +47,8 @@ def read_intent(own: Json, templates: Sequence[Template], setting: str, report: 
     if not _concerns_yunikorn(statements, templates, setting):
         statements = [statement for statement in statements if statement.key not in keys.PLAIN_LABELS]
     intent = Intent(statements)
+    if not statements:
+        return intent
     _check_keys(intent, report)
     for statement in intent.of(Meaning.MIN_MEMBERS):
         if re.fullmatch("[1-9][0-9]{0,8}", statement.value):

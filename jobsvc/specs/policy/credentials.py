@@ -3,7 +3,7 @@
 import re
 
 from jobsvc.specs.pods import Template
-from jobsvc.specs.policy.references import find_keys, secret_names
+from jobsvc.specs.policy.references import find_fields, secret_names
 from jobsvc.specs.policy.terms import Policy, permits, refusal
 from jobsvc.specs.report import Report, show
 
@@ -31,7 +31,7 @@ def _check_no_token(template: Template, policy: Policy, report: Report) -> None:
     if spec.get("automountServiceAccountToken"):
         message = f"must be false or left out: {_NO_TOKENS}"
         report.error(path / "automountServiceAccountToken", "token_not_allowed", message)
-    for at, _ in find_keys(
+    for at, _ in find_fields(
         spec.get("volumes", []), ("serviceAccountToken", "podCertificate"), path / "volumes"
     ):
         report.error(at, "token_not_allowed", f"must be left out: {_NO_TOKENS}")

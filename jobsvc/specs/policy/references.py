@@ -4,6 +4,7 @@ from collections.abc import Container, Iterator
 from typing import Any
 
 from jobsvc.specs.findings import FieldPath, Json
+from jobsvc.specs.trees import find_keys
 
 # These hold the user's own keys, which mean nothing to Kubernetes.
 _FREE_TEXT = frozenset(
@@ -14,17 +15,13 @@ _SECRET_KEYS = frozenset(
 )
 
 
-def find_keys(value: Any, keys: Container[str], path: FieldPath) -> Iterator[tuple[FieldPath, Any]]:
-    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-        if key in keys:
-            yield path / key, item
-        if isinstance(item, dict | list) and key not in _FREE_TEXT:
-            yield from find_keys(item, keys, path / key)
+def find_fields(value: Any, keys: Container[str], path: FieldPath) -> list[tuple[FieldPath, Any]]:
+    return find_keys(value, keys, path, passing_over=_FREE_TEXT)
 
 
 def secret_names(spec: Json, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
     """Every Secret that a pod names: in variables, volumes, projections, storage drivers and for pulls."""
-    for at, found in find_keys(spec, _SECRET_KEYS, path):
+    for at, found in find_fields(spec, _SECRET_KEYS, path):
         if isinstance(found, str):
             yield at, found
         elif isinstance(found, list):

@@ -7,7 +7,7 @@ from jobsvc.specs.metadata import ANNOTATIONS
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods import Template, entries
 from jobsvc.specs.policy.images import check_image
-from jobsvc.specs.policy.references import find_keys
+from jobsvc.specs.policy.references import find_fields
 from jobsvc.specs.policy.terms import Policy, permits, refusal
 from jobsvc.specs.report import Report, show
 
@@ -93,7 +93,7 @@ def _check_run_time(manifest: Json, asked: int | None, policy: Policy, report: R
         report.change(ROOT / "spec", "default_run_time", message)
     elif asked and longest and asked > longest:
         # The job's own is the one nearest the top: pods have a field of the same name.
-        stated = find_keys(manifest["spec"], ("activeDeadlineSeconds",), ROOT / "spec")
+        stated = find_fields(manifest["spec"], ("activeDeadlineSeconds",), ROOT / "spec")
         paths = [path for path, value in stated if value == asked]
         path = min(paths, key=lambda path: len(path.parts), default=ROOT / "spec")
         report.error(

@@ -1,0 +1,63 @@
+"""How many queries and messages the busiest paths take. `make bench` shows what they come to in time."""
+
+from unittest import mock
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from jobsvc.celery import app
+from jobsvc.jobs import wake
+from jobsvc.jobs.admission import admit_jobs
+from tests.manifests import pytorch_job
+from workers.polling import poll_cluster
+from workers.turn import due_jobs
+
+
+def queries_of(work):
+    with CaptureQueriesContext(connection) as captured:
+        work()
+    statements = [query["sql"].strip() for query in captured]
+    return [sql for sql in statements if not sql.startswith(("BEGIN", "COMMIT", "SAVEPOINT", "RELEASE"))]
+
+
+@pytest.mark.parametrize("count", [1, 20])
+def test_submitting_admitting_and_reading_take_the_same_queries_for_any_number_of_jobs(tenant, owner, count):
+    owner.get("jobs")  # A token's first use is recorded.
+    jobs = [pytorch_job(f"job-{number}") for number in range(count)]
+
+    assert len(queries_of(lambda: owner.post("jobs/bulk", jobs))) == 9
+    assert len(queries_of(lambda: admit_jobs(tenant.id))) == 6
+    assert len(queries_of(lambda: owner.get("jobs"))) == 3
+
+
+@pytest.mark.parametrize("workers", [1, 12])
+def test_a_launch_takes_one_turn_and_no_query_for_each_pod(bench, workers):
+    bench.submit(pytorch_job(workers=workers))
+
+    queries = queries_of(bench.drive)
+
+    assert len(bench.pods()) == workers + 1
+    assert not due_jobs().exists()
+    assert len(queries) == 26
+
+
+def test_a_poll_that_finds_no_change_writes_only_the_clusters_row(bench):
+    for name in ("a", "b", "c"):
+        bench.launch(pytorch_job(name))
+    bench.step()
+
+    writes = [sql for sql in queries_of(lambda: poll_cluster(bench.tenant.cluster_id)) if sql[:6] != "SELECT"]
+
+    assert {sql.split(" SET ")[0] for sql in writes} == {'UPDATE "tenants_cluster"'}
+
+
+def test_a_message_stands_for_later_ones_only_until_it_is_taken(transactional_db, monkeypatch):
+    monkeypatch.setattr(wake, "PENDING_MILLISECONDS", 60_000)
+    with mock.patch.object(app, "send_task", wraps=app.send_task) as sent:
+        for tenant in (-1, -1, -2):
+            wake.wake("admit", tenant)
+        wake.mark_taken("admit", [-1])
+        wake.wake("admit", -1)
+
+    assert [call.args[1] for call in sent.call_args_list] == [(-1,), (-2,), (-1,)]
