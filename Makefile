@@ -19,7 +19,7 @@ ifeq ($(origin NODE),command line)
 RUN_OPTIONS += --node '$(NODE)'
 endif
 
-.PHONY: chaos run test test-e2e lint lock openapi
+.PHONY: bench chaos run test test-e2e lint lock openapi
 
 # setpriv ends the sandbox if make is killed.
 run: $(READY)
@@ -33,6 +33,9 @@ test-e2e: $(READY)
 
 chaos: $(READY)
 	@exec setpriv --pdeathsig KILL $(BIN)/python -m sandbox.chaos $(ARGS)
+
+bench: $(READY)
+	@exec setpriv --pdeathsig KILL $(BIN)/python -m sandbox.bench $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

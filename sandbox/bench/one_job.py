@@ -1,0 +1,45 @@
+"""One short job on the real node, from its submission until its success can be read."""
+
+from collections.abc import Iterator
+
+from sandbox.bench import SkippedError
+from sandbox.bench.figures import Figure
+from sandbox.bench.load import seconds_for, until
+from sandbox.bench.site import Site, Team, new_site
+from sandbox.bench.workload import create_directly, objects_of, pytorch_job
+from sandbox.kube import Object
+from sandbox.nodes.real import why_no_real_node
+
+# The kubelet looks at its containers once a second, so single runs differ by that much.
+LEAST_RUNS = 9
+
+
+def one_job(runs: int) -> Iterator[Figure]:
+    if reason := why_no_real_node():
+        raise SkippedError(reason)
+    baseline, ours = [], []
+    with new_site("real") as site:
+        team = site.new_team()
+        for run in range(max(runs, LEAST_RUNS) + 1):
+            (objects,) = objects_of(team, [pytorch_job(f"direct-{run}")])
+            baseline.append(seconds_for(_run_directly, site, team, objects))
+            ours.append(seconds_for(_run_job, team, pytorch_job(f"served-{run}")))
+    # The first run warms up.
+    yield Figure("One job of 4 pods, until it has succeeded", "s", ours[1:], baseline[1:], 1.2)
+
+
+def _run_directly(site: Site, team: Team, objects: list[Object]) -> None:
+    path = f"/api/v1/namespaces/{team.namespace}/pods"
+    version = site.cluster.get(f"{path}?limit=1")["metadata"]["resourceVersion"]
+    create_directly(site, team, objects)
+    unfinished = {pod["metadata"]["name"] for pod in objects[1:]}
+    for event in site.stack.kube.watch(path, version):
+        if event["object"]["status"]["phase"] == "Succeeded":
+            unfinished.discard(event["object"]["metadata"]["name"])
+        if not unfinished:
+            return
+
+
+def _run_job(team: Team, manifest: Object) -> None:
+    path = f"{team.jobs}/{team.api.post(team.jobs, manifest)['id']}"
+    until(lambda: team.api.get(path)["state"] == "succeeded", "the job to succeed", 0.05)
