@@ -144,12 +144,12 @@ def _plan(checked: Checked, kind: Kind, target: Target, policy: Policy | None, r
             check_repeats(template, report)
     kind.advise(checked.manifest, plan, report)
     advise(plan, report)
+    gang.check_gang(plan, report)
     if policy:
         check_plan(checked.manifest, plan, policy, report)
-        # After the advice, which is about what the user wrote, and before the gang is sized.
+        # After the advice and the checks, which are about what the user wrote.
         for template in kind.templates(checked.manifest):
             add_defaults(template, policy, report)
         plan = plan_job(checked.manifest, checked.config_maps, target)
-    gang.check_gang(plan, report)
     if not report.errors:
         checked.plan = plan

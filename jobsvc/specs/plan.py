@@ -125,7 +125,7 @@ class Gang:
     # The schedulers whose PodGroup that object's controller makes itself, and one that is installed with it.
     controller_groups: tuple[GangScheduler, ...] = ()
     comes_with: GangScheduler | None = None
-    # What a scheduler's placeholders hold beyond the pods' own requests.
+    # What the scheduler holds for the job beyond the pods' own requests.
     extra_requests: Mapping[str, Decimal] = field(default_factory=dict)
 
 

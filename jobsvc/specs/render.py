@@ -103,10 +103,8 @@ def _service(plan: Plan, identity: Identity) -> Json:
     return {
         "apiVersion": "v1",
         "kind": "Service",
-        "metadata": {
-            "name": plan.name,
-            **{key: dict(given) for key, given in plan.metadata.items() if given},
-        },
+        # Not the job's annotations: on a Service, some publish names and routes for the whole cluster.
+        "metadata": {"name": plan.name, "labels": dict(plan.metadata.get("labels", {}))},
         # Peers must resolve each other before any of them is ready.
         "spec": {"clusterIP": "None", "publishNotReadyAddresses": True, "selector": identity.labels},
     }

@@ -12,7 +12,7 @@ from jobsvc.specs.gang.kueue import FINALIZER, Kueue
 from jobsvc.specs.gang.request import DEFAULT_SCHEDULER, Request, group_name
 from jobsvc.specs.gang.scheduler import Draft, GroupObject, Scheduler
 from jobsvc.specs.gang.volcano import Volcano
-from jobsvc.specs.gang.yunikorn import YuniKorn, placeholder_surplus
+from jobsvc.specs.gang.yunikorn import YuniKorn
 from jobsvc.specs.identity import Identity
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.report import Report
@@ -46,7 +46,7 @@ def plan_gang(plan: Plan) -> Plan:
         plan.gang,
         min_members=request.min_members,
         requested=plan.gang.requested or bool(request.intent.of(*ASKS_FOR_GANG)),
-        extra_requests=placeholder_surplus(request) if request.scheduler is GangScheduler.YUNIKORN else {},
+        extra_requests=SCHEDULERS[request.scheduler].surplus(request),
     )
     return replace(plan, gang=gang)
 

@@ -11,16 +11,16 @@ from jobsvc.specs.pods import entries
 
 
 class Claim(NamedTuple):
-    what: Literal["queue", "priority_class", "toleration", "pod_group"]
-    value: Any  # A name, or for a toleration the mapping.
+    what: Literal["queue", "priority_class", "toleration", "affinity", "pod_group"]
+    value: Any  # A name, or for a toleration or an affinity the mapping.
     path: FieldPath
 
 
 def scheduling_claims(plan: Plan) -> Iterator[Claim]:
     """Every queue and priority class that the job names, in any field, label or annotation.
 
-    Also the tolerations of its task groups (those of its pods are in the roles' templates), and each PodGroup
-    that is not named after the job. The cluster's default queue is the admin's choice and is left out.
+    Also its task groups' tolerations and affinities (its pods' are in the roles' templates), and each
+    PodGroup that is not named after the job. The cluster's default queue, the admin's choice, is left out.
     """
     request = Request(plan)
     for queue in request.queues:
@@ -32,6 +32,8 @@ def scheduling_claims(plan: Plan) -> Iterator[Claim]:
     for group in request.intent.task_groups:
         for path, toleration in entries(group.body, "tolerations", group.path):
             yield Claim("toleration", toleration, path)
+        if "affinity" in group.body:
+            yield Claim("affinity", group.body["affinity"], group.path / "affinity")
     for statement in request.intent.of(Meaning.GROUP):
         if not is_own_group(statement.value, plan):
             yield Claim("pod_group", statement.value, statement.path)

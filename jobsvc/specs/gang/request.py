@@ -1,6 +1,7 @@
 """What a job asks of the cluster's scheduler, with the dialects that it used merged into one."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -162,6 +163,12 @@ class Request:
 
 def times(count: int, amounts: Amounts) -> Amounts:
     return {name: amount * count for name, amount in amounts.items()}
+
+
+def excess(held: Amounts, roles: Iterable[Role]) -> Amounts:
+    """By how much `held` exceeds what the roles' pods request."""
+    used = add_up(*(times(role.replicas, pod_requests(role.template["spec"])) for role in roles))
+    return {name: held[name] - used.get(name, 0) for name in held if held[name] > used.get(name, 0)}
 
 
 def group_name(plan: Plan, identity: Identity) -> str:

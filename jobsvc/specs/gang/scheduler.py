@@ -67,6 +67,10 @@ class Scheduler:
     def write(self, request: Request, draft: Draft) -> None:
         """Adds this scheduler's dialect, apart from `schedulerName`."""
 
+    def surplus(self, request: Request) -> Amounts:
+        """What the scheduler holds for the job beyond its pods' own requests."""
+        return {}
+
     def group_object(self, request: Request, group: str, owner_uid: str) -> GroupObject | None:
         return None
 

@@ -1,8 +1,9 @@
 """Volcano: a PodGroup, which pods join by an annotation."""
 
 from jobsvc.specs.gang import keys
-from jobsvc.specs.gang.request import UNNAMED_QUEUE, Request
+from jobsvc.specs.gang.request import UNNAMED_QUEUE, Request, excess
 from jobsvc.specs.gang.scheduler import Draft, GroupObject, Scheduler, object_name_rule
+from jobsvc.specs.resources import Amounts
 from jobsvc.specs.target import GangScheduler, Resource
 
 POD_GROUP = Resource("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups")
@@ -11,6 +12,10 @@ POD_GROUP = Resource("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups")
 class Volcano(Scheduler):
     title = "Volcano"
     queue_rule = object_name_rule(253)
+
+    def surplus(self, request: Request) -> Amounts:
+        """Volcano counts all of a group's `minResources` against the queue, whether or not pods use them."""
+        return excess(request.min_resources, request.plan.roles) if request.plan.gang.min_resources else {}
 
     def write(self, request: Request, draft: Draft) -> None:
         if request.controller_makes_group:

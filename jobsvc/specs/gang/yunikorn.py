@@ -6,7 +6,7 @@ import re
 from jobsvc.specs.findings import Json
 from jobsvc.specs.gang import keys
 from jobsvc.specs.gang.intent import TaskGroup
-from jobsvc.specs.gang.request import Request, times
+from jobsvc.specs.gang.request import Request, excess, times
 from jobsvc.specs.gang.scheduler import Draft, Scheduler
 from jobsvc.specs.gang.task_groups import PLACEMENT, Parameters
 from jobsvc.specs.plan import Role
@@ -37,6 +37,18 @@ class YuniKorn(Scheduler):
             for role in roles:
                 _check_placeholder(group, role, report)
 
+    def surplus(self, request: Request) -> Amounts:
+        """Of the placeholders of the user's own groups, over the pods that replace them."""
+        return add_up(
+            *(
+                excess(
+                    times(group.body["minMember"], parse_amounts(_size(group, request))),
+                    members(group, request),
+                )
+                for group in request.intent.task_groups
+            )
+        )
+
     def write(self, request: Request, draft: Draft) -> None:
         groups, names = _completed(request) if request.intent.task_groups else _derived(request)
         labels = {keys.YUNIKORN_APPLICATION: draft.group}
@@ -58,20 +70,6 @@ class YuniKorn(Scheduler):
 
 def members(group: TaskGroup, request: Request) -> list[Role]:
     return [role for role in request.plan.roles if role.name in group.roles]
-
-
-def placeholder_surplus(request: Request) -> Amounts:
-    """By how much the placeholders of the user's own groups exceed the pods that replace them."""
-    surpluses = []
-    for group in request.intent.task_groups:
-        held = times(group.body["minMember"], parse_amounts(group.body["minResource"]))
-        used = add_up(
-            *(times(role.replicas, pod_requests(role.template["spec"])) for role in members(group, request))
-        )
-        surpluses.append(
-            {name: held[name] - used.get(name, 0) for name in held if held[name] > used.get(name, 0)}
-        )
-    return add_up(*surpluses)
 
 
 def _check_placeholder(group: TaskGroup, role: Role, report: Report) -> None:
@@ -103,12 +101,19 @@ def _placement(role: Role) -> Json:
     return {key: role.template["spec"][key] for key in PLACEMENT if role.template["spec"].get(key)}
 
 
+def _size(group: TaskGroup, request: Request) -> dict[str, str]:
+    """As written, and grown where a tenant's default requests have since made the pods larger."""
+    size = {name: str(amount) for name, amount in group.body["minResource"].items()}
+    for role in members(group, request):
+        held, needed = parse_amounts(size), pod_requests(role.template["spec"])
+        size |= format_resources({name: need for name, need in needed.items() if need > held.get(name, 0)})
+    return size
+
+
 def _completed(request: Request) -> tuple[list[Json], dict[str, str]]:
     groups = []
     for group in request.intent.task_groups:
-        body = group.body | {
-            "minResource": {name: str(size) for name, size in group.body["minResource"].items()}
-        }
+        body = group.body | {"minResource": _size(group, request)}
         for role in members(group, request):
             body = _placement(role) | body
         groups.append(body)

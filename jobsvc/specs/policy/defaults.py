@@ -6,7 +6,7 @@ from jobsvc.specs.policy.pod_security import harden
 from jobsvc.specs.policy.terms import Level, Policy
 from jobsvc.specs.quantities import parse_quantity
 from jobsvc.specs.report import Report
-from jobsvc.specs.resources import container_requests
+from jobsvc.specs.resources import container_requests, pod_requests
 from jobsvc.specs.trees import section
 
 
@@ -18,19 +18,23 @@ def add_defaults(template: Template, policy: Policy, report: Report) -> None:
     if Level.RESTRICTED in (policy.pod_security, policy.namespace_security):
         harden(spec, path, report)
     for resource, amount in (("cpu", policy.default_cpu), ("memory", policy.default_memory)):
-        # What is stated for the whole pod covers its containers.
-        if amount and not container_requests(spec).get(resource):
-            for at, container in all_containers(spec, path):
-                _request(container, resource, amount, at / "resources" / "requests", report)
+        for at, holder in _without_request(spec, path, resource) if amount else ():
+            _request(holder, resource, amount, at / "resources" / "requests", report)
 
 
-def _request(container: Json, resource: str, amount: str, path: FieldPath, report: Report) -> None:
+def _without_request(spec: Json, path: FieldPath, resource: str) -> list[tuple[FieldPath, Json]]:
     """A request of 0 counts as none, or it would be a way around the quota."""
-    if container_requests(container).get(resource):
-        return
-    limits = container.get("resources", {}).get("limits", {})
+    if resource in container_requests(spec):  # What is stated for the whole pod covers its containers.
+        return [] if pod_requests(spec).get(resource) else [(path, spec)]
+    return [
+        (at, each) for at, each in all_containers(spec, path) if not container_requests(each).get(resource)
+    ]
+
+
+def _request(holder: Json, resource: str, amount: str, path: FieldPath, report: Report) -> None:
+    limits = holder.get("resources", {}).get("limits", {})
     if resource in limits and not parse_quantity(limits[resource]):
         del limits[resource]  # To the kubelet, too, a limit of 0 is none.
-    requests = section(container, "resources", "requests")
+    requests = section(holder, "resources", "requests")
     requests.pop(resource, None)
     report.default(requests, path / resource, min(amount, limits.get(resource, amount), key=parse_quantity))

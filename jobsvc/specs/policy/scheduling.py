@@ -8,7 +8,7 @@ from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods import Template, entries
 from jobsvc.specs.policy.images import check_image
 from jobsvc.specs.policy.references import find_fields
-from jobsvc.specs.policy.terms import Policy, permits, refusal
+from jobsvc.specs.policy.terms import Level, Policy, permits, refusal
 from jobsvc.specs.report import Report, show
 
 # In `allowed_tolerations`: every taint, and the toleration that has no key.
@@ -22,6 +22,7 @@ _RESERVED_NODES = (
 _NODE_CONDITIONS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
 # Every pod gets these for 300 seconds, so they appear in what `kubectl get` prints.
 _USUAL = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+_REQUIRED_TERMS = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 def check_placement(template: Template, policy: Policy, report: Report) -> None:
@@ -50,11 +51,16 @@ def check_plan(manifest: Json, plan: Plan, policy: Policy, report: Report) -> No
     """The rules that read the plan."""
     for path, image in plan.added_images.items():
         check_image(image, path, policy, report)
+    for role in plan.roles:
+        affinity = role.template["spec"].get("affinity", {})
+        _check_affinity(affinity, role.path / "spec" / "affinity", plan, policy, report)
     for what, value, path in scheduling_claims(plan):
         if what == "priority_class":
             _check_priority_class(value, path, policy, report)
         elif what == "toleration":
             _check_toleration(value, path, policy, report)
+        elif what == "affinity":
+            _check_affinity(value, path, plan, policy, report)
         elif what == "pod_group":
             _refuse_group(path, report)
         elif value != plan.target.default_queue and not permits(policy.allowed_queues, value):
@@ -84,6 +90,20 @@ def _check_toleration(toleration: Json, path: FieldPath, policy: Policy, report:
         report.error(path, "toleration_not_allowed", message)
     elif not permits(allowed, key, privileged=key in _RESERVED_NODES or key.startswith(_NODE_CONDITIONS)):
         report.error(path / "key", "toleration_not_allowed", refusal(f"the taint {show(key)}", allowed))
+
+
+def _check_affinity(affinity: Json, path: FieldPath, plan: Plan, policy: Policy, report: Report) -> None:
+    """The scheduler honours anti-affinity both ways, so one small pod could keep others out of a zone."""
+    if policy.pod_security == Level.PRIVILEGED:
+        return
+    message = (
+        "would keep other tenants' pods away from this one's nodes; remove it, to mean this tenant's own"
+    )
+    for at, term in entries(affinity.get("podAntiAffinity", {}), _REQUIRED_TERMS, path / "podAntiAffinity"):
+        if "namespaceSelector" in term:
+            report.error(at / "namespaceSelector", "affinity_not_allowed", message)
+        if set(term.get("namespaces", ())) - {plan.target.namespace}:
+            report.error(at / "namespaces", "affinity_not_allowed", message)
 
 
 def _check_run_time(manifest: Json, asked: int | None, policy: Policy, report: Report) -> None:

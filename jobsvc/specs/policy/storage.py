@@ -20,13 +20,13 @@ def check_claims(manifest: Json, policy: Policy, report: Report) -> None:
             continue
         metadata, at = found.get("metadata", {}), path / "metadata"
         check_metadata(metadata, at, report, exported=False)
-        named = metadata.get("annotations", {}).get(_CLASS_ANNOTATION)
-        _check_class(named, at / "annotations" / _CLASS_ANNOTATION, policy, report)
+        if (named := metadata.get("annotations", {}).get(_CLASS_ANNOTATION)) is not None:
+            _check_class(named, at / "annotations" / _CLASS_ANNOTATION, policy, report)
         _check_claim(found.get("spec", {}), path / "spec", policy, report)
 
 
 def _check_claim(spec: Json, path: FieldPath, policy: Policy, report: Report) -> None:
-    _check_class(spec.get("storageClassName"), path / "storageClassName", policy, report)
+    _check_class(spec.get("storageClassName", ""), path / "storageClassName", policy, report)
     # PersistentVolumes have no namespace, so the one that is picked may be meant for another tenant.
     picks = [path / key for key in ("volumeName", "selector") if spec.get(key)]
     if spec.get("dataSourceRef", {}).get("namespace"):
@@ -36,7 +36,9 @@ def _check_claim(spec: Json, path: FieldPath, policy: Policy, report: Report) ->
         report.error(at, "volume_not_allowed", message)
 
 
-def _check_class(name: str | None, path: FieldPath, policy: Policy, report: Report) -> None:
+def _check_class(name: str, path: FieldPath, policy: Policy, report: Report) -> None:
     allowed = policy.allowed_storage_classes
-    if name is not None and not permits(allowed, name):
-        report.error(path, "storage_class_not_allowed", refusal(f"the storage class {show(name)}", allowed))
+    if not permits(allowed, name):
+        # With no class named, it would get the cluster's default one.
+        what = f"the storage class {show(name)}" if name else "a claim that names no storage class"
+        report.error(path, "storage_class_not_allowed", refusal(what, allowed, "mount an existing claim"))

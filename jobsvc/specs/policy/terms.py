@@ -55,8 +55,8 @@ def permits(allowed: Sequence[str], name: str, *, privileged: bool = False) -> b
     return name in allowed or (ANY in allowed and not privileged)
 
 
-def refusal(what: str, allowed: Sequence[str]) -> str:
+def refusal(what: str, allowed: Sequence[str], otherwise: str = "leave it out") -> str:
     """A message that says what would be accepted."""
     named = ", ".join(name for name in allowed if name != ANY)
-    choice = f"use {named}" if named else "leave it out"
+    choice = f"use {named}" if named else otherwise
     return f"{what} is not allowed for this tenant; {choice}, or ask a platform admin"
