@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -21,7 +22,8 @@ AMOUNTS = ("gpu_hours", "cpu_hours", "memory_gib_hours")
 DEFAULT_DAYS = 30
 # A second of 4m of a CPU still shows.
 DECIMALS = 6
-_FORMULA_STARTS = ("=", "+", "-", "@")
+# Where a formula could begin. A spreadsheet that splits at semicolons or tabs takes no notice of our quotes.
+_BEFORE_FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])')
 
 
 @dataclass(frozen=True)
@@ -85,4 +87,4 @@ def _cell(value: object) -> object:
     if isinstance(value, float):
         return f"{value:.{DECIMALS}f}"
     # The apostrophe makes a spreadsheet take it as text.
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value
+    return _BEFORE_FORMULA.sub("'", value) if isinstance(value, str) else value
