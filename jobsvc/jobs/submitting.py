@@ -23,7 +23,7 @@ from jobsvc.tenants.models import Role
 
 MAX_BULK_JOBS = 2000
 # A refusal can have thousands of errors; the audit record needs only the gist.
-AUDITED_ERRORS = 10
+AUDITED_ERRORS, AUDITED_FIELD_LENGTH = 10, 300
 
 
 def submit_job(access: Access, text: str, *, idempotency_key: str = "", **audit_detail: str) -> Job:
@@ -63,7 +63,10 @@ def _submit(
             reviews = _with_free_names(access, reviews, bulk)
         raise ConflictError("name_in_use", "A job of the same name was submitted at the same moment.")
     except ServiceError as refusal:
-        errors = [{"field": str(error.path), "code": error.code} for error in refusal.errors[:AUDITED_ERRORS]]
+        errors = [
+            {"field": str(error.path)[:AUDITED_FIELD_LENGTH], "code": error.code}
+            for error in refusal.errors[:AUDITED_ERRORS]
+        ]
         audit(access.caller, access.tenant, "job.refuse", "", code=refusal.code, errors=errors)
         raise
 

@@ -45,9 +45,9 @@ def set_quota(access: Access, quota: Mapping[str, object]) -> None:
     """Running jobs are left alone; a lower quota only holds back those that have not started."""
     access.caller.require_platform_admin()
     tenant = access.tenant
-    tenant.quota = clean_quota(quota)
+    before, tenant.quota = tenant.quota, clean_quota(quota)
     tenant.save(update_fields=["quota"])
-    audit(access.caller, tenant, "tenant.quota", tenant.name, quota=tenant.quota)
+    audit(access.caller, tenant, "tenant.quota", tenant.name, before=before, quota=tenant.quota)
 
 
 def all_clusters(caller: Caller) -> QuerySet[Cluster]:

@@ -66,7 +66,7 @@ ROUTES = {
     f"POST {T}/tokens": Open(ADMINS, {"name": "ci", "role": "viewer"}),
     f"DELETE {T}/tokens/<id>": Open(ADMINS, id="service_token"),
     f"GET {T}/webhooks": Open(ADMINS),
-    f"POST {T}/webhooks": Open(ADMINS, {"url": "no address"}, status=400),
+    f"POST {T}/webhooks": Open(ADMINS, {"url": "http://127.0.0.1/hook"}),
     f"DELETE {T}/webhooks/<id>": Open(ADMINS, id="webhook"),
     f"GET {T}/webhooks/<id>/deliveries": Open(ADMINS, id="webhook"),
     f"GET {T}/jobs": Open(MEMBERS),

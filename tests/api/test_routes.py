@@ -2,6 +2,7 @@
 
 import json
 import re
+from ipaddress import ip_network
 from urllib.parse import urlsplit
 
 import pytest
@@ -64,7 +65,8 @@ class Things:
 
 
 @pytest.fixture
-def people(member, teammate, outsider, platform_admin):
+def people(member, teammate, outsider, platform_admin, settings):
+    settings.WEBHOOK_NETWORKS = [ip_network("127.0.0.1/32")]
     members = {role: member(role) for role in ("viewer", "submitter", "approver", "admin")}
     return members | {"teammate": teammate, "outsider": outsider, "platform_admin": platform_admin}
 
