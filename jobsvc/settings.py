@@ -122,8 +122,8 @@ if OIDC_ISSUER := env.str("JOBSVC_OIDC_ISSUER", default="").rstrip("/"):
 UNFOLD = {
     "SITE_TITLE": "jobsvc admin",
     "SITE_HEADER": "jobsvc admin",
-    "SITE_SYMBOL": "deployed_code",
-    "SITE_FAVICONS": [{"rel": "icon", "href": "data:,"}],
+    "SITE_ICON": "/static/portal/logo.svg",
+    "SITE_FAVICONS": [{"rel": "icon", "href": "/static/portal/logo.svg"}],
     "STYLES": ["/static/jobsvc_admin/admin.css"],
     "SIDEBAR": {"navigation": "jobsvc.admin.site.navigation"},
 }

@@ -11,7 +11,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import conditional_escape
 from unfold.admin import ModelAdmin
-from unfold.forms import ActionForm
+from unfold.forms import ActionForm, PaginationInlineFormSet
 
 from jobsvc.tenants.errors import ServiceError
 
@@ -45,6 +45,16 @@ class ServiceForm(forms.ModelForm[Any]):
             )
 
 
+class RowsFormSet(PaginationInlineFormSet):  # type: ignore[misc]
+    def clean(self) -> None:
+        # Django's own error is on the hidden id, where nobody sees it.
+        if any("id" in form.errors for form in self.forms):
+            raise forms.ValidationError(
+                "Someone has changed this list since you opened the page; open it again."
+            )
+        super().clean()
+
+
 class TickedRowsForm(ActionForm):  # type: ignore[misc]
     def clean_select_across(self) -> bool:
         return False
@@ -57,7 +67,6 @@ class ServiceAdmin(ModelAdmin):  # type: ignore[misc]
     action_form = TickedRowsForm
     list_disable_select_all = True
     show_facets = admin.ShowFacets.NEVER
-    show_add_link = False
 
     def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
         return False

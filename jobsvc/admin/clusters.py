@@ -32,7 +32,7 @@ class ClusterForm(ServiceForm):
 @admin.register(Cluster)
 class ClusterAdmin(ServiceAdmin):
     form = ClusterForm
-    list_display = ["name", "health", "last_poll", "is_default", "gang_scheduler", "kinds", "tenant_count"]
+    list_display = ["name", "health", "last_poll", "default", "gang_scheduler", "kinds", "tenant_count"]
     readonly_fields = STATUS
     actions = ["check_connection"]
 
@@ -63,6 +63,9 @@ class ClusterAdmin(ServiceAdmin):
 
     def health(self, cluster: Cluster) -> str:
         return badge(health_of(cluster))
+
+    def default(self, cluster: Cluster) -> str:
+        return "yes" if cluster.is_default else ""
 
     def last_poll(self, cluster: Cluster) -> str:
         return ago(cluster.polled_at)

@@ -8,6 +8,7 @@ from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
+from django.urls import reverse
 from django.utils.text import Truncator
 from unfold.widgets import UnfoldAdminTextareaWidget
 
@@ -50,6 +51,7 @@ class JobAdmin(LongListAdmin):
     ordering = ["-created_at", "-id"]
     list_display = ["name", "status", "tenant", "owner", "kind", "gpus", "submitted", "why"]
     list_filter = ["state", KindFilter, "created_at", "tenant"]
+    list_select_related = ()
     search_fields = ["name"]
     search_help_text = "Start of a name, owner, id or label=value"
     actions = ["approve", "reject", "cancel"]
@@ -62,8 +64,6 @@ class JobAdmin(LongListAdmin):
         # Not a join, which would tempt the planner away from the indexes that give the order.
         return all_jobs(caller_of(request)).prefetch_related("tenant")
 
-    list_select_related = ()
-
     def meanings_of(self, term: str) -> list[Q]:
         with suppress(ValueError):
             return [Q(pk=UUID(term))]
@@ -73,6 +73,9 @@ class JobAdmin(LongListAdmin):
             if is_label
             else [Q(name__startswith=term.lower()), Q(owner=term)]
         )
+
+    def view_on_site(self, job: Job) -> str:
+        return reverse("portal:job", args=[job.tenant.name, job.id])
 
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], **kwargs: Any) -> Any:
         job: Job = kwargs["obj"]
@@ -86,7 +89,7 @@ class JobAdmin(LongListAdmin):
             "buttons": [action for action in self.actions if action in allowed],
             "pods": shown_pods(attempt) if attempt else [],
             "timeline": timeline(job),
-            "manifest": dump_yaml([job.spec.manifest]),
+            "manifest": dump_yaml([dict(sorted(job.spec.manifest.items()))]),
         }
         return super().render_change_form(request, context, **kwargs)
 

@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from unfold.admin import TabularInline
 
+from jobsvc.admin.base import RowsFormSet
 from jobsvc.tenants.access import Caller, access_to
 from jobsvc.tenants.members import remove_member, set_member
 from jobsvc.tenants.models import Membership, Role
@@ -13,6 +14,7 @@ from jobsvc.tenants.models import Membership, Role
 
 class MembershipInline(TabularInline):  # type: ignore[misc]
     model = Membership
+    formset = RowsFormSet
     extra = 0
     # Keeps a large tenant's page under Django's limit on the fields of a request.
     per_page = 50

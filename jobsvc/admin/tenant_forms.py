@@ -49,7 +49,7 @@ class TenantForm(ServiceForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         quota = dict(self.instance.quota)
-        self.initial |= {field: str(quota.pop(name, "")) for field, name in LIMITS.items()}
+        self.initial.update({field: str(quota.pop(name, "")) for field, name in LIMITS.items()})
         self.initial["quota_other"] = "\n".join(f"{name}={limit}" for name, limit in quota.items())
 
     def clean_quota_other(self) -> dict[str, str]:
@@ -87,3 +87,6 @@ class ApprovalRuleForm(forms.ModelForm[Any]):
         widget=widgets.UnfoldAdminCheckboxSelectMultipleWidget,
         help_text="With none ticked, any kind.",
     )
+
+    class Meta:
+        help_texts = {"name": "It holds a job that meets all the conditions set below. With none, every job."}

@@ -9,7 +9,7 @@ from django.utils.html import format_html
 from unfold.admin import StackedInline
 from unfold.widgets import UnfoldAdminTextInputWidget
 
-from jobsvc.admin.base import ServiceAdmin
+from jobsvc.admin.base import RowsFormSet, ServiceAdmin
 from jobsvc.admin.members import MembershipInline, save_memberships
 from jobsvc.admin.showing import caller_of
 from jobsvc.admin.tenant_forms import QUOTA_FIELDS, ApprovalRuleForm, NamesField, TenantForm
@@ -21,6 +21,7 @@ from jobsvc.tenants.policy import set_approval_rules, set_policy
 from jobsvc.tenants.provisioning import create_tenant, set_quota
 
 PLACE = ["name", "cluster", "namespace"]
+LISTS = "In a list, put commas between the names."
 RULE_FIELDS = ["name", "gpus_above", "run_seconds_above", "priority_above", "kinds"]
 
 
@@ -28,17 +29,15 @@ class MemberInline(MembershipInline):
     verbose_name, verbose_name_plural = "member", "members"
     fields = ["user", "role"]
     autocomplete_fields = ["user"]
-    tab = True
 
 
 class ApprovalRuleInline(StackedInline):  # type: ignore[misc]
     model = ApprovalRule
     form = ApprovalRuleForm
-    meaning = "Holds a job that meets all the conditions that are set. With none, it holds every job."
-    fieldsets = [(None, {"fields": RULE_FIELDS, "description": meaning})]
+    formset = RowsFormSet
+    fields = RULE_FIELDS
     extra = 0
     max_num = 100
-    tab = True
 
 
 @admin.register(Tenant)
@@ -57,14 +56,17 @@ class TenantAdmin(ServiceAdmin):
         )
 
     def get_readonly_fields(self, request: HttpRequest, obj: Tenant | None = None) -> list[str]:
-        return [*PLACE, "namespace_ready", "in_use"] if obj else []
+        return ["name", "cluster", "its_namespace", "in_use"] if obj else []
 
     def get_fieldsets(self, request: HttpRequest, obj: Tenant | None = None) -> list[Any]:
         return [
             (None, {"fields": self.get_readonly_fields(request, obj) or PLACE}),
             ("Quota", {"fields": QUOTA_FIELDS}),
-            ("Policy", {"fields": POLICY_FIELDS, "description": "In a list, put commas between the names."}),
+            ("Policy", {"fields": POLICY_FIELDS, "classes": ["collapse"], "description": LISTS}),
         ]
+
+    def view_on_site(self, tenant: Tenant) -> str:
+        return reverse("portal:overview", args=[tenant.name])
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         return {"cluster": Cluster.objects.filter(is_default=True).values_list("pk", flat=True).first()}
@@ -102,6 +104,10 @@ class TenantAdmin(ServiceAdmin):
     @admin.display(description="quota")
     def limits(self, tenant: Tenant) -> str:
         return ", ".join(f"{limit} {name}" for name, limit in sorted(tenant.quota.items())) or "No limits"
+
+    @admin.display(description="namespace")
+    def its_namespace(self, tenant: Tenant) -> str:
+        return tenant.namespace + ("" if tenant.namespace_ready else " (the workers have yet to set it up)")
 
     def in_use(self, tenant: Tenant) -> str:
         used = quota_in_use(tenant)

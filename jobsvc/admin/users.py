@@ -45,6 +45,7 @@ class UserForm(ServiceForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.initial["is_active"] = self.instance.is_active
         if self.instance.pk:
             self.initial["oidc_subject"] = oidc_subject_of(self.instance)
 
@@ -114,9 +115,9 @@ class UserAdmin(ServiceAdmin):
         ways = {"password": user.has_usable_password(), "single sign-on": user.is_linked}
         return ", ".join(way for way, works in ways.items() if works) or "nothing yet"
 
-    @admin.display(boolean=True, ordering="is_superuser")
-    def platform_admin(self, user: User) -> bool:
-        return user.is_superuser
+    @admin.display(ordering="is_superuser")
+    def platform_admin(self, user: User) -> str:
+        return "yes" if user.is_superuser else ""
 
     @admin.display(description="last login", ordering="last_login")
     def last_seen(self, user: User) -> str:

@@ -59,3 +59,8 @@ def test_the_check_reports_a_file_that_is_no_kubeconfig(admin, tmp_path, content
     if content is not None:
         (tmp_path / "kubeconfig").write_bytes(content)
     assert "cannot load the cluster's credentials" in check(admin, tmp_path / "kubeconfig")
+
+
+def test_every_setting_of_a_cluster_has_a_field(admin):
+    shown = admin.get(f"{LIST}add/").context["adminform"].form.fields
+    assert set(shown) == {field.name for field in Cluster._meta.fields if field.editable} - {"id"}

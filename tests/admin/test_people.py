@@ -21,6 +21,8 @@ def page_of(person):
 
 
 def test_a_user_is_made_with_a_password_a_subject_and_a_tenant(admin, tenant):
+    assert f'href="/admin/{ADD}"' in admin.get("auth/user/").text
+    assert admin.form(ADD)["is_active"] == ["on"]
     joins = rows_for("memberships", {"tenant": tenant.pk, "role": "viewer"})
     admin.save(ADD, username="ada", new_password=PASSWORD, oidc_subject=" 0042 ", is_superuser="on", **joins)
 

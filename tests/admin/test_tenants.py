@@ -91,3 +91,10 @@ def test_rules_are_changed_and_removed(admin, page, tenant):
         tenant.approval_rules.create(name=name)
     admin.save(page, **{"approval_rules-0-DELETE": "on", "approval_rules-1-gpus_above": "4"})
     assert list(tenant.approval_rules.values_list("name", "gpus_above")) == [("second", 4)]
+
+
+def test_a_member_who_left_while_the_page_stood_open_is_not_brought_back(admin, page, tenant, owner):
+    form = admin.form(page)
+    tenant.memberships.all().delete()
+    assert "Someone has changed this list" in admin.send(page, form).text
+    assert not tenant.memberships.exists()

@@ -1,8 +1,9 @@
 from django.core.management import call_command
 from django.db import migrations
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 
-def create_cache_table(apps, schema_editor):
+def create_cache_table(apps: object, schema_editor: BaseDatabaseSchemaEditor) -> None:
     call_command("createcachetable", "jobsvc_cache", database=schema_editor.connection.alias)
 
 
