@@ -10,7 +10,7 @@ from sandbox.kube import Kube, Object
 from sandbox.waiting import wait_for
 
 CHART = REPOSITORY / "deploy/jobsvc"
-RELEASE = NAMESPACE = "jobsvc"
+RELEASE, NAMESPACE = "jobsvc", "sandbox-service"
 TOKEN_SECONDS = 10 * 365 * 24 * 3600
 
 

@@ -1,4 +1,4 @@
-"""The service's own processes. docker-compose.yml runs the same commands, and a test holds it to that."""
+"""The service's own processes. Compose and the chart run the same commands, and tests hold them to that."""
 
 SETUP = (
     "python manage.py migrate --no-input",

@@ -1,0 +1,73 @@
+"""The chart as Helm renders it."""
+
+import secrets
+import sys
+
+import pytest
+
+from sandbox import REPOSITORY, SandboxError, chart, programs, service
+from tests.deploy.charts import BUCKET, CLAIM, REQUIRED, containers, pod_specs
+from tests.settings import STAND_INS
+
+
+def settings_of(container):
+    return {each["name"]: each["value"] for each in container["env"] if "value" in each}
+
+
+def test_the_chart_runs_the_same_commands_as_the_sandbox():
+    commands = dict(zip(("migrate", "bootstrap"), service.SETUP, strict=True)) | service.PROCESSES
+
+    assert {name: each["command"] for name, each in containers(CLAIM).items()} == {
+        name: service.arguments(command, bind="0.0.0.0:8000", state="/tmp")
+        for name, command in commands.items()
+    }
+
+
+def test_a_process_gets_only_what_it_uses():
+    specs = pod_specs(chart.render(*REQUIRED, CLAIM, "--set=secrets.clusters=kubeconfigs"))
+
+    def having(text):
+        return {name for name, spec in specs.items() if text in str(spec)}
+
+    with_token = {name for name, spec in specs.items() if spec["automountServiceAccountToken"]}
+    assert with_token == having("kubeconfigs") == {"web", "worker", "archiver", "watcher"}
+    assert having("claimName") == {"web", "worker", "archiver"}
+    assert having("jobsvc-admin") == {"setup"}
+
+
+def test_settings_arrive_as_written_and_override_the_charts_own(tmp_path):
+    values = tmp_path / "values.yaml"
+    values.write_text(
+        "env: {JOBSVC_LOG_MAX_BYTES: 67108864, JOBSVC_HTTPS: false, JOBSVC_OIDC_NAME: 'a: \"b\"'}"
+    )
+
+    web = containers(CLAIM, f"--values={values}")["web"]
+
+    assert len(web["env"]) == len({each["name"] for each in web["env"]})
+    wanted = {"JOBSVC_LOG_MAX_BYTES": "67108864", "JOBSVC_HTTPS": "false", "JOBSVC_OIDC_NAME": 'a: "b"'}
+    assert wanted.items() <= settings_of(web).items()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ([REQUIRED[0], CLAIM], "Set host"),
+        ([REQUIRED[1], CLAIM], "Set image.repository"),
+        (REQUIRED, "Set either logs.s3.bucket or logs.claim"),
+        ([*REQUIRED, CLAIM, BUCKET], "Set either logs.s3.bucket or logs.claim"),
+        ([*REQUIRED, CLAIM, "--set=ingres.enabled=true"], "ingres"),
+        ([*REQUIRED, CLAIM, "--set=host=https://jobs.example.com"], "host"),
+    ],
+    ids=["no host", "no image", "no store", "two stores", "misspelt", "address for a host"],
+)
+def test_bad_values_are_refused_by_name(options, message):
+    with pytest.raises(SandboxError, match=f"(?s)failed:.*{message}"):
+        chart.render(*options)
+
+
+def test_djangos_deployment_checks_pass_with_the_charts_settings():
+    env = STAND_INS | settings_of(containers(BUCKET)["web"]) | {"JOBSVC_SECRET_KEY": secrets.token_hex(32)}
+
+    output = programs.run(sys.executable, "manage.py", "check", "--deploy", cwd=REPOSITORY, env=env)
+
+    assert output == "System check identified no issues (0 silenced).\n"

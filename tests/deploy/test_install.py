@@ -1,0 +1,128 @@
+"""The chart in a real API server that, as OpenShift's does, checks who may set an owner. No pod runs."""
+
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import pytest
+
+from jobsvc.specs.kinds import job_resources
+from jobsvc.specs.render import owned_by
+from jobsvc.specs.target import SERVICE
+from jobsvc.tenants.namespaces import ENFORCE_LABEL
+from sandbox import REPOSITORY, chart, programs, service
+from sandbox.control_plane import ControlPlane
+from sandbox.kube import Kube, KubeError
+from sandbox.waiting import wait_for
+from tests.deploy.charts import CLAIM, REQUIRED
+from tests.manifests import batch_job, pytorch_job
+from tests.specs.builders import PODS, config_map, render
+from tests.specs.policy.jobs import KINDS
+from tests.stack_fixtures import running
+
+
+@pytest.fixture(scope="module")
+def strict():
+    options = ["--enable-admission-plugins=OwnerReferencesPermissionEnforcement"]
+    yield from running(partial(ControlPlane, api_options=options))
+
+
+@pytest.fixture(scope="module")
+def ours(strict):
+    """A client with the chart's service account."""
+    return Kube(strict.url, strict.service_token, strict.certificate)
+
+
+def may(kube, verb, resource, group=""):
+    resource, _, subresource = resource.partition("/")
+    asked = {"verb": verb, "group": group, "resource": resource, "subresource": subresource}
+    review = kube.create(
+        "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", {"spec": {"resourceAttributes": asked}}
+    )
+    return review["status"]["allowed"]
+
+
+def test_the_manuals_commands_install_it_and_a_restricted_namespace_admits_every_pod(strict, tmp_path):
+    kube, manual = strict.kube, (REPOSITORY / "docs/install.md").read_text()
+    prepare, values, install, access_only = re.findall(r"```\w+\n(.*?)```", manual, re.DOTALL)
+    (tmp_path / "values.yaml").write_text(values)
+    (tmp_path / "deploy").symlink_to(REPOSITORY / "deploy")
+    path = f"{programs.conda(programs.HELM)}/bin:{programs.server('kubectl').parent}:{os.defpath}"
+    env = {"PATH": path, "HOME": tmp_path, "KUBECONFIG": strict.kubeconfig}
+    shell = partial(programs.run, "sh", "-ec", cwd=tmp_path, env=env)
+    deployments = "/apis/apps/v1/namespaces/jobsvc/deployments"
+
+    shell(prepare)
+    assert kube.get("/api/v1/namespaces/jobsvc")["metadata"]["labels"][ENFORCE_LABEL] == "restricted"
+    with ThreadPoolExecutor() as pool:
+        installing = pool.submit(shell, install)
+        (hook,) = wait_for(lambda: kube.pods("jobsvc") or (installing.done() and installing.result()), 120)
+        before_the_hook_ends = kube.items(deployments)
+        status = f"/api/v1/namespaces/jobsvc/pods/{hook['metadata']['name']}/status"
+        kube.patch(status, {"status": {"phase": "Succeeded"}})
+        assert re.search(r"https://jobs.example.com.*\n[0-9a-f]{24}$", installing.result(), re.DOTALL)
+    assert before_the_hook_ends == []
+
+    def processes():
+        return {pod["spec"]["containers"][0]["name"] for pod in kube.pods("jobsvc")}
+
+    wait_for(lambda: processes() == service.PROCESSES.keys(), 120, "a pod of every process")
+    shell(access_only)
+    assert kube.items(deployments) == []
+
+
+def test_every_object_passes_strict_validation(strict):
+    options = ("--set=ingress.enabled=true,ingress.className=a", "--set=image.pullSecrets={registry}")
+    options += ("--set=secrets.clusters=kubeconfigs", "--set=pod.nodeSelector.pool=system")
+    for obj in chart.render(*REQUIRED, CLAIM, *options):
+        assert strict.kube.apply(obj, dryRun="All")["metadata"]["uid"]
+
+
+def test_the_account_can_create_all_that_a_job_owns(strict, ours):
+    strict.kube.create_namespace(PODS.namespace)
+    volcano = KINDS["volcano"].job(edits={"spec.plugins": {"ssh": [], "svc": []}})
+    with_code = batch_job(pod={"volumes": [{"name": "code", "configMap": {"name": "code"}}]})
+    created = set()
+
+    def create(obj, **query):
+        return ours.create(ours.path(obj).rpartition("/")[0], obj, **query)
+
+    for job in (volcano, [with_code, config_map()]):
+        owner, *rest = render(job, PODS).objects()
+        owner = create(owner)
+        for obj in rest:
+            created.add((owner["kind"], create(owned_by(obj, owner))["kind"]))
+            # After a crash, it looks at what it had made.
+            assert ours.find(ours.path(obj))
+
+    assert created == {("Job", "ConfigMap")} | {
+        ("Service", kind) for kind in ("Pod", "Secret", "ConfigMap", "NetworkPolicy")
+    }
+    pod = render(pytorch_job("other"), PODS).objects()[1]
+    with pytest.raises(KubeError, match="blockOwnerDeletion"):
+        create(owned_by(pod, ours.get(f"/api/v1/namespaces/{PODS.namespace}")), dryRun="All")
+
+
+@pytest.mark.parametrize("resource", [SERVICE, *job_resources()], ids=lambda each: each.key)
+def test_the_account_can_run_every_kind(ours, resource):
+    group = resource.api_version.rpartition("/")[0]
+    assert all(
+        may(ours, verb, resource.plural, group) for verb in ("create", "get", "list", "watch", "delete")
+    )
+    assert may(ours, "update", f"{resource.plural}/finalizers", group)
+
+
+def test_the_account_can_do_little_else(ours):
+    others = [
+        *((verb, "secrets") for verb in ("list", "watch", "update", "delete")),
+        *(("create", f"pods/{part}") for part in ("exec", "attach", "portforward", "binding")),
+        ("create", "serviceaccounts/token"),
+        ("delete", "namespaces"),
+        ("patch", "nodes"),
+        ("get", "nodes/proxy"),
+        ("create", "rolebindings", "rbac.authorization.k8s.io"),
+        ("patch", "networkpolicies", "networking.k8s.io"),
+        ("delete", "networkpolicies", "networking.k8s.io"),
+    ]
+    assert [each for each in others if may(ours, *each)] == []
