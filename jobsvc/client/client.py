@@ -123,7 +123,7 @@ class Client:
         if isinstance(label, Mapping):
             label = ",".join(f"{key}={value}" for key, value in label.items())
         query = {"state": _with_commas(state), "kind": kind, "name": name, "owner": owner, "label": label}
-        query["created_after"] = created_after and created_after.astimezone().isoformat()
+        query["created_after"] = created_after.astimezone().isoformat() if created_after else None
         return islice(self._list(query | {"limit": min(limit or PAGE_SIZE, PAGE_SIZE)}), limit)
 
     def events(self, job: JobRef) -> list[models.Event]:

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -61,13 +60,17 @@ def save(config: Config) -> None:
 def resolve(given: Config) -> Config:
     """Fills the gaps. A token that is kept beside one address is never sent to another."""
     url = token = tenant = ""
-    for source in _sources(given):
-        its_url = clean_url(source.url)
+    for read in (lambda: given, read_environment, read_saved):
+        try:
+            source = read()
+            its_url = clean_url(source.url)
+        except ConfigError:
+            if url and token:  # Or a broken file would stop the login that replaces it.
+                break
+            raise
         url = url or its_url
         if its_url in ("", url):
             token, tenant = token or source.token.strip(), tenant or source.tenant.strip()
-        if url and token and tenant:
-            break
     if not url:
         raise ConfigError("No server is set; run `jobsvc login URL`, or set JOBSVC_URL and JOBSVC_TOKEN.")
     if not token:
@@ -77,12 +80,6 @@ def resolve(given: Config) -> Config:
     if not re.fullmatch("[-a-zA-Z0-9_]*", tenant):
         raise ConfigError(f"{tenant!r} is not a tenant's name; `jobsvc whoami` lists yours.")
     return Config(url, token, tenant)
-
-
-def _sources(given: Config) -> Iterator[Config]:
-    yield given
-    yield read_environment()
-    yield read_saved()
 
 
 def clean_url(text: str) -> str:

@@ -47,8 +47,10 @@ class Retries:
             raise error
         # The spread keeps the clients of a server that restarts from all coming back at once.
         pause = min(asked + self._pause * random.uniform(0.5, 1), left)
+        # A server may close an idle connection just as we use it, which is not worth a word.
+        if self._pause > FIRST_PAUSE_SECONDS or isinstance(error, ApiError) or not error.ever_connected:
+            self._on_retry(error, pause)
         self._pause = min(self._pause * 2, LONGEST_PAUSE_SECONDS)
-        self._on_retry(error, pause)
         time.sleep(pause)
 
 
@@ -57,10 +59,13 @@ class Transport:
         self.url, self._timeout = config.url, timeout
         self._retry_seconds, self._on_retry = retry_seconds, on_retry
         self._ever_connected = False
-        self._http = httpx.Client(
-            base_url=f"{config.url}/api/v1/",
-            headers={"Authorization": f"Bearer {config.token}", "User-Agent": "jobsvc-client"},
-        )
+        headers = {"Authorization": f"Bearer {config.token}", "User-Agent": "jobsvc-client"}
+        try:
+            self._http = httpx.Client(base_url=f"{config.url}/api/v1/", headers=headers)
+        except OSError as error:
+            raise ConfigError(f"The certificates in SSL_CERT_FILE cannot be read: {error}") from None
+        except (ImportError, ValueError, httpx.InvalidURL) as error:
+            raise ConfigError(f"The proxy in the environment cannot be used: {error}") from None
 
     def close(self) -> None:
         self._http.close()
@@ -97,8 +102,8 @@ class Transport:
         params = {key: value for key, value in (query or {}).items() if value not in (None, "")}
         seconds = min(self._timeout, max((deadline or math.inf) - time.monotonic(), CONNECT_SECONDS))
         timeout = httpx.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS))
-        prepared = self._http.build_request(method, path, params=params, timeout=timeout, **request)
         try:
+            prepared = self._http.build_request(method, path, params=params, timeout=timeout, **request)
             with closing(self._http.send(prepared, stream=True)) as response:
                 self._ever_connected = True
                 if not response.is_success:
@@ -112,6 +117,8 @@ class Transport:
                 ) from None
             cause = str(error).rpartition("] ")[2] or "timed out"
             raise UnreachableError(f"Cannot reach {self.url}: {cause}.", self._ever_connected) from None
+        except (httpx.LocalProtocolError, httpx.InvalidURL, UnicodeEncodeError) as error:
+            raise JobsvcError(f"The request cannot be sent: {error}") from None
         except httpx.RequestError as error:
             self._ever_connected = True
             is_late = isinstance(error, httpx.TimeoutException)

@@ -36,7 +36,7 @@ def test_the_file_is_private_even_if_it_was_not():
 def test_a_broken_file_matters_only_when_it_is_needed():
     save(Config())
     config_path().write_text("url: x")
-    assert resolve(Config(HERE, "a", "b")).url == HERE
+    assert resolve(Config(HERE, "a")).url == HERE
     with pytest.raises(ConfigError, match="jobsvc login"):
         resolve(Config())
 

@@ -16,6 +16,7 @@ from jobsvc.client import (
     Client,
     ConfigError,
     InvalidError,
+    JobsvcError,
     NotFoundError,
     UnreachableError,
     WaitTimeoutError,
@@ -86,6 +87,17 @@ def test_what_will_not_pass_in_time_is_not_repeated(reply, kind, says):
     with scripted(reply) as server, client_of(server) as client, pytest.raises(kind, match=says):
         client.me()
     assert len(server.requests) == 1
+
+
+def test_what_cannot_be_sent_is_not_taken_for_an_outage(clock, monkeypatch):
+    with scripted(job()) as server, client_of(server) as client:
+        for call in (lambda: client.submit({}, idempotency_key="a\nb"), lambda: client.get("caf\udce9")):
+            with pytest.raises(JobsvcError, match="cannot be sent"):
+                call()
+    assert clock == []
+    monkeypatch.setenv("SSL_CERT_FILE", "missing.pem")
+    with pytest.raises(ConfigError, match="SSL_CERT_FILE"):
+        client_of(server)
 
 
 def test_retries_end(clock):

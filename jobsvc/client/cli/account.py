@@ -134,7 +134,7 @@ def usage(
     say(f"{'Usage' if report.results else 'No usage'} from {report.since} to {report.until}, UTC.")
     if rows := [row.raw for row in report.results]:
         hours = [key for key in rows[0] if key.endswith("_hours")]
-        total = dict.fromkeys(rows[0], " ") | {next(iter(rows[0])): "Total"}
+        total: dict[str, object] = dict.fromkeys(rows[0], " ") | {next(iter(rows[0])): "Total"}
         total |= {key: sum(row[key] for row in rows) for key in hours}
         header = [key.upper().replace("_", " ") for key in rows[0]]
         body = [

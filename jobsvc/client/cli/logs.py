@@ -65,7 +65,9 @@ def logs(
         if follow and len(pods) > MAX_FOLLOWED_PODS:
             raise JobsvcError(f"At most {MAX_FOLLOWED_PODS} pods can be followed; choose one with --pod.")
         streams = {
-            each.removeprefix(f"{job.name}-"): client.stream_logs(job, follow=follow, pod=each, **options)
+            each.removeprefix(f"{job.name}-"): client.stream_logs(
+                job, follow=follow, **options | {"pod": each}
+            )
             for each in pods
         }
         chunks = _merged(streams) if follow else (line for each in streams.items() for line in _named(*each))

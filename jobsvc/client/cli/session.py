@@ -124,7 +124,7 @@ def report(error: JobsvcError, subject: str = "") -> Status:
         return {UnreachableError: Status.UNREACHABLE, WaitTimeoutError: Status.TIMED_OUT}.get(
             type(error), Status.REFUSED
         )
-    for problem in error.errors or [error.detail]:
+    for problem in [str(each) for each in error.errors] or [error.detail]:
         say(f"{prefix}{problem} {_REMEDIES.get(error.code, '')}".rstrip(), "error")
     return Status.UNREACHABLE if error.status >= 500 else Status.REFUSED
 
