@@ -10,11 +10,9 @@ from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
 from jobsvc.specs.findings import ROOT, Finding
-from jobsvc.specs.reading import decode, read_documents
+from jobsvc.specs.reading import MAX_BODY_BYTES, decode, read_documents
 from jobsvc.tenants.errors import InvalidError, TooLargeError
 
-# Of every body but a bulk of jobs.
-MAX_BODY_BYTES = 2 * 1024 * 1024
 # What `curl -d @FILE` makes of YAML: one line, in which the next key follows straight on a value.
 _JOINED_LINES = re.compile(r"\S(apiVersion|kind|metadata|spec|form|name|image|command): ")
 

@@ -22,6 +22,8 @@ from jobsvc.specs.yaml_text import (
 __all__ = ["MAX_BYTES", "Document", "UnreadableError", "decode", "read_documents"]
 
 MAX_DOCUMENTS = 20_000
+# Of the portal's editor, and of every request but a bulk of jobs.
+MAX_BODY_BYTES = 2 * 1024 * 1024
 
 # PostgreSQL can store neither.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")

@@ -87,6 +87,9 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> UnreadableError:
     lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text, maxsplit=marks[0].line + 1)
     if "nesting depth" in str(error.problem):  # The scanner reads ahead, and may meet its own limit first.
         return UnreadableError("too_deep", TOO_DEEP, position_of(marks[0]))
+    if text.lstrip().startswith(("//", "/*")):
+        position = (text.count("\n", 0, text.index("/")) + 1, 1)
+        return UnreadableError("syntax", "is a comment, and JSON has no comments; remove it", position)
     for mark in marks:
         line = lines[mark.line] if mark.line < len(lines) else ""
         if re.match(r"[ -]*\t", line):

@@ -8,10 +8,9 @@ import sys
 import pytest
 import yaml
 
-from api.parsers import MAX_BODY_BYTES
 from jobsvc.jobs import review
 from jobsvc.jobs.submitting import MAX_BULK_JOBS
-from jobsvc.specs.reading import MAX_BYTES
+from jobsvc.specs.reading import MAX_BODY_BYTES, MAX_BYTES
 from jobsvc.specs.submissions import read_submissions
 from jobsvc.specs.yaml_text import MAX_VALUES, dump_yaml
 from tests.manifests import batch_job, pytorch_job

@@ -26,6 +26,7 @@ from schemathesis.specs.openapi.checks import (
 from jobsvc.jobs.webhooks import targets
 from tests.api.route_table import ROUTES
 from tests.api.test_routes import Things
+from tests.manifests import pytorch_job
 
 EXAMPLES = int(os.environ.get("JOBSVC_FUZZ_EXAMPLES", "10"))
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
@@ -94,6 +95,36 @@ def test_no_request_fails_and_every_reply_is_in_the_schema(operation, app, platf
     body = {"body": good, "media_type": "application/json"} if good else {}
     assert send(operation.Case(path_parameters=real, **body)) < 300
     fuzz()
+
+
+def test_the_replies_about_a_job_that_ran_are_in_the_schema(bench, app, platform_admin):
+    """Invented requests meet only empty lists of pods, failures, usage and deliveries."""
+    webhook = bench.tenant.webhooks.create(url="https://unused.invalid", states=[], secret="none")
+    job = bench.launch(pytorch_job(workers=1))
+    unfilled = {
+        "/api/v1/tenants/{tenant}/jobs/{id}/pods",
+        "/api/v1/tenants/{tenant}/webhooks/{id}/deliveries",
+    }
+
+    def read_everything():
+        for operation in OPERATIONS:
+            if operation.method == "get" and not operation.path.endswith("/logs"):
+                real = {"tenant": "vision", "id": str(webhook.id if "webhooks" in operation.path else job.id)}
+                case = operation.Case(path_parameters=real)
+                case.headers["Authorization"] = f"Bearer {platform_admin.token}"
+                response = case.call(app=app)
+                case.validate_response(response, checks=CHECKS)
+                assert response.status_code == 200, operation.label
+                if response.json().get("results"):
+                    unfilled.discard(operation.path)
+
+    read_everything()
+    bench.end_pod("train-worker-0")
+    bench.end_pod("train-master-0", exit_code=137)
+    bench.until(job, state="failed")
+    read_everything()
+    assert not unfilled
+    assert platform_admin.get(f"jobs/{job.id}").json()["failure"]["exit_code"] == 137
 
 
 def modes(operation):

@@ -145,7 +145,12 @@ def test_refusals_name_cause_and_line(text, code, line):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("```yaml\na: 1\n```", "Markdown fence"), ('{\n// a\n"b": 1}', "no comments")]
+    ("text", "cause"),
+    [
+        ("```yaml\na: 1\n```", "Markdown fence"),
+        ('{\n// a\n"b": 1}', "no comments"),
+        ('// a\n{\n"b": 1}', "no comments"),
+    ],
 )
 def test_what_came_along_with_pasted_text_is_named(text, cause):
     with pytest.raises(InvalidJobError, match=cause):

@@ -16,7 +16,7 @@ from jobsvc.portal.short_forms import blank, inputs_of
 from jobsvc.portal.views.base import TenantPage, cleaned
 from jobsvc.specs.findings import ROOT, Finding
 from jobsvc.specs.kinds import all_forms
-from jobsvc.specs.reading import MAX_BYTES
+from jobsvc.specs.reading import MAX_BODY_BYTES
 from jobsvc.tenants.errors import NotFoundError, ServiceError
 from jobsvc.tenants.models import Role
 
@@ -120,7 +120,7 @@ class Submit(TenantPage):
             forms=sorted(all_forms(), key=lambda name: name != FIRST_FORM),
             examples=all_examples,
             earlier=own_jobs.order_by("-created_at")[:EARLIER_JOBS],
-            max_bytes=MAX_BYTES,
+            max_bytes=MAX_BODY_BYTES,
         )
 
 
