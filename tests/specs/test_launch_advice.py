@@ -132,6 +132,7 @@ WARNED = {
     "batch-one-rank": (indexed("--nnodes=2 --node_rank=0"), BATCH_SCRIPT, "node_rank"),
     "batch-no-names": (indexed(f"--nnodes=2 {MEETS}"), "spec.template.spec.subdomain", "no_service"),
     "volcano-nodes": (tasks("torchrun --nnodes=4 a.py"), f"{TASK}.command", "node_count"),
+    "volcano-each-alone": (tasks("torchrun a.py"), f"{TASK}.command", "no_rendezvous"),
     "volcano-no-names": (tasks("torchrun --rdzv_endpoint=j-w-0.j:1 a.py"), "spec.plugins", "missing_plugin"),
     "volcano-no-address": (tasks("python a.py --host $MASTER_ADDR"), "spec.plugins", "missing_plugin"),
     "volcano-some-gpus": (tasks("python a.py", minAvailable=1), "spec.minAvailable", "partial_gang"),
@@ -190,6 +191,7 @@ GOOD = {
     "batch": indexed(f"--nnodes=2 --nproc_per_node=2 {MEETS}", subdomain="batch"),
     "batch-of-single-nodes": indexed("--nnodes=1 --node_rank=0 --master_addr=localhost --nproc_per_node=2"),
     "volcano": tasks("torchrun --nnodes=2 --rdzv_endpoint=j-w-0.j:1 a.py", plugins={"svc": []}),
+    "volcano-sweep": tasks("torchrun a.py --seed $VC_TASK_INDEX", plugins={"env": []}),
     "volcano-first-to-finish": tasks("python a.py", minAvailable=1, minSuccess=1),
     "volcano-launcher-names-torch": volcano.job(
         volcano.MPI | {f"{volcano.MASTER_MAIN}.command": ["mpirun", "python", "pytorch_mnist.py"]}

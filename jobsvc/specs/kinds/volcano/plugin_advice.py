@@ -60,12 +60,27 @@ def _advise_on_task(manifest: Json, task: Json, path: FieldPath, plan: Plan, rep
             "$WORLD_SIZE --node_rank=$RANK --master_addr=$MASTER_ADDR --master_port=$MASTER_PORT"
         )
         report.warn(command_path(first, at / "containers" / 0), "no_rendezvous", message)
+    elif task["replicas"] > 1 and _runs_alone(first) and _all_do_the_same(spec, first):
+        message = (
+            f"starts torchrun with no --nnodes, so each of the {task['replicas']} pods does the whole "
+            "training alone; add the svc plugin, and pass --nnodes and --rdzv_endpoint"
+        )
+        report.warn(command_path(first, at / "containers" / 0), "no_rendezvous", message)
     names_a_pod = meeting_place(first).startswith(f"{plan.name}-")
     if names_a_pod and "svc" not in spec.get("plugins", ()) and plan.backend is Backend.OPERATOR:
         message = f"lacks svc, without which {meeting_place(first)} does not resolve; add svc: []"
         report.warn(PLUGINS, "missing_plugin", message)
     if "MPI_HOST" in ours:
         _advise_on_ranks(first, ours["MPI_HOST"].count(",") + 1, at / "containers" / 0, report)
+
+
+def _all_do_the_same(spec: Json, container: Json) -> bool:
+    """With a plugin, the pods can tell each other apart."""
+    return (
+        not spec.get("plugins")
+        and not meeting_place(container)
+        and "--standalone" not in command_line(container)
+    )
 
 
 def _runs_alone(container: Json) -> bool:
