@@ -6,12 +6,11 @@ import subprocess
 import sys
 
 import pytest
-import yaml
 
 from jobsvc.jobs import review
 from jobsvc.jobs.submitting import MAX_BULK_JOBS
 from jobsvc.specs.reading import MAX_BODY_BYTES, MAX_BYTES
-from jobsvc.specs.submissions import read_submissions
+from jobsvc.specs.trees import json_size
 from jobsvc.specs.yaml_text import MAX_VALUES, dump_yaml
 from tests.manifests import batch_job, pytorch_job
 from tests.specs.builders import MAIN, MASTER, WORKER, config_map, edited
@@ -26,23 +25,20 @@ def ordinary_job():
     """Four pods, and over 3 KB however it is written."""
     variables = [{"name": f"SETTING_{index}", "value": f"value-{index}"} for index in range(30)]
     on_both = {f"{main}.env": variables for main in (MAIN, MAIN.replace(WORKER, MASTER))}
-    return edited({f"{WORKER}.replicas": 3, "metadata.name": "NAME"} | on_both)
+    return edited({f"{WORKER}.replicas": 3} | on_both)
 
 
-def sweep(text, joint):
-    return joint.join(text.replace("NAME", f"run-{index}") for index in range(MAX_BULK_JOBS))
-
-
-def test_a_full_bulk_of_ordinary_jobs_fits_as_yaml():
-    text = yaml.safe_dump(ordinary_job())
-    assert len(text) > 3000
-    assert len(read_submissions(sweep(text, "---\n"))) == MAX_BULK_JOBS
-
-
-def test_a_full_bulk_of_ordinary_jobs_is_accepted_as_indented_json(owner):
-    assert len(json.dumps(ordinary_job(), separators=(",", ":"))) > 3000
-    reply = owner.post("jobs/bulk", f"[{sweep(json.dumps(ordinary_job(), indent=2), ',')}]")
-    assert (reply.status_code, len(reply.json().get("results", ()))) == (201, MAX_BULK_JOBS)
+@pytest.mark.parametrize("written", ["yaml", "indented json"])
+def test_only_their_number_limits_a_bulk_of_ordinary_jobs(owner, written):
+    """Jobs are counted once the whole file has been read, so this needs none of them checked and stored."""
+    job, count = ordinary_job(), MAX_BULK_JOBS + 1
+    assert json_size(job) > 3000
+    if written == "yaml":
+        text = "---\n".join([dump_yaml([job])] * count)
+    else:
+        text = f"[{','.join([json.dumps(job, indent=4)] * count)}]"
+    (error,) = owner.post("jobs/bulk", text).json()["errors"]
+    assert error["message"] == f"Send at most {MAX_BULK_JOBS} jobs, not {count}."
 
 
 @pytest.mark.parametrize(
@@ -67,14 +63,9 @@ def test_a_body_over_the_limit(platform_admin, tenant, route, limit):
     assert (reply.status_code, f"{limit >> 20} MiB" in reply.json()["detail"]) == (413, True)
 
 
-def test_too_many_jobs(owner):
-    reply = owner.post("jobs/bulk", [{}] * (MAX_BULK_JOBS + 1))
-    assert [error["code"] for error in reply.json()["errors"]] == ["too_many_jobs"]
-
-
 def test_checking_stops_at_more_errors_than_anyone_would_read(owner, monkeypatch):
     monkeypatch.setattr(review, "MAX_ERRORS", 3)
-    errors = owner.post("jobs/bulk", [{}] * 10).json()["errors"]
+    errors = owner.post("jobs/bulk", [{}] * MAX_BULK_JOBS).json()["errors"]
     assert [error["code"] for error in errors] == ["required"] * 3 + ["too_many_errors"]
 
 
