@@ -7,7 +7,6 @@ from itertools import pairwise
 
 from sandbox.chaos.users import Receipt
 from sandbox.chaos.witnesses import Sightings
-from sandbox.chaos.workload import QUOTA
 from sandbox.kube import Object
 
 FINAL = ("succeeded", "failed", "cancelled")
@@ -24,6 +23,7 @@ NEXT = {
 
 @dataclass
 class Evidence:
+    quota: dict[str, int]
     # From the users, the API server and the webhook receiver.
     receipts: list[Receipt]
     server_errors: list[str]
@@ -71,11 +71,12 @@ def final_states_are_right(evidence: Evidence) -> Iterator[str]:
 
 
 def no_attempt_ran_twice(evidence: Evidence) -> Iterator[str]:
-    for receipt, job in evidence.acknowledged():
-        objects = evidence.seen.objects[job["id"]]
+    for objects in evidence.seen.objects.values():
         for (attempt, kind, name), uids in objects.items():
             if len(uids) > 1:
                 yield f"{kind} {name} was created {len(uids)} times in attempt {attempt}"
+    for receipt, job in evidence.acknowledged():
+        objects = evidence.seen.objects[job["id"]]
         # No fault of the service or of the control plane is a reason to start again.
         causes = (receipt.done | receipt.maybe_done) & {"resume", "evict"}
         if (attempts := max([job["attempt"], *(attempt for attempt, _, _ in objects)])) > 1 + len(causes):
@@ -90,8 +91,8 @@ def nothing_is_orphaned(evidence: Evidence) -> Iterator[str]:
 
 def quota_was_kept(evidence: Evidence) -> Iterator[str]:
     for (namespace, name), peak in evidence.seen.peaks.items():
-        if peak > QUOTA[name]:
-            yield f"The pods of {namespace} held {peak} {name}, with a quota of {QUOTA[name]}"
+        if peak > evidence.quota.get(name, peak):
+            yield f"The pods of {namespace} held {peak} {name}, with a quota of {evidence.quota[name]}"
 
 
 def quota_is_back_to_zero(evidence: Evidence) -> Iterator[str]:

@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import dataclass
 
 from sandbox.chaos.checks import Evidence
-from sandbox.chaos.workload import QUOTA
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ def summary(result: Result) -> str:
     created = Counter(kind for objects in evidence.seen.objects.values() for _, kind, _ in objects)
     peaks = {
         name: max((peak for key, peak in evidence.seen.peaks.items() if key[1] == name), default=0)
-        for name in QUOTA
+        for name in evidence.quota
     }
     lines = [
         f"Faults for {result.fault_seconds:.0f} s; all work was done {result.recovery_seconds:.0f} s later",
@@ -40,7 +39,7 @@ def summary(result: Result) -> str:
         f"Jobs: {_counts(ends)}",
         f"Acknowledged: {_counts(actions)}; {result.retries} requests were sent again",
         f"Seen in the cluster: {_counts(created)}",
-        f"Most that one tenant held: {_counts(peaks)}, of {_counts(QUOTA)}",
+        f"Most that one tenant held: {_counts(peaks)}, of {_counts(evidence.quota)}",
     ]
     for check, found in result.violations.items():
         lines.append(f"{'FAILED' if found else 'ok':6}  {check.replace('_', ' ')}")

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from sandbox.chaos.checks import Evidence, violations
 from sandbox.chaos.faults import CREATE_FAULTS, Faults
@@ -39,6 +39,7 @@ class Options:
     jobs: int
     seconds: float
     tenants: int = 3
+    quota: dict[str, int] = field(default_factory=QUOTA.copy)
     # By name; None is all of them.
     faults: Collection[str] | None = None
 
@@ -90,7 +91,7 @@ class Run:
         )
 
     def _create_tenant(self, name: str) -> str:
-        namespace = self.api.call("POST", "", json={"name": name, "quota": QUOTA})["namespace"]
+        namespace = self.api.call("POST", "", json={"name": name, "quota": self.options.quota})["namespace"]
         self.api.call("POST", f"{name}/webhooks", json={"url": self.rig.webhooks.url})
         return str(namespace)
 
@@ -175,6 +176,7 @@ class Run:
             for job_id, job in jobs.items()
         }
         return Evidence(
+            quota=self.options.quota,
             receipts=[user.receipt for user in (*self.users, self.poisoned)],
             server_errors=list(self.api.server_errors),
             seen=self.witness.seen,

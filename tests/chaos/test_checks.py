@@ -14,6 +14,7 @@ def clean_evidence():
     seen = Sightings()
     seen.objects["a"][1, "Pod", "job0-x-master-0"].add("uid")
     return Evidence(
+        quota={"jobs": 1},
         receipts=[Receipt(Order("job0-", "team"), ["a"])],
         server_errors=[],
         seen=seen,
