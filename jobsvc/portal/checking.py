@@ -49,19 +49,18 @@ def check_text(access: Access, text: str) -> Check:
     try:
         submissions = read_submissions(text)
     except UnreadableError as unreadable:
-        return Check(
-            [Remark(error, unreadable.position and unreadable.position[0]) for error in unreadable.errors]
-        )
+        line = unreadable.position[0] if unreadable.position else None
+        return Check([Remark(error, line) for error in unreadable.errors])
 
     check = Check(job_count=len(submissions))
     try:
         previews = dry_run(access, text, bulk=True)
     except ServiceError as refusal:
         previews = []
-        check.errors = [_among(submissions, error) for error in refusal.errors]
+        check.errors = _by_line(_among(submissions, error) for error in refusal.errors)
     # A refusal has no warnings, and those of a job have no place in the text.
     for review in review_jobs(access, submissions[:JOBS_SHOWN]):
-        check.warnings += _located(review.submission, review.checked.warnings)
+        check.warnings += _by_line(_located(review.submission, each) for each in review.checked.warnings)
     for job, objects in previews[:JOBS_SHOWN]:
         titled = [
             (f"{each['kind']} {each['metadata']['name']}", dump_yaml([each]))
@@ -77,8 +76,17 @@ def _among(submissions: list[Submission], error: Finding) -> Remark:
         return Remark(error)
     index, *parts = error.path.parts
     own = Finding(FieldPath(tuple(parts)), error.code, error.message)
-    return _located(submissions[int(index)], [own])[0]
+    return _located(submissions[int(index)], own)
 
 
-def _located(submission: Submission, findings: Iterable[Finding]) -> list[Remark]:
-    return [Remark(each, (submission.locate(each.path) or [None])[0]) for each in findings]
+def _located(submission: Submission, finding: Finding) -> Remark:
+    position = submission.locate(finding.path)
+    return Remark(finding, position[0] if position else None)
+
+
+def _by_line(remarks: Iterable[Remark]) -> list[Remark]:
+    """Through a YAML alias, one line can be at fault in several fields. It is reported once."""
+    distinct: dict[object, Remark] = {}
+    for remark in remarks:
+        distinct.setdefault((remark.line, remark.finding.path.parts[-1:], remark.finding.message), remark)
+    return sorted(distinct.values(), key=lambda remark: remark.line or 0)

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from jobsvc.jobs.logs.runs import has_logs
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.status.pods import Pod
 
@@ -16,6 +17,10 @@ class PodRow:
     # A job's state whose colour it takes.
     tone: str
     detail: str
+
+    @property
+    def has_log(self) -> bool:
+        return has_logs(self.pod)
 
 
 @dataclass(frozen=True)
@@ -44,8 +49,11 @@ def by_role(plan: Plan, pods: list[Pod]) -> list[RolePods]:
 def _row(pod: Pod) -> PodRow:
     if pod.succeeded:
         return PodRow(pod, "Succeeded", "succeeded", "")
+    # Kubernetes makes up a failure for a container that was removed before it ran.
+    if pod.deleting and not pod.active and not has_logs(pod):
+        return PodRow(pod, "Never started", "cancelled", pod.disruption)
     if pod.halted:
-        return PodRow(pod, "Stopped" if not pod.active else "Stopping", "cancelled", "")
+        return PodRow(pod, "Stopping" if pod.active else "Stopped", "cancelled", "")
     if pod.phase == "Failed":
         runs = [container.run for container in pod.containers if container.run and container.run.failed]
         causes = [f"{run.reason or 'Error'}, exit code {run.exit_code}" for run in runs]

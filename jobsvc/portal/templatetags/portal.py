@@ -90,6 +90,12 @@ def yaml_listing(text: str) -> SafeString:
 
 
 @register.filter
+def breakable(path: object) -> SafeString:
+    """A field's path, which may wrap after a dot."""
+    return mark_safe(escape(path).replace(".", ".<wbr>"))
+
+
+@register.filter
 def pairs(mapping: dict[str, object]) -> list[tuple[str, object]]:
     """For keys that users choose: in a template, `mapping.items` would find a key of that name."""
     return sorted(mapping.items())

@@ -74,7 +74,7 @@ class Manifests(Tab):
     template, fragment = "portal/job/manifests.html", "portal/job/heading.html"
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.show_tab(defaulted="" if self.is_htmx else dump_yaml([self.job.spec.manifest]))
+        return self.show_tab(defaulted="" if self.is_htmx else dump_yaml([_in_order(self.job.spec.manifest)]))
 
 
 class Logs(Tab):
@@ -119,3 +119,10 @@ class LogText(JobPage):
 
     def refuse(self, refusal: ServiceError) -> HttpResponse:
         return as_text(refusal)
+
+
+def _in_order(value: Any) -> Any:
+    """The database orders keys by their length. This is how kubectl does, but with names first."""
+    if isinstance(value, dict):
+        return {key: _in_order(value[key]) for key in sorted(value, key=lambda key: (key != "name", key))}
+    return [_in_order(item) for item in value] if isinstance(value, list) else value

@@ -31,7 +31,7 @@ document.addEventListener("htmx:beforeRequest", (event) => {
 
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (detail.target.id !== "live" || detail.isError) return;
-  detail.shouldSwap = detail.serverResponse !== lastAnswer;
+  if (isPoll(detail)) detail.shouldSwap = detail.serverResponse !== lastAnswer;
   lastAnswer = detail.serverResponse;
 });
 

@@ -1,0 +1,70 @@
+"""A person at a real browser, on a running stack."""
+
+import uuid
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.team import PATIENCE
+
+PASSWORD = "a long enough password"
+PHONE, DESK = {"width": 375, "height": 700}, {"width": 1280, "height": 800}
+
+expect.set_options(timeout=PATIENCE * 1000)
+
+
+class Browsing:
+    """A new member of the team, logged in. `errors` collects what the console and scripts complain of."""
+
+    def __init__(self, browser, team, role):
+        self.name, self.home = f"{role}-{uuid.uuid4().hex[:6]}", f"{team.stack.url}/t/{team.name}/"
+        team.admin.post(
+            "/api/v1/users", json={"username": self.name, "password": PASSWORD}
+        ).raise_for_status()
+        team.http.put(f"members/{self.name}", json={"role": role}).raise_for_status()
+        self.page, self.errors = browser.new_context(viewport=DESK).new_page(), []
+        self.page.set_default_timeout(PATIENCE * 1000)
+        self.page.on("console", lambda entry: entry.type == "error" and self.errors.append(entry.text))
+        self.page.on("pageerror", lambda error: self.errors.append(str(error)))
+        self.open()
+
+    def log_in(self, page=None):
+        page = page or self.page
+        page.get_by_label("Username").fill(self.name)
+        page.get_by_label("Password").fill(PASSWORD)
+        page.keyboard.press("Enter")
+        page.wait_for_url(self.home)
+
+    def open(self, path=""):
+        self.page.goto(path if "://" in path else self.home + path)
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name, exact=True).click()
+
+    def follow(self, name):
+        self.page.get_by_role("link", name=name, exact=True).click()
+
+    def confirm(self, name):
+        self.page.get_by_role("dialog").get_by_role("button", name=name).click()
+
+    def sees(self, text, within="main"):
+        expect(self.page.locator(within)).to_contain_text(text)
+
+    def inspect(self):
+        """No serious axe-core finding in either theme, and nothing wider than a phone."""
+        self.page.wait_for_load_state()
+        light = Axe().run(self.page).response["violations"]
+        self.page.emulate_media(color_scheme="dark")
+        dark = self.page.evaluate("axe.run({runOnly: ['color-contrast']})")["violations"]
+        self.page.emulate_media(color_scheme="light")
+        serious = [
+            (finding["id"], node["html"], node["failureSummary"])
+            for finding in light + dark
+            for node in finding["nodes"]
+            if finding["impact"] in ("serious", "critical")
+        ]
+        assert serious == [], self.page.url
+
+        self.page.set_viewport_size(PHONE)
+        assert self.page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], self.page.url
+        self.page.set_viewport_size(DESK)
