@@ -93,6 +93,7 @@ class Job(models.Model):
                 name="job_keeping_logs",
             ),
             GinIndex(fields=["labels"], name="job_by_label"),
+            GinIndex(fields=["name"], opclasses=["gin_trgm_ops"], name="job_by_part_of_name"),
             models.Index(
                 fields=["tenant", "-priority", "queued_at"],
                 condition=models.Q(state=State.QUEUED),
