@@ -41,7 +41,7 @@ def test_the_check_asks_a_real_api_server_outside_any_transaction(admin, control
         Connection, "call", lambda *args: depths.add(len(connection.atomic_blocks)) or call(*args)
     )
 
-    assert "answers: Kubernetes v1." in check(admin, control_plane.kubeconfig)
+    assert "answers: Kubernetes v1." in check(admin, control_plane.service_kubeconfig)
 
     assert "batch/v1/jobs" in Cluster.objects.get().served
     assert depths == {tests_own}
