@@ -59,8 +59,8 @@ def save(config: Config) -> None:
 
 def resolve(given: Config) -> Config:
     """Fills the gaps. A token that is kept beside one address is never sent to another."""
-    url = token = tenant = ""
-    for read in (lambda: given, read_environment, read_saved):
+    url, token, tenant = clean_url(given.url), given.token.strip(), given.tenant.strip()
+    for read in (read_environment, read_saved):
         try:
             source = read()
             its_url = clean_url(source.url)
