@@ -80,7 +80,7 @@ def excessive_files():
     return {
         "bytes": ("#" * (MAX_BYTES + 1), "too_large"),
         "aliases": (BOMB, "too_large"),
-        "deep-yaml": ("a: " + "[" * room, "too_deep"),
+        "deep-yaml": ("a: " + "[" * 1_000_000, "too_deep"),
         "deep-json": ("[" * 1_000_000, "too_deep"),
         "small-json-values": ("[" + "[]," * (room // 3) + "[]]", "too_large"),
         "small-yaml-values": ("a: [" + "[]," * (room // 3) + "]", "too_large"),
