@@ -1616,8 +1616,6 @@ components:
   schemas:
     ApprovalRule:
       type: object
-      description: A request body. A misspelt key is refused, or a tenant could end
-        up without the quota meant for it.
       properties:
         name:
           type: string
@@ -1649,8 +1647,6 @@ components:
       - name
     ApprovalRuleRequest:
       type: object
-      description: A request body. A misspelt key is refused, or a tenant could end
-        up without the quota meant for it.
       properties:
         name:
           type: string
@@ -1684,8 +1680,6 @@ components:
       - name
     ApprovalRules:
       type: object
-      description: A request body. A misspelt key is refused, or a tenant could end
-        up without the quota meant for it.
       properties:
         rules:
           type: array
@@ -1696,8 +1690,6 @@ components:
       - rules
     ApprovalRulesRequest:
       type: object
-      description: A request body. A misspelt key is refused, or a tenant could end
-        up without the quota meant for it.
       properties:
         rules:
           type: array
@@ -1855,8 +1847,6 @@ components:
       - waiting_reason
     DecisionRequest:
       type: object
-      description: A request body. A misspelt key is refused, or a tenant could end
-        up without the quota meant for it.
       properties:
         reason:
           type: string
@@ -1922,15 +1912,12 @@ components:
           $ref: '#/components/schemas/State'
         reason:
           type: string
-          readOnly: true
           description: A stable code.
         message:
           type: string
-          readOnly: true
         queue_position:
           type: integer
           nullable: true
-          readOnly: true
         backend:
           type: string
           maxLength: 20
@@ -1995,7 +1982,6 @@ components:
           items:
             type: object
             additionalProperties: {}
-          readOnly: true
           description: What would be created in the cluster.
       required:
       - backend
@@ -2261,15 +2247,12 @@ components:
           $ref: '#/components/schemas/State'
         reason:
           type: string
-          readOnly: true
           description: A stable code.
         message:
           type: string
-          readOnly: true
         queue_position:
           type: integer
           nullable: true
-          readOnly: true
         backend:
           type: string
           maxLength: 20
@@ -2387,15 +2370,12 @@ components:
           $ref: '#/components/schemas/State'
         reason:
           type: string
-          readOnly: true
           description: A stable code.
         message:
           type: string
-          readOnly: true
         queue_position:
           type: integer
           nullable: true
-          readOnly: true
         backend:
           type: string
           maxLength: 20
@@ -2512,8 +2492,6 @@ components:
       - results
     NewPersonalTokenRequest:
       type: object
-      description: A request body. A misspelt key is refused, or a tenant could end
-        up without the quota meant for it.
       properties:
         name:
           type: string
@@ -2528,8 +2506,6 @@ components:
       - name
     NewServiceTokenRequest:
       type: object
-      description: A request body. A misspelt key is refused, or a tenant could end
-        up without the quota meant for it.
       properties:
         name:
           type: string
@@ -2547,8 +2523,6 @@ components:
       - role
     NewTenantRequest:
       type: object
-      description: A request body. A misspelt key is refused, or a tenant could end
-        up without the quota meant for it.
       properties:
         name:
           type: string
@@ -2571,8 +2545,6 @@ components:
       - name
     NewUserRequest:
       type: object
-      description: A request body. A misspelt key is refused, or a tenant could end
-        up without the quota meant for it.
       properties:
         username:
           type: string
@@ -2593,8 +2565,6 @@ components:
       - username
     NewWebhookRequest:
       type: object
-      description: A request body. A misspelt key is refused, or a tenant could end
-        up without the quota meant for it.
       properties:
         url:
           type: string
@@ -2625,8 +2595,6 @@ components:
       - name
     PatchedPolicyRequest:
       type: object
-      description: A request body. A misspelt key is refused, or a tenant could end
-        up without the quota meant for it.
       properties:
         pod_security:
           allOf:
@@ -2735,8 +2703,6 @@ components:
           maxLength: 20
     PatchedTenantChangeRequest:
       type: object
-      description: A request body. A misspelt key is refused, or a tenant could end
-        up without the quota meant for it.
       properties:
         quota:
           type: object
@@ -2806,8 +2772,6 @@ components:
         * `restricted` - restricted
     Policy:
       type: object
-      description: A request body. A misspelt key is refused, or a tenant could end
-        up without the quota meant for it.
       properties:
         pod_security:
           allOf:
@@ -2946,8 +2910,6 @@ components:
         * `admin` - Admin
     RoleRequest:
       type: object
-      description: A request body. A misspelt key is refused, or a tenant could end
-        up without the quota meant for it.
       properties:
         role:
           $ref: '#/components/schemas/Role'

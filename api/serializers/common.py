@@ -4,9 +4,9 @@ from typing import Any
 from rest_framework import serializers
 
 
+# A request body. A misspelt key is refused, or a tenant could end up without the quota meant for it.
+# As a docstring, this would describe every body in the OpenAPI schema.
 class Input(serializers.Serializer[Any]):
-    """A request body. A misspelt key is refused, or a tenant could end up without the quota meant for it."""
-
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, Mapping) and (unknown := data.keys() - self.fields.keys()):
             message = f"Unknown field; the fields are {', '.join(self.fields)}."
