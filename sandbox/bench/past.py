@@ -5,11 +5,11 @@ from sandbox.bench.site import Site
 # A job a second. Every other one is the first tenant's, and each hundred make a sweep.
 JOBS = """
     INSERT INTO jobs_job
-    SELECT job.* FROM (SELECT * FROM jobs_job LIMIT 1) model, generate_series(1, %s) n,
-        LATERAL (SELECT model.created_at - n * interval '1 second' AS at) began,
+    SELECT job.* FROM (SELECT jobs_job AS model FROM jobs_job LIMIT 1) one, generate_series(1, %s) n,
+        LATERAL (SELECT (model).created_at - n * interval '1 second' AS at) began,
         jsonb_populate_record(model, jsonb_build_object(
             'id', gen_random_uuid(),
-            'tenant_id', model.tenant_id + CASE WHEN mod(n, 2) = 0 THEN 0 ELSE 1 + mod(n / 2, %s - 1) END,
+            'tenant_id', (model).tenant_id + CASE WHEN mod(n, 2) = 0 THEN 0 ELSE 1 + mod(n / 2, %s - 1) END,
             'name', 'run-' || n,
             'owner', 'user-' || mod(n, 7),
             'labels', jsonb_build_object('sweep', 'sweep-' || n / 100),

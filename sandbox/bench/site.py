@@ -3,7 +3,6 @@
 import itertools
 import json
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from sandbox import REPOSITORY, programs
 from sandbox.bench.load import Endpoint, bearer, until
 from sandbox.kube import Object
 from sandbox.stack import NodeMode, Stack
+from sandbox.state import scratch_folder
 
 # The sandbox polls more often than the service does by default.
 SANDBOX_ONLY = ("JOBSVC_POLL_SECONDS",)
@@ -76,7 +76,7 @@ class Site:
 
     def settle(self) -> None:
         """Waits until no job wants a worker, so that one piece of work is not billed for the last one."""
-        due = "SELECT FROM jobs_job WHERE due_at <= now() OR lease IS NOT NULL LIMIT 1"
+        due = "SELECT 1 FROM jobs_job WHERE due_at <= now() OR lease IS NOT NULL LIMIT 1"
         until(lambda: not self.sql(due), "the workers to be idle", 0.2)
 
     def clear(self, team: Team) -> None:
@@ -103,8 +103,8 @@ class Site:
 
 @contextmanager
 def new_site(node: NodeMode = "none", simulated_nodes: int = 1) -> Iterator[Site]:
-    with tempfile.TemporaryDirectory(prefix="jobsvc-bench-") as folder:
-        stack = Stack(Path(folder), node=node, simulated_nodes=simulated_nodes, durable=True)
+    with scratch_folder() as folder:
+        stack = Stack(folder, node=node, simulated_nodes=simulated_nodes, durable=True)
         for name in SANDBOX_ONLY:
             del stack.env[name]
         with stack:

@@ -22,7 +22,7 @@ def steady_state(runs: int) -> Iterator[Figure]:
             for_ever = {"sandbox.local/run-seconds": "inf"}
             jobs = [pytorch_job(f"job-{first + n}", 1, for_ever) for n in range(BULK_SIZE)]
             team.api.post(f"{team.jobs}/bulk", jobs)
-        running = "SELECT FROM jobs_job WHERE reason = 'running' HAVING count(*) = %s"
+        running = "SELECT 1 FROM jobs_job WHERE reason = 'running' HAVING count(*) = %s"
         until(lambda: site.sql(running, JOBS), "every job to run", 1)
         site.settle()
         site.pause_workers()

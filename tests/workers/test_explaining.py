@@ -25,7 +25,9 @@ MASTER = "train-master-0"
 def launch_slow(bench, manifest):
     """A job that has been starting for long enough to need explaining."""
     job = bench.launch(manifest)
-    Attempt.objects.update(created_at=F("created_at") - USUAL_START - timedelta(seconds=1))
+    age = USUAL_START + timedelta(seconds=1)
+    Attempt.objects.update(created_at=F("created_at") - age)
+    job.events.update(at=F("at") - age)
     return job
 
 
