@@ -7,6 +7,9 @@ from django.utils.deprecation import MiddlewareMixin
 
 from api.problems import DATABASE_UNAVAILABLE, handle_exception, problem
 from jobsvc.logging import Handler
+from jobsvc.specs.findings import ROOT, Finding
+
+UNREADABLE = "has a NUL or is not UTF-8"
 
 
 def ignore_trailing_slash(get_response: Handler) -> Handler:
@@ -42,23 +45,31 @@ def refuse_unreadable_requests(get_response: Handler) -> Handler:
         if not (refusal := _refusal(request)):
             return get_response(request)
         if not request.path_info.startswith("/api/"):
-            raise BadRequest(refusal[-1])
+            raise BadRequest(refusal[2])
         return problem(*refusal)
 
     return middleware
 
 
-def _refusal(request: HttpRequest) -> tuple[int, str, str] | None:
+def _refusal(request: HttpRequest) -> tuple[int, str, str, list[Finding]] | None:
     # WSGI hands over the query's bytes as Latin-1, and Django quotes again a path that it cannot decode.
     query = request.META.get("QUERY_STRING", "").encode("latin-1")
-    for part, written in (("path", request.path.encode()), ("query", query)):
-        data = unquote_to_bytes(written)
-        if b"\0" in data or data.decode(errors="ignore").encode() != data:
-            return 400, "invalid_character", f"The {part} has a NUL or is not UTF-8."
+    if not _is_text(request.path.encode()):
+        return 400, "invalid_character", f"The path {UNREADABLE}.", []
+    if names := [
+        pair.partition(b"=")[0].decode("latin-1") for pair in query.split(b"&") if not _is_text(pair)
+    ]:
+        errors = [Finding(ROOT / name, "invalid_character", UNREADABLE) for name in names]
+        return 400, "invalid_character", f"The query {UNREADABLE}.", errors
     for name, value in request.headers.items():
         if "\0" in value:
-            return 400, "invalid_character", f"The header {name} has a NUL."
+            return 400, "invalid_character", f"The header {name} has a NUL.", []
     if "Transfer-Encoding" in request.headers and not request.META.get("CONTENT_LENGTH"):
         # Django would take such a body to be empty.
-        return 411, "length_required", "Send the body with a Content-Length, not in chunks."
+        return 411, "length_required", "Send the body with a Content-Length, not in chunks.", []
     return None
+
+
+def _is_text(quoted: bytes) -> bool:
+    data = unquote_to_bytes(quoted)
+    return b"\0" not in data and data.decode(errors="ignore").encode() == data

@@ -2723,6 +2723,9 @@ components:
           type: string
         ready:
           type: boolean
+        stopped:
+          type: boolean
+          description: 'The service ended it with its job: it did not fail by itself.'
         restarts:
           type: integer
         created_at:
@@ -2746,6 +2749,7 @@ components:
       - ready
       - restarts
       - role
+      - stopped
     PodList:
       type: object
       properties:

@@ -1,10 +1,10 @@
 """What becomes of a job when an attempt ends: it stops, or gets another attempt."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from jobsvc.jobs.models import Attempt
+from jobsvc.jobs.models import Attempt, Job
 from jobsvc.jobs.states import State
 from jobsvc.jobs.transitions import begin_stopping, change_state
 from jobsvc.specs.status.verdict import Phase, Verdict
@@ -25,6 +25,8 @@ def conclude(turn: Turn, attempt: Attempt | None, verdict: Verdict, *, grace: bo
         if attempt and not attempt.ended_at:
             halt_at = now + timedelta(seconds=seconds.get(verdict.phase, 0) if grace else 0)
             turn.save(attempt, ended_at=now, halt_at=halt_at)
+            if not job.started_at:
+                _note_start(job, attempt)
 
         if verdict.phase is Phase.DISRUPTED and job.disruptions < turn.cluster.max_disruptions:
             backoff = min(FIRST_BACKOFF_SECONDS * 2**job.disruptions, LONGEST_BACKOFF_SECONDS)
@@ -37,6 +39,14 @@ def conclude(turn: Turn, attempt: Attempt | None, verdict: Verdict, *, grace: bo
                 message += f" No attempts are left after {job.attempt}."
             begin_stopping(job, OUTCOMES.get(verdict.phase, State.FAILED), reason, message)
     turn.look_again(0)
+
+
+def _note_start(job: Job, attempt: Attempt) -> None:
+    """For a job that ended before we saw it run."""
+    if starts := [pod.started_at for pod in attempt.pods() if pod.started_at]:
+        # A node's times have whole seconds, and its own clock.
+        job.started_at = min(max(datetime.fromisoformat(min(starts)), attempt.created_at), timezone.now())
+        job.save(update_fields=["started_at"])
 
 
 def _restart(turn: Turn, reason: str, message: str, **fields: object) -> None:

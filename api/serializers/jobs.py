@@ -129,6 +129,9 @@ class PodSerializer(serializers.Serializer[Pod]):
     phase = serializers.CharField(help_text="As last seen, for a pod that is gone.")
     node = serializers.CharField(allow_blank=True)
     ready = serializers.BooleanField()
+    stopped = serializers.BooleanField(
+        help_text="The service ended it with its job: it did not fail by itself."
+    )
     restarts = serializers.IntegerField()
     created_at = serializers.DateTimeField()
     gone_at = serializers.DateTimeField(allow_null=True)

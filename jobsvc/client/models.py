@@ -147,6 +147,7 @@ class Pod(Record):
     phase: str
     node: str
     ready: bool
+    stopped: bool
     restarts: int
     created_at: datetime
     gone_at: datetime | None

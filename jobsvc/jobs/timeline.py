@@ -2,15 +2,16 @@
 
 import heapq
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 
-from django.db.models import F
+from django.db.models import F, Q
 from django.db.models.functions import Greatest
 
 from jobsvc.jobs.models import ClusterEvent, Job
 
 # A job of a thousand pods has several thousand. Warnings are shown first, then the latest.
+ONE_SECOND = timedelta(seconds=1)
 MAX_CLUSTER_EVENTS = 1000
 
 
@@ -52,7 +53,9 @@ def _cluster_entries(job: Job) -> list[Entry]:
     events = ClusterEvent.objects.filter(attempt__job=job).annotate(
         at=Greatest("first_at", "attempt__created_at"), number=F("attempt__number")
     )
-    shown = events.order_by("-warning", "-last_at")[:MAX_CLUSTER_EVENTS]
+    # We stop a pod by giving it a deadline, which says nothing about the job's own.
+    ours = Q(object_kind="Pod", reason="DeadlineExceeded", attempt__halt_at__lt=F("first_at") + ONE_SECOND)
+    shown = events.exclude(ours).order_by("-warning", "-last_at")[:MAX_CLUSTER_EVENTS]
     return [
         Entry(
             at=event.at,

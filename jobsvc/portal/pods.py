@@ -52,7 +52,7 @@ def _row(pod: Pod) -> PodRow:
     # Kubernetes makes up a failure for a container that was removed before it ran.
     if pod.deleting and not pod.active and not has_logs(pod):
         return PodRow(pod, "Never started", "cancelled", pod.disruption)
-    if pod.halted:
+    if pod.stopped:
         return PodRow(pod, "Stopping" if pod.active else "Stopped", "cancelled", "")
     if pod.phase == "Failed":
         runs = [container.run for container in pod.containers if container.run and container.run.failed]

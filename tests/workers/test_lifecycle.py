@@ -119,3 +119,12 @@ def test_a_pod_on_a_silent_node_does_not_hold_the_job_for_ever(bench):
 
     bench.until(job, state="cancelled")
     assert bench.pods() == {}
+
+
+def test_a_job_that_ends_before_it_is_seen_to_run_has_a_start(bench):
+    job = bench.launch(pytorch_job())
+    bench.end_pod("train-master-0")
+
+    bench.until(job, state="succeeded")
+
+    assert job.created_at < job.started_at < job.finished_at

@@ -56,6 +56,8 @@ def pod_table(pods: Sequence[Pod], indent: str = "") -> list[str]:
 
 
 def _pod_status(pod: Pod) -> Cell:
+    if pod.stopped:
+        return Cell("Stopping" if pod.phase == "Running" and not pod.gone_at else "Stopped")
     for container in pod.containers:
         if container.exit_code:
             return Cell(f"{container.reason or 'Error'} (exit {container.exit_code})", "red")

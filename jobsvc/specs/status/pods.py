@@ -123,8 +123,19 @@ class Pod:
         return self.settled and self.phase == "Succeeded"
 
     @property
+    def stopped(self) -> bool:
+        """We ended it with its job, so its phase and its exit code are not its own doing."""
+        return self.halted and not self.succeeded
+
+    @property
     def restarts(self) -> int:
         return sum(container.restarts for container in self.containers)
+
+    @property
+    def started_at(self) -> str:
+        """When its first container, init containers aside, is known to have begun, or ""."""
+        runs = (run for container in self.containers if not container.init for run in container.runs)
+        return min((run.started_at for run in runs if run.started_at), default="")
 
     @property
     def finished_at(self) -> str:
