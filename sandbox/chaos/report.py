@@ -15,6 +15,8 @@ class Result:
     # The processes that ended without being killed.
     revived: dict[str, int]
     retries: int
+    # When the last timed fault was over. If most are, the machine was too slow for the faults to meet much.
+    unfinished_jobs: int
     fault_seconds: float
     recovery_seconds: float
 
@@ -33,7 +35,8 @@ def summary(result: Result) -> str:
         for name in evidence.quota
     }
     lines = [
-        f"Faults for {result.fault_seconds:.0f} s; all work was done {result.recovery_seconds:.0f} s later",
+        f"Faults for {result.fault_seconds:.0f} s, which left {result.unfinished_jobs} jobs unfinished",
+        f"The recovery took {result.recovery_seconds:.0f} s",
         *(f"{count:6}  {name}{'' if count else ' (NEVER STRUCK)'}" for name, count in result.struck.items()),
         f"Ended by themselves and were restarted: {_counts(result.revived) or 'none'}",
         f"Jobs: {_counts(ends)}",

@@ -71,6 +71,7 @@ class Run:
                     self._tick()
                 self.api.pause(began + self.options.seconds - time.monotonic())
                 calm = time.monotonic()
+                unfinished, *_ = self._work_left(self.poisoned.order.prefix)
                 self._recover(acting, self.poisoned.order.prefix)
                 recovered = time.monotonic()
                 self.poisoned.act("cancel")
@@ -86,6 +87,7 @@ class Run:
             struck,
             self.faults.revived,
             self.api.retries,
+            unfinished,
             calm - began,
             recovered - calm,
         )
@@ -151,7 +153,7 @@ class Run:
         while (now := time.monotonic()) < min(moved + STALL_SECONDS, began + LONGEST_RECOVERY_SECONDS):
             left = (
                 _unfinished(acting),
-                *sql(self.rig.stack, WORK_LEFT, self.tenants, f"{except_prefix}%")[0],
+                *self._work_left(except_prefix),
             )
             if not any(left):
                 return
@@ -160,6 +162,9 @@ class Run:
                 moved = now
             self._tick()
         self.tell("The service did not finish its work in time")
+
+    def _work_left(self, except_prefix: str) -> tuple[int, ...]:
+        return sql(self.rig.stack, WORK_LEFT, self.tenants, f"{except_prefix}%")[0]
 
     def _tick(self) -> None:
         self.api.pause(TICK_SECONDS)
