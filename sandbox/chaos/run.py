@@ -19,7 +19,7 @@ from sandbox.chaos.workload import QUOTA, Order, Story, draw_orders
 from sandbox.waiting import wait_for
 
 # Each timed fault strikes once in a round of about this length.
-ROUND_SECONDS = 75
+ROUND_SECONDS = 100
 JOBS_PER_CREATE_FAULT = 200
 # The recovery is given up when nothing has moved for this long, which is more than any of its back-offs.
 STALL_SECONDS = 180
