@@ -43,6 +43,9 @@ class Prepared(Generic[Row]):
         fresh.query.get_compiler = lambda using: compiler
         return list(fresh)
 
+    def first(self, *values: object) -> Row | None:
+        return next(iter(self(*values)), None)
+
 
 def _compile(queryset: Any) -> tuple[Any, Any, str, Sequence[object]]:
     compiler = queryset.all().query.get_compiler(DEFAULT_DB_ALIAS)

@@ -23,7 +23,7 @@ def _owners_of(attempt: Slot) -> QuerySet[ClusterObject]:
 
 
 def find_owner(attempt: Attempt) -> ClusterObject | None:
-    return next(iter(_owners_of(attempt.id)), None)
+    return _owners_of.first(attempt.id)
 
 
 def recover_owner(turn: Turn, attempt: Attempt) -> ClusterObject | None:

@@ -57,7 +57,7 @@ class Turn:
     @classmethod
     def claim(cls, tenant: Tenant) -> "Turn | None":
         with transaction.atomic():
-            (job,) = _next_due(tenant.id) or [None]
+            job = _next_due.first(tenant.id)
             if job is None:
                 return None
             job.tenant, job.lease = tenant, uuid.uuid4()
@@ -128,7 +128,7 @@ class Turn:
 
     @cached_property
     def client(self) -> ClusterClient:
-        return self.cluster.connect()
+        return self.cluster.connect_as_worker()
 
     @cached_property
     def plan(self) -> Plan:

@@ -19,7 +19,7 @@ SETTINGS = {
         *("default_backoff_limit", "max_disruptions"),
         *("start_grace_seconds", "finish_grace_seconds", "leftover_seconds"),
     ],
-    "Load on the API server": ["concurrency", "log_reads_per_second"],
+    "Load on the API server": ["concurrency", "requests_per_second", "log_reads_per_second"],
 }
 
 

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from jobsvc.cluster.connection import READ_SECONDS, Connection
 from jobsvc.cluster.errors import ConflictError, MissingError, error_for
+from jobsvc.cluster.pace import Pace
 
 Json = dict[str, Any]
 
@@ -135,6 +136,6 @@ class ClusterClient:
 
 
 @cache
-def connect(kubeconfig: str, context: str) -> ClusterClient:
+def connect(kubeconfig: str, context: str, per_second: float = 0) -> ClusterClient:
     """One client per process and cluster. Call it only after forking."""
-    return ClusterClient(Connection(kubeconfig, context))
+    return ClusterClient(Connection(kubeconfig, context, Pace(per_second) if per_second else None))

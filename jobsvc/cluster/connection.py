@@ -11,6 +11,7 @@ import yaml
 from kubernetes import client, config
 
 from jobsvc.cluster.errors import ClusterError, UnreachableError, error_for
+from jobsvc.cluster.pace import Pace
 
 CONNECT_SECONDS = 3
 READ_SECONDS = 15
@@ -19,7 +20,7 @@ POOL_SIZE = 32
 
 
 class Connection:
-    def __init__(self, kubeconfig: str, context: str) -> None:
+    def __init__(self, kubeconfig: str, context: str, pace: Pace | None = None) -> None:
         """With no `kubeconfig`: the file that $KUBECONFIG names, or else the pod's service account."""
         configuration = client.Configuration()
         try:
@@ -38,6 +39,7 @@ class Connection:
         configuration.keep_alive = True
         configuration.connection_pool_maxsize = POOL_SIZE
         self._api = client.ApiClient(configuration)
+        self._pace = pace
 
     @contextmanager
     def open(
@@ -51,6 +53,8 @@ class Connection:
         read_seconds: float = READ_SECONDS,
     ) -> Iterator[urllib3.BaseHTTPResponse]:
         """A successful response, not yet read. Failures, also while reading it, are ClusterErrors."""
+        if self._pace:
+            self._pace.wait()
         _, url, headers, _, _ = self._api.param_serialize(
             method,
             path,

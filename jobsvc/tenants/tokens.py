@@ -34,7 +34,7 @@ def _tokens_with(digest: Slot) -> QuerySet[Token]:
 
 
 def authenticate(secret: str) -> Caller | None:
-    (token,) = _tokens_with(digest_of(secret)) or [None]
+    token = _tokens_with.first(digest_of(secret))
     if token is None or not token.is_valid or not token.user.is_active:
         return None
     now = timezone.now()

@@ -7,6 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from jobsvc.celery import app
+from jobsvc.cluster.pace import Pace
 from jobsvc.jobs import wake
 from jobsvc.jobs.admission import admit_jobs
 from tests.manifests import pytorch_job
@@ -61,3 +62,18 @@ def test_a_message_stands_for_later_ones_only_until_it_is_taken(transactional_db
         wake.wake("admit", -1)
 
     assert [call.args[1] for call in sent.call_args_list] == [(-1,), (-2,), (-1,)]
+
+
+def test_a_pace_lets_a_seconds_worth_through_and_spaces_the_rest():
+    pace = Pace(4)
+
+    assert [pace.delay(100) for _ in range(6)] == [0, 0, 0, 0, 0.25, 0.5]
+    assert [pace.delay(200) for _ in range(5)] == [0, 0, 0, 0, 0.25]
+
+
+def test_each_worker_keeps_to_its_share_of_the_clusters_requests(bench):
+    bench.configure(requests_per_second=300, concurrency=3)
+    with mock.patch.object(Pace, "wait", autospec=True) as wait:
+        bench.launch(pytorch_job(workers=1))
+
+    assert [call.args[0].per_second for call in wait.call_args_list] == [100] * 3

@@ -18,8 +18,7 @@ class Installation(models.Model):
 
     @classmethod
     def current_id(cls) -> str:
-        (installation,) = _installations() or [cls.objects.get_or_create(only=True)[0]]
-        return str(installation.id)
+        return str((_installations.first() or cls.objects.get_or_create(only=True)[0]).id)
 
 
 @Prepared
@@ -80,6 +79,11 @@ class Cluster(models.Model):
         validators=[MinValueValidator(1)],
         help_text="Worker processes that may launch and stop jobs here at the same time.",
     )
+    requests_per_second = models.PositiveIntegerField(
+        default=1000,
+        validators=[MinValueValidator(10)],
+        help_text="What those processes may ask of the API server together. Polls and logs come on top.",
+    )
     log_reads_per_second = models.PositiveSmallIntegerField(
         default=50,
         validators=[MinValueValidator(1)],
@@ -111,3 +115,6 @@ class Cluster(models.Model):
 
     def connect(self) -> ClusterClient:
         return connect(self.kubeconfig, self.context)
+
+    def connect_as_worker(self) -> ClusterClient:
+        return connect(self.kubeconfig, self.context, self.requests_per_second / self.concurrency)

@@ -33,7 +33,8 @@ def default_account() -> list[str]:
 
 def names(help_text: str, validator: RegexValidator = a_name, **options: Any) -> Any:
     name: models.CharField[str, str] = models.CharField(max_length=253, validators=[validator])
-    options = {"default": any_name, "blank": True} | options
+    options.setdefault("default", any_name)
+    options.setdefault("blank", True)
     return ArrayField(name, help_text=help_text, **options)
 
 
