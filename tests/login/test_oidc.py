@@ -119,3 +119,11 @@ def test_users_can_be_made_at_their_first_login_but_never_under_a_taken_name(sig
     assert sign_on("2", preferred_username="ada")[0] == "ada"
     ada = User.objects.get(username="ada")
     assert (ada.has_usable_password(), ada.is_superuser, ada.memberships.count()) == (False, False, 0)
+
+
+def test_the_login_page_offers_single_sign_on_and_may_lead_to_the_provider(client):
+    page = client.get("/accounts/login/")
+
+    assert 'action="/accounts/oidc/login/"' in page.text
+    assert "Continue with single sign-on" in page.text
+    assert "form-action" not in page["Content-Security-Policy"]

@@ -6,6 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from jobsvc.portal.examples import all_examples
 from tests.manifests import BUSYBOX, pytorch_job
 from tests.portal.browsing import Browsing
 
@@ -154,3 +155,10 @@ def test_a_failure_is_explained_and_every_other_page_is_sound(arrive, module_tea
     admin.sees("Log in", "h1")
     expect(admin.page.locator("html")).to_have_css("color-scheme", "dark")
     admin.inspect()
+
+
+def test_the_examples_that_need_only_a_shell_succeed(stack, module_team, settings):
+    settings.EXAMPLE_IMAGE = BUSYBOX
+    jobs = [module_team.submit(each.text) for each in all_examples().values() if BUSYBOX in each.text]
+
+    assert [module_team.until(job, state="succeeded")["state"] for job in jobs] == ["succeeded"] * 3

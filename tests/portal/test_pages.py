@@ -63,6 +63,14 @@ def test_the_overview_has_the_quota_in_use_and_the_queue(portal, tenant):
     assert shown.index("first") < shown.index("Queue 1") < shown.index("second")
 
 
+def test_the_overview_lists_failures_by_their_end(portal):
+    older, newer = submit_many(portal.person, 2)
+    for job in (newer, older):
+        Job.objects.filter(pk=job.pk).update(state="failed", finished_at=timezone.now())
+
+    assert [entry.job for entry in portal.get("").context["failed"]] == [older, newer]
+
+
 def test_pages_of_the_list_keep_the_filters_and_hold_every_job_once(portal):
     portal.person.submit(pytorch_job("other"))
     jobs = submit_many(portal.person, PAGE_SIZE + 2)
@@ -97,7 +105,7 @@ def test_a_list_takes_the_same_queries_however_long(admin, tenant, path, queries
     ("path", "status", "message"),
     [
         ("jobs?state=done", 200, "done is not one of the available choices"),
-        ("jobs?search=%00", 200, "Null characters"),
+        ("jobs?search=%00", 400, "a character that it cannot take"),
         ("jobs?cursor=cD1ub25zZW5zZQ==", 404, "is broken"),
         ("audit?cursor=cD1ub25zZW5zZQ==", 404, "is broken"),
         ("usage?days=100000", 400, "days: Ensure this value is less than or equal to 366"),

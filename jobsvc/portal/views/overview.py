@@ -1,5 +1,6 @@
 """The front page of the portal, and that of each tenant."""
 
+import heapq
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -50,13 +51,15 @@ class Overview(TenantPage):
         counts = dict(
             jobs.filter(state__in=UNFINISHED).order_by().values_list("state").annotate(n=Count("*"))
         )
-        failures = jobs.filter(state=State.FAILED)[:FAILURES_SEARCHED]
+        # Not a subquery, which PostgreSQL may join to a scan of every job.
+        failures = jobs.filter(state=State.FAILED).values_list("finished_at", "pk")[:FAILURES_SEARCHED]
+        latest = [job_id for _, job_id in heapq.nlargest(SHOWN, failures)]
         queued, active, failed = (
             listed(self.access, list(chosen[:SHOWN]))
             for chosen in (
                 queue_of(self.access.tenant),
                 jobs.filter(state__in=HOLDING_QUOTA),
-                jobs.filter(pk__in=failures.values("pk")).order_by("-finished_at"),
+                jobs.filter(pk__in=latest).order_by("-finished_at"),
             )
         )
         return self.show(
