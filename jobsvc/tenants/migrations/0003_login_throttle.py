@@ -8,6 +8,6 @@ def create_cache_table(apps: object, schema_editor: BaseDatabaseSchemaEditor) ->
 
 
 class Migration(migrations.Migration):
-    dependencies = [("tenants", "0004_policy")]
+    dependencies = [("tenants", "0002_audit_is_append_only")]
 
     operations = [migrations.RunPython(create_cache_table, migrations.RunPython.noop)]
