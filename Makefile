@@ -19,7 +19,7 @@ ifeq ($(origin NODE),command line)
 RUN_OPTIONS += --node '$(NODE)'
 endif
 
-.PHONY: bench chaos run test test-e2e lint lock openapi
+.PHONY: snapshot bench chaos run test test-e2e lint lock openapi
 
 # setpriv ends the sandbox if make is killed.
 run: $(READY)
@@ -36,6 +36,9 @@ chaos: $(READY)
 
 bench: $(READY)
 	@exec setpriv --pdeathsig KILL $(BIN)/python -m sandbox.bench $(ARGS)
+
+snapshot: $(READY)
+	$(BIN)/python -m sandbox.snapshot $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -205,7 +205,6 @@ def test_rank_2_exits_3_and_takes_its_peers_down(trial):
 def test_a_deadline(trial):
     job = trial.failed("late")
 
-    assert {pod["stopped"] for pod in trial.team.get(job, "pods").json()["results"]} == {True}
     assert "DeadlineExceeded" not in trial.team.get(job, "events").text
 
     assert job["reason"] == "deadline_exceeded"

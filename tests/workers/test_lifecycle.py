@@ -27,6 +27,8 @@ def test_a_job_is_stopping_until_no_pod_runs_and_then_its_policy_applies(bench, 
     bench.until(job, state="succeeded")
 
     assert set(bench.pods()) == left
+    pods = bench.owner.get(f"jobs/{job.id}/pods").json()["results"]
+    assert {pod["name"]: pod["stopped"] for pod in pods} == {MASTER: False, WORKER: True}
 
 
 @pytest.mark.parametrize(("run_policy", "kept_for"), [({"ttlSecondsAfterFinished": 500}, 500), ({}, 3600)])
