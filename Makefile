@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
-# Test processes. They mostly wait for pods, so more than the cores; each starts its own servers.
-WORKERS ?= 3
+# Test processes. Each starts its own servers, so more than one a core only slows them.
+WORKERS ?= 2
 PYTEST := $(BIN)/pytest -n $(WORKERS) --dist loadfile
 COMPILE := $(BIN)/uv pip compile --quiet --no-annotate --custom-compile-command 'make lock' pyproject.toml
 
@@ -19,17 +19,20 @@ ifeq ($(origin NODE),command line)
 RUN_OPTIONS += --node '$(NODE)'
 endif
 
-.PHONY: snapshot bench chaos run test test-e2e lint lock openapi
+.PHONY: run test test-e2e test-long chaos bench snapshot lint openapi lock
 
 # setpriv ends the sandbox if make is killed.
 run: $(READY)
 	@exec setpriv --pdeathsig KILL $(BIN)/python -m sandbox $(RUN_OPTIONS) $(ARGS)
 
 test: $(READY)
-	$(PYTEST) -m 'not e2e' $(ARGS)
+	$(PYTEST) -m 'not e2e and not long' $(ARGS)
 
 test-e2e: $(READY)
 	$(PYTEST) -m e2e $(ARGS)
+
+test-long: $(READY)
+	$(PYTEST) -m long $(ARGS)
 
 chaos: $(READY)
 	@exec setpriv --pdeathsig KILL $(BIN)/python -m sandbox.chaos $(ARGS)

@@ -60,7 +60,7 @@ def _refusal(request: HttpRequest) -> tuple[int, str, str, list[Finding]] | None
         pair.partition(b"=")[0].decode("latin-1") for pair in query.split(b"&") if not _is_text(pair)
     ]:
         errors = [Finding(ROOT / name, "invalid_character", UNREADABLE) for name in names]
-        return 400, "invalid_character", f"The query {UNREADABLE}.", errors
+        return 400, "invalid_character", f"{names[0]}: {UNREADABLE}", errors
     for name, value in request.headers.items():
         if "\0" in value:
             return 400, "invalid_character", f"The header {name} has a NUL.", []

@@ -20,14 +20,15 @@ LOG_LINES = 60
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "e2e: needs the large image; run by `make test-e2e`")
+    config.addinivalue_line("markers", "e2e: the main paths through the whole stack, run by CI")
+    config.addinivalue_line("markers", "long: the stack's other tests, which do not fit in CI's time")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "ml_image" in item.fixturenames:
-            item.add_marker("e2e")
+        if {"session_stack", "make_stack"} & set(item.fixturenames) and not item.get_closest_marker("e2e"):
+            item.add_marker("long")
 
 
 @pytest.hookimpl(wrapper=True)

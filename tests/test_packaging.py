@@ -17,6 +17,8 @@ from sandbox import REPOSITORY, programs, service
 from sandbox.process import Process
 from sandbox.state import kept_port
 
+pytestmark = pytest.mark.e2e
+
 UV = Path(sys.executable).with_name("uv")
 PACKAGES = ("jobsvc", "api", "workers")
 EXAMPLE = REPOSITORY / "examples/pytorch.yaml"

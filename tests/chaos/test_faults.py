@@ -35,6 +35,7 @@ def stack(shared_stack, request):
     return shared_stack
 
 
+@pytest.mark.e2e
 def test_a_short_run_with_every_fault_loses_nothing(stack):
     with rigged(stack) as rig:
         result = Run(rig, Options(seed=1, jobs=22, seconds=15)).execute()
@@ -44,6 +45,7 @@ def test_a_short_run_with_every_fault_loses_nothing(stack):
     assert "internal_error" in [event["reason"] for event in result.evidence.events[poisoned["id"]]]
 
 
+@pytest.mark.long
 def test_without_postgresql_every_route_says_so_and_then_recovers(stack):
     team = Team(stack)
     submission = {"json": pytorch_job(), "headers": {"Idempotency-Key": "once"}}
@@ -88,6 +90,7 @@ def documented_steps(stack, folder):
     return [partial(run, block) for block in blocks]
 
 
+@pytest.mark.long
 def test_the_documented_backup_and_restore_while_jobs_run(stack, tmp_path):
     back_up, restore, list_orphans, delete_orphans = documented_steps(stack, tmp_path)
     team, other = Team(stack, quota={"jobs": 2}), Team(stack)
@@ -133,6 +136,7 @@ def test_the_documented_backup_and_restore_while_jobs_run(stack, tmp_path):
     assert [uids(lasting), uids(queued)] == before
 
 
+@pytest.mark.long
 def test_the_checks_catch_broken_guards(stack):
     # Without `release`, which stops every job until the run gives up.
     with rigged(stack, twins=False, broken=list(GUARDS.keys() - {"release"})) as rig:

@@ -18,6 +18,8 @@ import yaml
 from tests.manifests import BUSYBOX, pytorch_job
 from tests.team import PATIENCE
 
+pytestmark = pytest.mark.e2e
+
 JOBSVC = Path(sys.executable).with_name("jobsvc")
 PYTORCH = f"submit pytorch --image {BUSYBOX}"
 HELD = {"suspend": True}

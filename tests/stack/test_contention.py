@@ -15,6 +15,8 @@ from sandbox.waiting import wait_for
 from tests.manifests import gpu_job, pytorch_job
 from tests.team import Team
 
+pytestmark = pytest.mark.long
+
 GPU = "nvidia.com/gpu"
 
 

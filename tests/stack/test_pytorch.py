@@ -5,6 +5,8 @@ import pytest
 from sandbox.waiting import wait_for
 from tests.manifests import pytorch_job
 
+pytestmark = pytest.mark.e2e
+
 JOBS = [
     pytorch_job(
         "meet",
