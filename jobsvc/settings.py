@@ -1,4 +1,4 @@
-"""Settings, all from the environment. docs/operating.md describes each variable."""
+"""Settings, all from the environment. docs/operating.md describes each, or links to its page."""
 
 from ipaddress import ip_network
 from pathlib import Path

@@ -26,7 +26,7 @@ OUTAGE = timedelta(seconds=10)
 
 def present_pods(turn: Turn, attempt: Attempt) -> list[Pod]:
     """An ended attempt's pods. One that we think has no log yet may have started since the last poll."""
-    pods = [pod for pod in attempt.pods() if not pod.gone_at]
+    pods = attempt.remaining_pods()
     may_have_started = any(pod.active and not pod.started and not pod.deleting for pod in pods)
     may_be_unseen = turn.plan.backend is Backend.OPERATOR and not pods
     if attempt.stopped_at or not (may_have_started or may_be_unseen):
@@ -34,7 +34,7 @@ def present_pods(turn: Turn, attempt: Attempt) -> list[Pod]:
     selector = f"{JOB_LABEL}={turn.job.id},{ATTEMPT_LABEL}={attempt.number}"
     for page in turn.client.pages(POD, turn.tenant.namespace, labels=selector):
         record_seen(turn.cluster, POD, page)
-    return [pod for pod in attempt.pods() if not pod.gone_at]
+    return attempt.remaining_pods()
 
 
 def logs_are_stored(turn: Turn, attempt: Attempt, pods: Sequence[Pod]) -> bool:

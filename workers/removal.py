@@ -73,7 +73,7 @@ def remove_objects(turn: Turn, attempt: Attempt) -> bool:
             return False
         record_gone(turn.cluster, [owner.uid])
     # Usually these have gone before their owner. They have not if it was deleted by hand.
-    if present := [pod for pod in attempt.pods() if not pod.gone_at]:
+    if present := attempt.remaining_pods():
         delete_pods(turn, present)
         turn.look_again(RECHECK_SECONDS)
         return False

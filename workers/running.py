@@ -24,11 +24,9 @@ from workers.obstacles import report_obstacle, scene_of, waits_for_resource_quot
 from workers.outcomes import conclude
 from workers.removal import find_owner, make_way, remove_objects
 from workers.stopping import wind_down
-from workers.turn import Turn
+from workers.turn import LONGEST_WAIT_SECONDS, Turn
 
 LONGEST_RETRY_SECONDS = 30
-# Up to a century: beyond that a time no longer fits in a date.
-LONGEST_DEADLINE_SECONDS = 100 * 365 * 24 * 3600
 
 
 def run_job(turn: Turn) -> None:
@@ -74,7 +72,7 @@ def _begin_attempt(turn: Turn) -> Attempt | None:
     with turn.guarded():
         job.attempt += 1
         if job.deadline_seconds is not None and not job.deadline_at:
-            job.deadline_at = now + timedelta(seconds=min(job.deadline_seconds, LONGEST_DEADLINE_SECONDS))
+            job.deadline_at = now + timedelta(seconds=min(job.deadline_seconds, LONGEST_WAIT_SECONDS))
         job.save(update_fields=["attempt", "deadline_at"])
         return Attempt.objects.create(job=job, number=job.attempt, owner=asdict(turn.plan.owner))
 

@@ -18,13 +18,12 @@ from jobsvc.specs.target import POD, Backend
 from workers.evidence import logs_are_stored, present_pods
 from workers.post_mortem import post_mortem
 from workers.removal import delete_pods, recover_owner, remove_objects
-from workers.turn import Turn, TurnOverError
+from workers.turn import LONGEST_WAIT_SECONDS, Turn, TurnOverError
 
 logger = logging.getLogger(__name__)
 
 # A pod that is still there this long after its own grace period is on a node that does not answer.
 SILENT_NODE_SECONDS = 120
-LONGEST_TTL_SECONDS = 100 * 365 * 24 * 3600
 
 
 def stop_job(turn: Turn) -> None:
@@ -55,7 +54,7 @@ def _stop_attempt(turn: Turn, attempt: Attempt) -> bool:
         logger.exception(
             "Job %s could not be stopped in the usual way, so its objects are deleted", turn.job.id
         )
-    present = [pod for pod in attempt.pods() if not pod.gone_at]
+    present = attempt.remaining_pods()
     if not (logs_are_stored(turn, attempt, present) and remove_objects(turn, attempt)):
         return False
     meter([attempt.id])
@@ -95,7 +94,7 @@ def _remove(turn: Turn, attempt: Attempt) -> bool:
 def _mark_stopped(turn: Turn, attempt: Attempt) -> None:
     meter([attempt.id])
     ttl, now = turn.plan.run.ttl_seconds, timezone.now()
-    keep = turn.cluster.leftover_seconds if ttl is None else min(ttl, LONGEST_TTL_SECONDS)
+    keep = turn.cluster.leftover_seconds if ttl is None else min(ttl, LONGEST_WAIT_SECONDS)
     turn.save(attempt, stopped_at=now, remove_at=now + timedelta(seconds=keep), events_due=True)
 
 

@@ -21,6 +21,9 @@ from jobsvc.specs.plan import Plan
 from jobsvc.sql import Prepared, Slot
 from jobsvc.tenants.models import Tenant
 
+# A century, for deadlines and TTLs: a manifest may give more than a date can hold.
+LONGEST_WAIT_SECONDS = 100 * 365 * 24 * 3600
+
 
 class TurnOverError(Exception):
     """Someone else has the job now, or has changed its state. What we concluded no longer counts."""

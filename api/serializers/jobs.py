@@ -6,12 +6,14 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from api.serializers.common import FindingSerializer, Input
+from jobsvc.jobs.actions import MAX_COMMENT_LENGTH
 from jobsvc.jobs.models import Failure, Job
 from jobsvc.jobs.queries import find_failure
 from jobsvc.jobs.standing import standings
 from jobsvc.jobs.states import State
 from jobsvc.jobs.timeline import Entry, Source
 from jobsvc.specs.findings import Json
+from jobsvc.specs.schemas import INT32_MAX
 from jobsvc.specs.status.pods import Pod
 from jobsvc.tenants.models import Tenant
 
@@ -92,12 +94,12 @@ class SubmitQuery(Input):
 
 class AttemptQuery(serializers.Serializer[Any]):
     attempt = serializers.IntegerField(
-        default=None, min_value=1, max_value=2**31 - 1, help_text="The latest by default."
+        default=None, min_value=1, max_value=INT32_MAX, help_text="The latest by default."
     )
 
 
 class DecisionSerializer(Input):
-    reason = serializers.CharField(default="", allow_blank=True, max_length=1000)
+    reason = serializers.CharField(default="", allow_blank=True, max_length=MAX_COMMENT_LENGTH)
 
 
 class EventSerializer(serializers.Serializer[Entry]):

@@ -12,8 +12,8 @@ from api.serializers.governance import (
 )
 from api.views.base import TenantView, View, results_of
 from jobsvc.tenants.access import all_access
+from jobsvc.tenants.clusters import all_clusters
 from jobsvc.tenants.policy import set_approval_rules, set_policy
-from jobsvc.tenants.provisioning import all_clusters
 from jobsvc.tenants.users import create_user
 
 

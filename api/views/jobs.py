@@ -180,4 +180,4 @@ class Pods(JobView):
     def get(self, request: Request, tenant: str, id: UUID) -> Response:
         """The pods of one attempt, also those that are gone."""
         attempt = find_attempt(self.job, self.query(AttemptQuery)["attempt"])
-        return self.listing(PodSerializer, shown_pods(attempt) if attempt else [])
+        return self.listing(PodSerializer, shown_pods(attempt))

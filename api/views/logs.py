@@ -10,8 +10,9 @@ from rest_framework.response import Response
 
 from api.serializers.jobs import AttemptQuery
 from api.views.base import JobView, results_of
+from jobsvc.jobs.logs.choosing import LogQuery, list_logs
 from jobsvc.jobs.logs.http import log_response
-from jobsvc.jobs.logs.reading import LogQuery, list_logs
+from jobsvc.specs.schemas import INT32_MAX
 
 
 class LogQuerySerializer(AttemptQuery):
@@ -20,12 +21,12 @@ class LogQuerySerializer(AttemptQuery):
     run = serializers.IntegerField(
         default=None,
         min_value=1,
-        max_value=2**31 - 1,
+        max_value=INT32_MAX,
         help_text="Counts restarts and replaced pods from 1; the latest by default.",
     )
     previous = serializers.BooleanField(default=False, help_text="The run before the latest.")
     tail = serializers.IntegerField(
-        default=None, min_value=0, max_value=2**31 - 1, help_text="Only this many of the last lines."
+        default=None, min_value=0, max_value=INT32_MAX, help_text="Only this many of the last lines."
     )
     follow = serializers.BooleanField(default=False, help_text="Keep sending until there will be no more.")
     timestamps = serializers.BooleanField(default=False, help_text="Begin each line with its time.")
@@ -39,7 +40,7 @@ class LogQuerySerializer(AttemptQuery):
 
 class EveryAttemptQuery(serializers.Serializer[Any]):
     attempt = serializers.IntegerField(
-        default=None, min_value=1, max_value=2**31 - 1, help_text="Every attempt by default."
+        default=None, min_value=1, max_value=INT32_MAX, help_text="Every attempt by default."
     )
 
 

@@ -6,10 +6,9 @@ from django.http import HttpRequest, HttpResponse
 
 from jobsvc.admin.base import ServiceAdmin, ServiceForm
 from jobsvc.admin.showing import ago, badge, caller_of, health_of
-from jobsvc.tenants.clusters import check_cluster, delete_cluster, save_cluster
+from jobsvc.tenants.clusters import all_clusters, check_cluster, delete_cluster, save_cluster
 from jobsvc.tenants.errors import ServiceError
 from jobsvc.tenants.models import Cluster
-from jobsvc.tenants.provisioning import all_clusters
 
 STATUS = ["health", "last_poll", "last_error", "kinds", "unknown_objects"]
 SETTINGS = {

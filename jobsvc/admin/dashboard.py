@@ -14,8 +14,8 @@ from jobsvc.jobs.queries import all_jobs
 from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, UNFINISHED, State
 from jobsvc.specs.resources import is_gpu, parse_amounts
 from jobsvc.tenants.access import Caller, visible_tenants
+from jobsvc.tenants.clusters import all_clusters
 from jobsvc.tenants.models import Tenant
-from jobsvc.tenants.provisioning import all_clusters
 
 LATELY = timedelta(hours=24)
 MOST_COUNTED = 10_000

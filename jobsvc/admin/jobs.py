@@ -40,7 +40,7 @@ class KindFilter(admin.SimpleListFilter):
 class ReasonForm(forms.Form):
     reason = forms.CharField(
         required=False,
-        max_length=1000,
+        max_length=actions.MAX_COMMENT_LENGTH,
         widget=UnfoldAdminTextareaWidget({"rows": 3}),
         help_text="The job's owner sees it.",
     )
@@ -87,7 +87,7 @@ class JobAdmin(LongListAdmin):
             "standing": standings(job.tenant, [job])[job.id],
             "failure": find_failure(job),
             "buttons": [action for action in self.actions if action in allowed],
-            "pods": shown_pods(attempt) if attempt else [],
+            "pods": shown_pods(attempt),
             "timeline": timeline(job),
             "manifest": dump_yaml([dict(sorted(job.spec.manifest.items()))]),
         }

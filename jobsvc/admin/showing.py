@@ -38,6 +38,6 @@ def utc(moment: datetime | None) -> str:
 def health_of(cluster: Cluster) -> str:
     if cluster.unreachable_since:
         return "unreachable"
-    # Only a poll marks a cluster unreachable, so with no workers it would look healthy for ever.
+    # Only a worker marks a cluster unreachable, so with none it would look healthy for ever.
     overdue = timezone.now() - timedelta(seconds=60 + 3 * settings.POLL_SECONDS)
     return "healthy" if cluster.polled_at and cluster.polled_at > overdue else "not_polled"

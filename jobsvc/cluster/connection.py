@@ -15,7 +15,7 @@ from jobsvc.cluster.pace import Pace
 
 CONNECT_SECONDS = 3
 READ_SECONDS = 15
-# One for each thread of a web process.
+# Connections kept for reuse. More threads than that open their own, and close them afterwards.
 POOL_SIZE = 32
 
 

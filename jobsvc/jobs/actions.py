@@ -20,6 +20,9 @@ from jobsvc.tenants.audit import audit
 from jobsvc.tenants.errors import ConflictError, ForbiddenError, ServiceError
 from jobsvc.tenants.models import Role
 
+# Of what an approver says with a decision.
+MAX_COMMENT_LENGTH = 1000
+
 
 @dataclass(frozen=True)
 class Rule:

@@ -73,9 +73,8 @@ def _lags(since: datetime) -> Iterator[timedelta]:
     attempts = Attempt.objects.filter(job__in=succeeded.values("id")[:SAMPLE], number=F("job__attempt"))
     known_at, last_end = dict(attempts.values_list("id", "ended_at")), dict[int, datetime]()
     # Bounded, for the sake of jobs with thousands of pods.
-    for seen in ClusterObject.objects.filter(attempt__in=known_at, settled=True).order_by("-attempt")[
-        : SAMPLE * 10
-    ]:
+    settled = ClusterObject.objects.filter(attempt__in=known_at, settled=True).order_by("-attempt")
+    for seen in settled[: SAMPLE * 10]:
         if (at := seen.pod.finished_at) and (end := datetime.fromisoformat(at)) <= (
             known_at[seen.attempt_id] or since
         ):

@@ -45,8 +45,10 @@ def find_failure(job: Job) -> Failure | None:
     return Failure.objects.filter(job=job).first() if job.state == State.FAILED else None
 
 
-def shown_pods(attempt: Attempt) -> list[Pod]:
+def shown_pods(attempt: Attempt | None) -> list[Pod]:
     """The latest pod of each name, in the order of the job's roles and replicas: the lead comes first."""
+    if attempt is None:
+        return []
     roles = {role.name: position for position, role in enumerate(attempt.job.spec.plan().roles)}
     latest = {pod.name: pod for pod in attempt.pods()}
     return sorted(latest.values(), key=lambda pod: (roles.get(pod.role, len(roles)), len(pod.name), pod.name))

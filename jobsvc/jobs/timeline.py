@@ -10,9 +10,9 @@ from django.db.models.functions import Greatest
 
 from jobsvc.jobs.models import ClusterEvent, Job
 
-# A job of a thousand pods has several thousand. Warnings are shown first, then the latest.
-ONE_SECOND = timedelta(seconds=1)
+# A job of a thousand pods has several thousand. Warnings are chosen first, then the latest.
 MAX_CLUSTER_EVENTS = 1000
+ONE_SECOND = timedelta(seconds=1)
 
 
 class Source(StrEnum):

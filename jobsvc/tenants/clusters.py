@@ -1,10 +1,10 @@
-"""Adding, changing and checking clusters, which only platform admins do."""
+"""Listing, adding, changing and checking clusters, which only platform admins do."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from django.db import IntegrityError, transaction
-from django.db.models import ProtectedError
+from django.db.models import ProtectedError, QuerySet
 
 from jobsvc.cluster.errors import ClusterError
 from jobsvc.specs.kinds import job_resources
@@ -15,6 +15,11 @@ from jobsvc.tenants.discovery import discover_kinds
 from jobsvc.tenants.errors import ConflictError, InvalidError, UnavailableError
 from jobsvc.tenants.models import Cluster
 from jobsvc.tenants.validation import problems_with
+
+
+def all_clusters(caller: Caller) -> QuerySet[Cluster]:
+    caller.require_platform_admin()
+    return Cluster.objects.all()
 
 
 def save_cluster(caller: Caller, cluster: Cluster, changes: Mapping[str, Any]) -> None:

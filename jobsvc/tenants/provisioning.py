@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
 
 from jobsvc.tenants.access import Access, Caller
 from jobsvc.tenants.audit import audit
@@ -48,11 +47,6 @@ def set_quota(access: Access, quota: Mapping[str, object]) -> None:
     before, tenant.quota = tenant.quota, clean_quota(quota)
     tenant.save(update_fields=["quota"])
     audit(access.caller, tenant, "tenant.quota", tenant.name, before=before, quota=tenant.quota)
-
-
-def all_clusters(caller: Caller) -> QuerySet[Cluster]:
-    caller.require_platform_admin()
-    return Cluster.objects.all()
 
 
 def _find_cluster(name: str) -> Cluster:

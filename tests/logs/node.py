@@ -5,8 +5,9 @@ from contextlib import contextmanager
 import pytest
 
 from jobsvc.jobs.logs import live
+from jobsvc.jobs.logs.choosing import LogQuery
 from jobsvc.jobs.logs.lines import NANOSECONDS, format_time, parse_time
-from jobsvc.jobs.logs.reading import LogQuery, read_log
+from jobsvc.jobs.logs.reading import read_log
 from jobsvc.jobs.models import Job, Log
 from tests.bench import stamp
 from tests.manifests import pytorch_job

@@ -8,7 +8,8 @@ from django.utils import timezone
 from jobsvc.celery import app
 from jobsvc.cluster.errors import BusyError
 from jobsvc.jobs.logs import live
-from jobsvc.jobs.logs.reading import last_lines, list_logs
+from jobsvc.jobs.logs.choosing import list_logs
+from jobsvc.jobs.logs.reading import last_lines
 from jobsvc.jobs.logs.store import parts_of
 from jobsvc.jobs.models import Job, Log
 from tests.logs.node import POD, served

@@ -131,7 +131,7 @@ class Choice:
         query, pods = self.query, self._pods_in(attempt) if attempt else []
         may_come = query.follow and not self.job.is_finished and query.pod.startswith(self.job.name[:40])
         if query.pod and not pods and not may_come:
-            names = [pod.name for pod in shown_pods(attempt)] if attempt else []
+            names = [pod.name for pod in shown_pods(attempt)]
             raise NotFoundError("pod_not_found", f"The job has no pod {query.pod!r}; {_it_has(names)}.")
         if pods:
             names = [container.name for container in pods[-1].containers]

@@ -5,7 +5,8 @@ from functools import partial
 
 from django.http import HttpRequest, StreamingHttpResponse
 
-from jobsvc.jobs.logs.reading import LogQuery, read_log
+from jobsvc.jobs.logs.choosing import LogQuery
+from jobsvc.jobs.logs.reading import read_log
 from jobsvc.jobs.models import Job
 from jobsvc.tenants.access import Access
 

@@ -51,7 +51,7 @@ class Piece(NamedTuple):
         return Position(self.at, self.offset + len(self.text), not self.is_note)
 
 
-# What came in one read. Never empty.
+# What came in one read. Only a `Follower` that has waited gives an empty one.
 Batch = list[Piece]
 
 

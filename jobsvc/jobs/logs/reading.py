@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, suppress
 
 from django.db import DatabaseError
 
-from jobsvc.jobs.logs.choosing import Choice, LogQuery, list_logs, logs_in_order
+from jobsvc.jobs.logs.choosing import Choice, LogQuery, logs_in_order
 from jobsvc.jobs.logs.following import Follower, follower_slot
 from jobsvc.jobs.logs.lines import Batch, Position, Writer, format_time, parse_time
 from jobsvc.jobs.logs.snapshot import Snapshot, read_stored, release_database, start_of_tail
@@ -16,8 +16,6 @@ from jobsvc.jobs.models import Attempt, Job, Log
 from jobsvc.specs.status.pods import MESSAGE_LIMIT, Pod, storable
 from jobsvc.tenants.access import Access
 from jobsvc.tenants.errors import GoneError, InvalidError, UnavailableError
-
-__all__ = ["LogQuery", "last_lines", "list_logs", "read_log"]
 
 HEARTBEAT_SECONDS = 10
 CONFIRM_SECONDS = 10

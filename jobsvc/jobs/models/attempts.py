@@ -59,6 +59,9 @@ class Attempt(models.Model):
         """Every pod that the attempt has had, oldest first."""
         return [seen.pod for seen in _pods_of(self.id)]
 
+    def remaining_pods(self) -> list[Pod]:
+        return [pod for pod in self.pods() if not pod.gone_at]
+
     def notices(self) -> list[Notice]:
         """The cluster's events about its objects, oldest first by when each was last given."""
         return [Notice(**row) for row in _notices_of(self.id)]

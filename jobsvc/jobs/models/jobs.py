@@ -34,7 +34,7 @@ class Job(models.Model):
 
     # What its user wants: "suspended", "cancelled", or blank to run.
     requested = models.CharField(max_length=20, choices=State, blank=True)
-    # These change only through `transitions`.
+    # These change only through `transitions`, except that a worker may reword the message alone.
     state = models.CharField(max_length=20, choices=State)
     reason = models.CharField(max_length=50)
     message = models.TextField()

@@ -20,7 +20,7 @@ DECISIONS = {"approve": actions.approve_job, "reject": actions.reject_job}
 
 
 class Comment(forms.Form):
-    comment = forms.CharField(required=False, max_length=1000)
+    comment = forms.CharField(required=False, max_length=actions.MAX_COMMENT_LENGTH)
 
 
 class Selection(forms.Form):

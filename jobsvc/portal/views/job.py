@@ -62,7 +62,7 @@ class Summary(Tab):
         shown = [each for each in events if every_event or each.warning or each.source == Source.SERVICE]
         return self.show_tab(
             attempt=attempt,
-            roles=by_role(job.spec.plan(), shown_pods(attempt) if attempt else []),
+            roles=by_role(job.spec.plan(), shown_pods(attempt)),
             events=shown[::-1],
             hidden_events=len(events) - len(shown),
             every_event=every_event,
@@ -84,7 +84,7 @@ class Logs(Tab):
         """A choice that the one before it has made impossible falls back to the default."""
         query = LogQuery(**cleaned(WhichLog(request.GET)))
         attempt = find_attempt(self.job, query.attempt)
-        pods = {pod.name: pod for pod in (shown_pods(attempt) if attempt else [])}
+        pods = {pod.name: pod for pod in shown_pods(attempt)}
         pod = pods.get(query.pod) or next(iter(pods.values()), None)
         containers = [container.name for container in pod.containers] if pod else []
         query = replace(
