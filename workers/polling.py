@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.db.models.functions import Coalesce, Now
 from django.utils import timezone
 
-from jobsvc.cluster.errors import ClusterError, ExpiredError, MissingError, RefusedError
+from jobsvc.cluster.errors import BusyError, ClusterError, ExpiredError, MissingError, RefusedError
 from jobsvc.jobs.models import ClusterObject
 from jobsvc.specs.identity import INSTALLATION_LABEL
 from jobsvc.specs.kinds import job_resources
@@ -66,7 +66,7 @@ def _poll(cluster: Cluster) -> int:
     for tenant in cluster.tenants.filter(namespace_ready=False):
         try:
             prepare_namespace(tenant)
-        except (RefusedError, MissingError) as error:  # A job of that tenant will say so too.
+        except (RefusedError, MissingError, BusyError) as error:  # A job of that tenant will say so too.
             logger.warning("The namespace of tenant %s is not ready: %s", tenant.name, error)
     selector, tracked = our_selector(), tracked_resources(cluster)
     # A kind that was uninstalled may have taken objects of ours with it.

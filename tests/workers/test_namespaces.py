@@ -1,13 +1,16 @@
 """The walls around a tenant's namespace, in a real API server. Nothing here enforces a NetworkPolicy."""
 
 import uuid
+from types import SimpleNamespace
 
 import pytest
 
-from jobsvc.cluster.errors import RefusedError
-from jobsvc.tenants.models import Tenant
+from jobsvc.cluster.client import ClusterClient
+from jobsvc.cluster.errors import RefusedError, error_for
+from jobsvc.tenants.models import Cluster, Tenant
 from jobsvc.tenants.namespaces import ENFORCE_LABEL, NETWORK_POLICY_NAME, prepare_namespace
 from tests.specs.policy.jobs import KINDS, errors
+from workers.polling import poll_cluster
 
 
 def labels_of(kube, namespace):
@@ -52,6 +55,28 @@ def test_a_named_namespace_is_never_created(bench, platform_admin):
 
     with pytest.raises(RefusedError, match="misspelt does not exist"):
         prepare_namespace(Tenant.objects.get(name="speech"))
+
+
+@pytest.mark.parametrize(("failing", "is_polled"), [({"POST"}, True), ({"POST", "GET"}, False)])
+def test_a_500_for_one_namespace_does_not_make_the_cluster_unreachable(
+    tenant, monkeypatch, failing, is_polled
+):
+    """An API server answers a create so while an admission webhook is down."""
+    creates = []
+
+    def call(method, path, *_):
+        creates.extend([path] if method == "POST" else [])
+        if method in failing and path != "/apis":
+            raise error_for(500, "failed calling webhook")
+        return {"groups": [], "items": [], "metadata": {}}
+
+    monkeypatch.setattr(Cluster, "connect", lambda _: ClusterClient(SimpleNamespace(call=call)))
+
+    poll_cluster(tenant.cluster_id)
+
+    cluster = Cluster.objects.get()
+    assert creates == ["/api/v1/namespaces"]
+    assert (bool(cluster.polled_at), cluster.unreachable_since is None) == (is_polled, is_polled)
 
 
 def test_no_job_that_gets_a_network_policy_can_have_the_name_of_ours():
