@@ -5,6 +5,7 @@ from typing import Any
 
 import httpx
 
+from jobsvc.client.models import FINAL_STATES
 from sandbox import REPOSITORY, SandboxError, images, say
 from sandbox.stack import Stack
 from sandbox.waiting import wait_for
@@ -13,7 +14,6 @@ TENANT = "demo"
 TENANT_PATH = f"/api/v1/tenants/{TENANT}"
 EXAMPLE = REPOSITORY / "examples/pytorch.yaml"
 PUBLIC_BUSYBOX = "busybox:1.37"
-FINAL_STATES = ("succeeded", "failed", "cancelled", "rejected")
 EXAMPLE_SECONDS = 180
 
 

@@ -21,7 +21,9 @@ MAX_NAME = 216  # Leaves room for the job's id within 253.
 
 # In volumes and projected volumes, in envFrom, and in env.
 _REFERENCE_KEYS = ("configMap", "configMapRef", "configMapKeyRef")
-_COPY_NAME = re.compile("-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
+# The end of a copy's name: the id of its job.
+COPY_SUFFIX = "-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_COPY_NAME = re.compile(f"{COPY_SUFFIX}$")
 _SHAPE = Shape(kubernetes("ConfigMap"))
 
 

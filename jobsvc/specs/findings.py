@@ -23,6 +23,7 @@ class FieldPath:
 
 
 ROOT = FieldPath()
+SPEC = ROOT / "spec"
 
 
 @dataclass(frozen=True)

@@ -94,6 +94,11 @@ def check_metadata(
         report.error(path / "annotations", "too_large", "must be at most 256 KiB in all")
 
 
+def check_switch(metadata: Json, annotation: str, report: Report) -> None:
+    if metadata.get("annotations", {}).get(annotation, "true") not in ("true", "false"):
+        report.error(ANNOTATIONS / annotation, "invalid_value", 'must be "true" or "false"')
+
+
 def read_priority(metadata: Json, report: Report) -> int:
     text = metadata.get("annotations", {}).get(PRIORITY_ANNOTATION, "0").strip()
     if re.fullmatch("[-+]?[0-9]{1,10}", text) and abs(int(text)) <= MAX_PRIORITY:

@@ -9,7 +9,7 @@ from uuid import UUID
 from jobsvc.specs import gang, metadata, names
 from jobsvc.specs.advice import advise
 from jobsvc.specs.config_maps import check_config_maps
-from jobsvc.specs.findings import ROOT, Finding, Json
+from jobsvc.specs.findings import ROOT, SPEC, Finding, Json
 from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, PRIORITY_ANNOTATION
 from jobsvc.specs.kinds import Kind, all_forms, find_kind, job_resources, kind_of
 from jobsvc.specs.plan import Plan
@@ -136,8 +136,8 @@ def _default_and_validate(checked: Checked, kind: Kind, target: Target, report: 
 
 def _plan(checked: Checked, kind: Kind, target: Target, policy: Policy | None, report: Report) -> None:
     plan = plan_job(checked.manifest, checked.config_maps, target)
-    if (pods := sum(max(role.replicas, role.max_replicas or 0) for role in plan.roles)) > MAX_PODS:
-        report.error(ROOT / "spec", "too_large", f"must have at most {MAX_PODS} pods at a time, not {pods}")
+    if (pods := sum(role.most_replicas for role in plan.roles)) > MAX_PODS:
+        report.error(SPEC, "too_large", f"must have at most {MAX_PODS} pods at a time, not {pods}")
         return
     if "." in plan.owner.api_version:  # A custom resource, as the built-in kinds of job have no domain.
         for template in kind.templates(kind.operator_object(clone(checked.manifest), plan)):

@@ -70,6 +70,10 @@ class Role:
     reactions: tuple[Reaction, ...] = ()
     restart_limit: int | None = None
 
+    @property
+    def most_replicas(self) -> int:
+        return max(self.replicas, self.max_replicas or 0)
+
 
 class CleanPods(StrEnum):
     NONE = "None"
@@ -151,3 +155,8 @@ class Plan:
     added_images: Mapping[FieldPath, str] = field(default_factory=dict)
     # The ConfigMaps that came in the job's file, as submitted.
     config_maps: tuple[Json, ...] = ()
+
+    @property
+    def replicas(self) -> int:
+        """Of all the roles together."""
+        return sum(role.replicas for role in self.roles)

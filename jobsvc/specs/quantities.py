@@ -12,6 +12,8 @@ _GRAMMAR = re.compile(
 _EXACT = Context(prec=100, rounding=ROUND_CEILING)
 _SMALLEST = Decimal("1e-9")
 _LARGEST = 2**63 - 1
+# The units of a duration such as 2h30m, in a short form or a flag.
+SECONDS_IN = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
 
 
 def parse_quantity(value: str | int | float) -> Decimal:

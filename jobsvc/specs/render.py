@@ -9,6 +9,7 @@ from jobsvc.specs.gang import write_gang
 from jobsvc.specs.identity import ROLE_LABEL, Identity
 from jobsvc.specs.kinds import job_resources, kind_of
 from jobsvc.specs.plan import Plan, Role
+from jobsvc.specs.pods import containers_of
 from jobsvc.specs.pods.network import join_job_network
 from jobsvc.specs.pods.repeats import drop_overridden_env
 from jobsvc.specs.target import Backend, Resource
@@ -112,5 +113,5 @@ def _service(plan: Plan, identity: Identity) -> Json:
 
 def _keep_last_words(template: Json) -> None:
     """A failed container's last lines then stay in its status, even once its log is gone."""
-    for container in (*template["spec"].get("initContainers", ()), *template["spec"]["containers"]):
+    for container in containers_of(template["spec"]):
         container.setdefault("terminationMessagePolicy", "FallbackToLogsOnError")

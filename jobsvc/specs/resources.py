@@ -9,6 +9,7 @@ from jobsvc.specs.plan import Plan
 from jobsvc.specs.quantities import format_quantity, parse_quantity
 
 Amounts = dict[str, Decimal]
+GPU = "nvidia.com/gpu"
 
 
 def is_bytes(resource: str) -> bool:
@@ -58,7 +59,7 @@ def job_requests(plan: Plan) -> Amounts:
     total: Amounts = defaultdict(Decimal, plan.gang.extra_requests)
     for role in plan.roles:
         for name, amount in pod_requests(role.template["spec"]).items():
-            total[name] += amount * max(role.replicas, role.max_replicas or 0)
+            total[name] += amount * role.most_replicas
     return {name: amount for name, amount in total.items() if amount}
 
 

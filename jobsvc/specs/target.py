@@ -37,7 +37,6 @@ class Resource:
 POD = Resource("v1", "Pod", "pods")
 SERVICE = Resource("v1", "Service", "services")
 SECRET = Resource("v1", "Secret", "secrets")
-CONFIG_MAP = Resource("v1", "ConfigMap", "configmaps")
 
 
 @dataclass(frozen=True)

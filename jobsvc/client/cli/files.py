@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from jobsvc.client.cli.terminal import printable, severity
+from jobsvc.client.cli.terminal import printable
+from jobsvc.client.cli.views import finding_line
 from jobsvc.client.models import Finding
 from jobsvc.specs.config_maps import CONFIG_MAPS
 from jobsvc.specs.findings import ROOT
@@ -19,7 +20,7 @@ SUFFIXES = (".yaml", ".yml", ".json")
 def compiler_line(source: str, position: tuple[int, int] | None, label: str, finding: Finding) -> str:
     """`file:line:column: error: field: message [code]`, which editors and CI systems turn into links."""
     place = ":".join(map(str, (source, *(position or ()))))
-    return f"{printable(place)}: {severity(label)}: {printable(f'{finding} [{finding.code}]')}"
+    return f"{printable(place)}: {finding_line(label, finding)}"
 
 
 def with_folders_opened(names: Sequence[str]) -> Iterator[str]:

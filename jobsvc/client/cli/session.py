@@ -13,9 +13,9 @@ from jobsvc.client.cli.terminal import say, show
 from jobsvc.client.client import Client
 from jobsvc.client.errors import ApiError, JobsvcError, UnreachableError, WaitTimeoutError
 from jobsvc.client.models import JobSummary
+from jobsvc.specs.quantities import SECONDS_IN
 
 COMPLETED_JOBS = 200
-_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
 _REMEDIES = {
     "invalid_token": "Run `jobsvc login`, or correct JOBSVC_TOKEN.",
     "tenant_not_found": "`jobsvc whoami` lists yours.",
@@ -56,7 +56,7 @@ class JobFormat(StrEnum):
 def parse_seconds(text: str) -> float:
     if not re.fullmatch(r"(\d{1,6}(\.\d+)?[dhms])+|\d{1,9}(\.\d+)?", text.strip()):
         raise typer.BadParameter(f"{text!r} is not seconds, or a duration such as 90s or 2h30m.")
-    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(r"([\d.]+)([dhms]?)", text))
+    return sum(float(number) * SECONDS_IN[unit] for number, unit in re.findall(r"([\d.]+)([dhms]?)", text))
 
 
 def complete_job(ctx: typer.Context, incomplete: str) -> list[str]:

@@ -23,7 +23,7 @@ from jobsvc.client.cli.session import (
     print_for_scripts,
     status_of,
 )
-from jobsvc.client.cli.terminal import printable, severity, show
+from jobsvc.client.cli.terminal import show
 from jobsvc.client.cli.waiting import leaving_jobs_alone, print_results, watch
 from jobsvc.client.client import Client, Source
 from jobsvc.client.errors import ApiError
@@ -94,7 +94,7 @@ def _pointed(error: Finding, point: Point) -> str:
 
 
 def _unplaced(index: int, label: str, finding: Finding) -> str:
-    return f"{severity(label)}: {printable(f'{finding} [{finding.code}]')}"
+    return views.finding_line(label, finding)
 
 
 def _carry_on(client: Client, jobs: Sequence[Job], options: Options, point: Point) -> None:

@@ -11,6 +11,7 @@ from jobsvc.client.cli.terminal import (
     paint,
     paint_state,
     printable,
+    severity,
     state_cell,
     table,
 )
@@ -117,6 +118,10 @@ def pairs(values: Mapping[str, object]) -> str:
 
 def section(title: str, lines: Sequence[str]) -> list[str]:
     return ["", paint(f"{title}:", bold=True), *lines] if lines else []
+
+
+def finding_line(label: str, finding: Finding) -> str:
+    return f"{severity(label)}: {printable(f'{finding} [{finding.code}]')}"
 
 
 def findings(found: Sequence[Finding]) -> list[str]:

@@ -3,8 +3,9 @@
 import re
 
 from jobsvc.specs.advice.sizing import IDLES
+from jobsvc.specs.gang.keys import KUEUE
 from jobsvc.specs.plan import Plan, Role
-from jobsvc.specs.pods import all_containers, command_line, entries, main_container
+from jobsvc.specs.pods import all_containers, command_line, containers_of, entries, main_container
 from jobsvc.specs.report import Report
 from jobsvc.specs.target import Backend
 
@@ -68,7 +69,7 @@ def advise_on_starting(role: Role, report: Report) -> None:
             field = (at if "runAsUser" in own else path) / "securityContext" / "runAsUser"
             report.warn(field, "never_starts", "is root, which runAsNonRoot forbids; change one of them")
     for at, gate in entries(spec, "schedulingGates", path):
-        if not gate["name"].startswith("kueue.x-k8s.io/"):
+        if not gate["name"].startswith(KUEUE):
             message = "keeps the pod Pending unless a controller removes it; to hold a job, suspend it"
             report.warn(at, "never_starts", message)
 
@@ -77,7 +78,7 @@ def advise_on_volumes(role: Role, report: Report) -> None:
     spec = role.template["spec"]
     used = {
         use["name"]
-        for container in (*spec.get("initContainers", ()), *spec["containers"])
+        for container in containers_of(spec)
         for use in (*container.get("volumeMounts", ()), *container.get("volumeDevices", ()))
     }
     for path, volume in entries(spec, "volumes", role.path / "spec"):
@@ -100,7 +101,7 @@ def advise_on_network(role: Role, plan: Plan, report: Report) -> None:
             "nodeSelector"
         )
         report.warn(path / "nodeName", "pinned_node", message)
-    if sum(each.replicas for each in plan.roles) == 1:
+    if plan.replicas == 1:
         return
     if spec.get("dnsPolicy") == "Default" and (
         len(plan.roles) > 1 or "subdomain" in spec or plan.backend is Backend.PODS

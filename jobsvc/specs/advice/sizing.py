@@ -7,7 +7,7 @@ from jobsvc.specs.plan import Plan, Role
 from jobsvc.specs.pods import command_line, entries, main_container
 from jobsvc.specs.quantities import parse_quantity
 from jobsvc.specs.report import Report
-from jobsvc.specs.resources import container_gpus, pod_requests
+from jobsvc.specs.resources import GPU, container_gpus, pod_requests
 
 MIB = 1024 * 1024
 DEFAULT_SHARED_MEMORY = 64 * MIB
@@ -15,7 +15,7 @@ IDLES = re.compile(r"\bsleep (inf|infinity|[0-9]+d|[0-9]{6,})\b|\btail -f /dev/n
 _USES_TORCH = re.compile("torch|deepspeed|accelerate launch")
 _TRAINS = re.compile(r"\b(torchrun|deepspeed|accelerate launch|torch\.distributed\.(run|launch))\b")
 _MISSPELT_GPU = re.compile(r"(?i)(nvi[adi]{2,4}|amd)(\.\w+)?/gpus?|alpha\.kubernetes\.io/nvidia-gpu")
-_WHOLE_GPUS = ("nvidia.com/gpu", "amd.com/gpu")
+_WHOLE_GPUS = (GPU, "amd.com/gpu")
 # More than nearly any one node has.
 _TOO_MUCH = {"cpu": 499, "memory": 2**42} | dict.fromkeys(_WHOLE_GPUS, 16)
 # Importing PyTorch alone takes about this much.
@@ -121,7 +121,7 @@ def _advise_on_training(role: Role, plan: Plan, uses_torch: bool, report: Report
         report.warn(path / "resources" / "limits" / "memory", "suspicious_amount", message)
     name = container["image"].rpartition("/")[2]
     moves = "@" not in name and name.partition(":")[2] in ("", "latest")
-    if moves and sum(each.replicas for each in plan.roles) > 1:
+    if moves and plan.replicas > 1:
         message = (
             "has no fixed tag, so pods that start at different times may run different code; pin a version"
         )

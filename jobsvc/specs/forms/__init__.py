@@ -66,8 +66,7 @@ class Form:
     name: str
     help: str
     fields: tuple[FormField, ...]
-    # Gets every field's value, which is its default or None if it was left out or refused. It calls
-    # `report.trace`
+    # Gets every field's value: its default or None if it was left out or refused. It calls `report.trace`
     # for each value that it places, so that the manifest's errors are reported at the form's own fields.
     build: Callable[[Json, Report], Json]
 

@@ -3,16 +3,15 @@
 import re
 
 from jobsvc.specs.advice.sizing import DEFAULT_SHARED_MEMORY
-from jobsvc.specs.findings import ROOT, FieldPath, Json
+from jobsvc.specs.findings import ROOT, SPEC, FieldPath, Json
 from jobsvc.specs.forms import FieldType, FormField
 from jobsvc.specs.forms.common import METADATA_FIELDS, NAME, Placer, command_arguments, pod_metadata
-from jobsvc.specs.quantities import parse_quantity
+from jobsvc.specs.quantities import SECONDS_IN, parse_quantity
 from jobsvc.specs.report import Report
+from jobsvc.specs.resources import GPU
 from jobsvc.specs.schemas import MAX_PODS, QUANTITY, integer, map_of, matching
 
-GPU = "nvidia.com/gpu"
 SHARED_MEMORY = "2Gi"
-_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
 _DURATION = matching("[0-9]{1,9}|([0-9]{1,9}[dhms])+", "seconds, or a duration such as 90m or 2h30m", 40) | {
     "type": ["string", "integer"],
     "minimum": 0,
@@ -83,7 +82,7 @@ def shared_fields(*names: str) -> list[FormField]:
 def run_policy(values: Json, pods: int, report: Report) -> Json:
     """Kubeflow's `spec.runPolicy`."""
     policy: Json = {}
-    placer = Placer(values, report, policy, ROOT / "spec" / "runPolicy")
+    placer = Placer(values, report, policy, SPEC / "runPolicy")
     placer.place("retry", "backoffLimit")
     placer.place("clean_pod_policy", "cleanPodPolicy")
     placer.place("queue", "schedulingPolicy", "queue")
@@ -94,7 +93,7 @@ def run_policy(values: Json, pods: int, report: Report) -> Json:
         ("ttl_after_finished", "ttlSecondsAfterFinished"),
     ):
         parts = re.findall("([0-9]+)([dhms]?)", str(values[field]))
-        placer.place(field, key, value=sum(int(number) * _SECONDS[unit] for number, unit in parts))
+        placer.place(field, key, value=sum(int(number) * SECONDS_IN[unit] for number, unit in parts))
     return policy
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from jobsvc.specs.findings import ROOT
+from jobsvc.specs.findings import SPEC
 from jobsvc.specs.gang.keys import ASKS_FOR_GANG, Meaning
 from jobsvc.specs.gang.request import DEFAULT_SCHEDULER, SCHEDULER_NAMES, Request, is_own_group
 from jobsvc.specs.gang.scheduler import Scheduler
@@ -121,7 +121,7 @@ def _advise_without_gangs(request: Request, report: Report) -> None:
             f"asks that {request.min_members} pods start together, but this cluster has no gang scheduler: "
             "they are placed one by one, and some may hold resources while the others wait"
         )
-        report.warn(next(filter(None, (*paths, gang.fields.min_members)), ROOT / "spec"), "no_gang", message)
+        report.warn(next(filter(None, (*paths, gang.fields.min_members)), SPEC), "no_gang", message)
 
 
 def _advise_on_waiting(request: Request, scheduler: Scheduler, report: Report) -> None:

@@ -1,6 +1,6 @@
 """The coscheduling plugin of scheduler-plugins: a PodGroup, which pods join by a label."""
 
-from jobsvc.specs.findings import ROOT
+from jobsvc.specs.findings import SPEC
 from jobsvc.specs.gang import keys
 from jobsvc.specs.gang.request import Request
 from jobsvc.specs.gang.scheduler import Draft, GroupObject, Scheduler
@@ -20,7 +20,7 @@ class Coscheduling(Scheduler):
                 "is above parallelism, and coscheduling would hold back the last pods for ever if they were "
                 "fewer than the gang, so the job runs without one; make the two equal"
             )
-            report.warn(ROOT / "spec" / "completions", "no_gang", message)
+            report.warn(SPEC / "completions", "no_gang", message)
 
     def write(self, request: Request, draft: Draft) -> None:
         gang = request.plan.gang

@@ -1,6 +1,6 @@
 """Kueue grants quota to a whole job and leaves placing its pods to the default scheduler."""
 
-from jobsvc.specs.findings import ROOT
+from jobsvc.specs.findings import ROOT, SPEC
 from jobsvc.specs.gang import keys
 from jobsvc.specs.gang.keys import Meaning
 from jobsvc.specs.gang.request import UNNAMED_QUEUE, Request
@@ -35,11 +35,11 @@ class Kueue(Scheduler):
             report.error(ROOT / "kind", "unsupported_gang", message)
         elif len(request.first_roles) > MAX_POD_SETS:
             message = f"must have at most {MAX_POD_SETS} roles that start together, which is Kueue's limit"
-            report.error(ROOT / "spec", "unsupported_gang", message)
+            report.error(SPEC, "unsupported_gang", message)
         elif plan.gang.requested and request.min_members < request.pods_at_once and not _partial(request):
             stated = [statement.path for statement, _ in request.intent.min_members]
             groups = [group.path / "minMember" for group in request.intent.task_groups]
-            path = next(filter(None, (*stated, *groups, plan.gang.fields.min_members)), ROOT / "spec")
+            path = next(filter(None, (*stated, *groups, plan.gang.fields.min_members)), SPEC)
             message = f"has no effect under Kueue, which admits all {request.pods_at_once} pods or none"
             report.warn(path, "no_effect", message)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from jobsvc.specs.findings import ROOT, FieldPath
+from jobsvc.specs.findings import SPEC, FieldPath
 from jobsvc.specs.gang.intent import Intent, read_intent
 from jobsvc.specs.gang.keys import Meaning
 from jobsvc.specs.identity import Identity
@@ -186,4 +186,4 @@ def _group_prefix(plan: Plan) -> str:
 
 
 def _own_field(value: str | None, path: FieldPath | None) -> list[Stated]:
-    return [Stated(value, path or ROOT / "spec")] if value else []
+    return [Stated(value, path or SPEC)] if value else []

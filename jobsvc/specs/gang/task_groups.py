@@ -46,7 +46,7 @@ GROUP_FIELDS = {
 }
 _REQUIRED = ("name", "minMember", "minResource")
 _GROUP = Shape(record(GROUP_FIELDS, required=_REQUIRED))
-_FIELD_BY_LOWER_CASE = {name.lower(): name for name in GROUP_FIELDS}
+FIELD_BY_LOWER_CASE = {name.lower(): name for name in GROUP_FIELDS}
 _EXAMPLE = '[{"name": "workers", "minMember": 2, "minResource": {"cpu": "1"}}]'
 
 
@@ -126,7 +126,7 @@ def _parse(text: str, path: FieldPath, report: Report) -> list[Json]:
 def _fold_keys(group: Json) -> None:
     """YuniKorn ignores their case."""
     for written in list(group):
-        proper = _FIELD_BY_LOWER_CASE.get(written.lower())
+        proper = FIELD_BY_LOWER_CASE.get(written.lower())
         if proper and proper not in group:
             group[proper] = group.pop(written)
 

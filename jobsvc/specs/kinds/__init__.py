@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Protocol
 
-from jobsvc.specs.findings import Json
+from jobsvc.specs.findings import FieldPath, Json
 from jobsvc.specs.forms import Form
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods import Template
-from jobsvc.specs.report import Report
+from jobsvc.specs.report import Report, show
 from jobsvc.specs.schemas import Schema
 from jobsvc.specs.status.verdict import Verdict
 from jobsvc.specs.target import Backend, Resource, Target
 
 
 class Kind(Protocol):
-    """The pipeline calls these methods in the order in which they are written.
+    """What the pipeline, rendering and the workers ask of a kind of job.
 
     `default`, `templates` and `validate` also see manifests with errors. Their types are right and their
     required fields exist, but a refused value is gone or empty (a list of containers, say): see
@@ -59,6 +59,13 @@ class Kind(Protocol):
 
 def choose_backend(resource: Resource, target: Target) -> Backend:
     return Backend.OPERATOR if target.serves(resource) and not target.prefer_pods else Backend.PODS
+
+
+def check_managed_by(holder: Json, path: FieldPath, controller: str, report: Report) -> None:
+    """`path` is the holder's."""
+    if (named := holder.get("managedBy", controller)) not in (controller, ""):
+        message = f"must be {controller} or be left out: we cannot follow a job that {show(named)} runs"
+        report.error(path / "managedBy", "unsupported", message)
 
 
 @cache

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from jobsvc.specs.findings import ROOT, FieldPath, Json
+from jobsvc.specs.findings import SPEC, FieldPath, Json
+from jobsvc.specs.kinds import check_managed_by
 from jobsvc.specs.metadata import asks_to_suspend
 from jobsvc.specs.plan import Action, CleanPods, Gang, GangFields, Reaction, Role, RunPolicy, Trigger
 from jobsvc.specs.pods import Template
 from jobsvc.specs.pods.resource_rules import check_amounts
-from jobsvc.specs.report import Report, did_you_mean, show
+from jobsvc.specs.report import Report, did_you_mean
 from jobsvc.specs.schemas import (
     BOOLEAN,
     DNS_SUBDOMAIN,
@@ -20,10 +21,10 @@ from jobsvc.specs.schemas import (
     map_of,
     record,
 )
-from jobsvc.specs.status.verdict import Phase, Verdict, true_conditions
+from jobsvc.specs.status.verdict import PAST_DEADLINE, TOO_MANY_FAILURES, Phase, Verdict, true_conditions
 from jobsvc.specs.target import GangScheduler, Target
+from jobsvc.specs.trees import section
 
-SPEC = ROOT / "spec"
 RUN_POLICY = SPEC / "runPolicy"
 LABEL_PREFIX = "training.kubeflow.org/"
 SCHEDULING_POLICY = RUN_POLICY / "schedulingPolicy"
@@ -95,12 +96,7 @@ def default_run_policy(spec: Json, target: Target, report: Report, clean_pods: s
 
 def check_run_policy(spec: Json, specs_key: str, own_controller: str, report: Report) -> None:
     policy = spec["runPolicy"]
-    if policy.get("managedBy", own_controller) not in (own_controller, ""):
-        message = (
-            f"must be {own_controller} or be left out: we cannot follow a job that "
-            f"{show(policy['managedBy'])} runs"
-        )
-        report.error(RUN_POLICY / "managedBy", "unsupported", message)
+    check_managed_by(policy, RUN_POLICY, own_controller, report)
     scheduling, path = policy.get("schedulingPolicy", {}), SCHEDULING_POLICY
     check_amounts(scheduling.get("minResources", {}), path / "minResources", report)
     specs = spec[specs_key]
@@ -140,6 +136,12 @@ def plan_gang(manifest: Json, pods: int, *, enough: int | None = None) -> Gang:
 
 def pod_restart_policy(replica_policy: str) -> str:
     return "Never" if replica_policy == "ExitCode" else replica_policy
+
+
+def complete_pod(pod: Json, labels: dict[str, str], replica_policy: str) -> None:
+    """What the operators do to every pod. `labels` are without their prefix."""
+    section(pod, "metadata", "labels").update({LABEL_PREFIX + key: value for key, value in labels.items()})
+    pod["spec"]["restartPolicy"] = pod_restart_policy(replica_policy)
 
 
 def failure_reactions(replica_policy: str) -> Iterator[Reaction]:
@@ -189,9 +191,7 @@ def _failure(condition: Json) -> Verdict:
     # The training operator has one reason for every failure, so only the message tells them apart.
     reason, message = condition.get("reason", ""), condition.get("message", "")
     if "BackoffLimitExceeded" in reason or "backoff limit" in message:
-        return Verdict(
-            Phase.FAILED, "backoff_limit_exceeded", "The job failed more often than backoffLimit allows."
-        )
+        return Verdict(Phase.FAILED, *TOO_MANY_FAILURES)
     if "DeadlineExceeded" in reason or "specified deadline" in message:
-        return Verdict(Phase.FAILED, "deadline_exceeded", "The job ran for longer than its deadline.")
+        return Verdict(Phase.FAILED, *PAST_DEADLINE)
     return Verdict(Phase.FAILED, "pod_failed", message or "The operator reports that the job failed.")

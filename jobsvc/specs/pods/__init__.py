@@ -1,4 +1,4 @@
-"""Pod templates, whatever the kind of job: their rules, advice about them, and ways to add to them."""
+"""Pod templates, whatever the kind of job: their rules, and ways to read them and to add to them."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -26,6 +26,11 @@ def entries(parent: Json, key: str, path: FieldPath) -> Iterator[tuple[FieldPath
 def all_containers(pod_spec: Json, path: FieldPath) -> Iterator[tuple[FieldPath, Json]]:
     yield from entries(pod_spec, "initContainers", path)
     yield from entries(pod_spec, "containers", path)
+
+
+def containers_of(pod_spec: Json) -> list[Json]:
+    """As `all_containers`, without the paths."""
+    return [*pod_spec.get("initContainers", ()), *pod_spec.get("containers", ())]
 
 
 def find_container(template: Json, name: str) -> tuple[int, Json]:

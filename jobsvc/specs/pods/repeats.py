@@ -1,14 +1,14 @@
 """Repeated entries that a Pod tolerates and an operator's CRD refuses."""
 
 from jobsvc.specs.findings import FieldPath, Json
-from jobsvc.specs.pods import Template, all_containers, entries
+from jobsvc.specs.pods import Template, all_containers, containers_of, entries
 from jobsvc.specs.pods.rules import check_unique
 from jobsvc.specs.report import Report
 
 
 def drop_overridden_env(template: Json) -> None:
     """Of two variables with one name the later counts, so the earlier can go if no value uses it."""
-    for container in (*template["spec"].get("initContainers", ()), *template["spec"]["containers"]):
+    for container in containers_of(template["spec"]):
         variables = container.get("env", ())
         last = {variable["name"]: variable for variable in variables}
         if len(last) < len(variables) and not _builds_on_others(container):

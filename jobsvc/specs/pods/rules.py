@@ -10,7 +10,7 @@ from jobsvc.specs.pods.resource_rules import check_bytes, check_pod_resources, c
 from jobsvc.specs.report import Report, did_you_mean, show
 
 _HANDLERS = ("exec", "httpGet", "tcpSocket", "grpc", "sleep")
-_PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
+PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
 _ENV_SOURCES = ("configMapKeyRef", "secretKeyRef", "fieldRef", "resourceFieldRef", "fileKeyRef")
 
 
@@ -25,7 +25,7 @@ def check_template(template: Template, report: Report, *, exported: bool) -> Non
         _check_mounts(container, container_path, volumes, report)
         _check_ports(container, container_path, spec, report)
     for container_path, container in entries(spec, "initContainers", path):
-        for key in (*_PROBES, "lifecycle"):
+        for key in (*PROBES, "lifecycle"):
             if key in container and container.get("restartPolicy") != "Always":
                 message = (
                     "is allowed in an init container only if it is a sidecar, with restartPolicy: Always"
@@ -71,7 +71,7 @@ def _check_container(container: Json, path: FieldPath, report: Report) -> None:
             _check_env_source(variable, env_path, report)
     for source_path, source in entries(container, "envFrom", path):
         check_one_of(source, ("configMapRef", "secretRef"), source_path, report)
-    for key in _PROBES:
+    for key in PROBES:
         if key in container:
             check_one_of(container[key], _HANDLERS[:-1], path / key, report)
             if key != "readinessProbe" and container[key].get("successThreshold", 1) > 1:

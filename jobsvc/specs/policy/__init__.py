@@ -1,4 +1,4 @@
-"""A tenant's policy, as pure rules that know no kinds. The pipeline calls these, in this order."""
+"""A tenant's policy, as pure rules that know no kinds."""
 
 from collections.abc import Sequence
 

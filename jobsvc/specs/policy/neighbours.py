@@ -6,7 +6,7 @@ The rules go by the form of a name, not by what exists: a pod waits for a Secret
 import re
 from collections.abc import Sequence
 
-from jobsvc.specs.config_maps import references
+from jobsvc.specs.config_maps import COPY_SUFFIX, references
 from jobsvc.specs.findings import FieldPath, Json
 from jobsvc.specs.metadata import METADATA
 from jobsvc.specs.pods import Template
@@ -15,7 +15,7 @@ from jobsvc.specs.policy.terms import Policy
 from jobsvc.specs.report import Report, show
 
 SSH_SUFFIX = "-ssh"
-_COPY_OF_CONFIG_MAP = re.compile(r"(.+)-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_COPY_OF_CONFIG_MAP = re.compile(f"(.+){COPY_SUFFIX}")
 # Controllers, and the Services and NetworkPolicies that they make, find a job's pods by these.
 _JOB_NAME_KEYS = frozenset(
     {"job-name", "batch.kubernetes.io/job-name", "training.kubeflow.org/job-name", "volcano.sh/job-name"}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from jobsvc.specs.findings import FieldPath, Json
 from jobsvc.specs.pods import Template, all_containers, entries
+from jobsvc.specs.pods.rules import PROBES
 from jobsvc.specs.policy.terms import Level, Policy
 from jobsvc.specs.report import Report
 
@@ -113,7 +114,7 @@ def _reaching_the_host(container: Json, path: FieldPath) -> Violations:
         if port.get("hostPort"):
             yield at / "hostPort", LEAVE_OUT
     # The kubelet makes these requests, from the node's own network.
-    handlers = {path / key: container.get(key) for key in ("livenessProbe", "readinessProbe", "startupProbe")}
+    handlers = {path / key: container.get(key) for key in PROBES}
     handlers |= {
         path / "lifecycle" / key: container.get("lifecycle", {}).get(key) for key in ("postStart", "preStop")
     }

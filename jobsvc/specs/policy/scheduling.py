@@ -1,6 +1,6 @@
 """Where a job may run, ahead of whom, and for how long."""
 
-from jobsvc.specs.findings import ROOT, FieldPath, Json
+from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.gang import scheduling_claims
 from jobsvc.specs.identity import PRIORITY_ANNOTATION
 from jobsvc.specs.metadata import ANNOTATIONS
@@ -110,12 +110,12 @@ def _check_run_time(manifest: Json, asked: int | None, policy: Policy, report: R
     longest = policy.max_run_seconds
     if asked is None and (seconds := policy.run_seconds(None)):
         message = f"sets no deadline, so the job is stopped after the tenant's default of {seconds} seconds"
-        report.change(ROOT / "spec", "default_run_time", message)
+        report.change(SPEC, "default_run_time", message)
     elif asked and longest and asked > longest:
         # The job's own is the one nearest the top: pods have a field of the same name.
-        stated = find_fields(manifest["spec"], ("activeDeadlineSeconds",), ROOT / "spec")
+        stated = find_fields(manifest["spec"], ("activeDeadlineSeconds",), SPEC)
         paths = [path for path, value in stated if value == asked]
-        path = min(paths, key=lambda path: len(path.parts), default=ROOT / "spec")
+        path = min(paths, key=lambda path: len(path.parts), default=SPEC)
         report.error(
             path, "run_time_too_long", f"must be at most {longest} seconds for this tenant, not {asked}"
         )

@@ -1,6 +1,6 @@
 """The PersistentVolumeClaims that a job has made for it."""
 
-from jobsvc.specs.findings import ROOT, FieldPath, Json
+from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.metadata import check_metadata
 from jobsvc.specs.policy.references import find_fields
 from jobsvc.specs.policy.terms import Policy, permits, refusal
@@ -12,7 +12,7 @@ _CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
 
 def check_claims(manifest: Json, policy: Policy, report: Report) -> None:
     """A `volumeClaimTemplate` is an object with a spec; a `volumeClaim` is the spec alone."""
-    for path, found in find_fields(manifest["spec"], ("volumeClaimTemplate", "volumeClaim"), ROOT / "spec"):
+    for path, found in find_fields(manifest["spec"], ("volumeClaimTemplate", "volumeClaim"), SPEC):
         if not isinstance(found, dict):
             continue
         if path.parts[-1] == "volumeClaim":

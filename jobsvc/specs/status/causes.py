@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from jobsvc.specs.findings import Json
 from jobsvc.specs.plan import Role
+from jobsvc.specs.pods import containers_of
 from jobsvc.specs.status.notices import Notice
 from jobsvc.specs.status.pods import Container, Pod, Run
 from jobsvc.specs.status.scene import quoted
@@ -171,11 +172,7 @@ def _ended_from_outside(pod: Pod) -> Cause | None:
 
 def _out_of_memory(role: Role | None, container: Container) -> Cause:
     spec = role.template["spec"] if role else {}
-    own = (
-        each
-        for each in (*spec.get("initContainers", ()), *spec.get("containers", ()))
-        if each["name"] == container.name
-    )
+    own = (each for each in containers_of(spec) if each["name"] == container.name)
     found: Json = next(own, {})
     if limit := found.get("resources", {}).get("limits", {}).get("memory"):
         what = f"was killed for using more than its {limit} of memory"

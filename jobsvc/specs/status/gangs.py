@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from jobsvc.specs.findings import Json
+from jobsvc.specs.gang.keys import KUEUE
 from jobsvc.specs.resources import add_up, pod_requests
 from jobsvc.specs.status.placement import amounts_of
 from jobsvc.specs.status.pods import storable
-from jobsvc.specs.status.scene import GangHold, Obstacle, Scene, quoted
+from jobsvc.specs.status.scene import GangHold, Obstacle, Scene, quoted, without_preemption
 from jobsvc.specs.status.verdict import true_conditions
-
-KUEUE_GATES = "kueue.x-k8s.io/"
 
 
 def read_gang_hold(group: Json) -> GangHold | None:
@@ -82,13 +81,13 @@ def _holds(scene: Scene) -> Iterator[GangHold]:
         # Volcano says why a queue is full only in an event, and the coscheduler reports only on the pods.
         on_group = [notice.message for notice in scene.notices if notice.object_kind == "PodGroup"]
         of_queue = [message for message in on_group if hold.queued and "quota" in message]
-        on_pods = [pod.unscheduled_message.partition(" preemption:")[0] for pod in scene.unplaced]
+        on_pods = [without_preemption(pod.unscheduled_message) for pod in scene.unplaced]
         detail = next(filter(None, (*reversed(of_queue), hold.detail, *on_pods)), "")
         # Every group passes through this state on its way to running.
         if detail or hold.queued:
             yield GangHold(hold.scheduler, hold.queued, hold.queue, detail)
     for pod in scene.unplaced:
-        if any(gate.startswith(KUEUE_GATES) for gate in pod.gates):
+        if any(gate.startswith(KUEUE) for gate in pod.gates):
             yield GangHold("Kueue", queued=True)
         # YuniKorn has no object for a gang, and reports on the pods.
         if pod.unscheduled_reason == "SchedulingSkipped":

@@ -7,7 +7,7 @@ from decimal import Decimal
 from jobsvc.specs.findings import Json
 from jobsvc.specs.resources import Amounts, format_resources, pod_requests
 from jobsvc.specs.status.pods import Pod
-from jobsvc.specs.status.scene import Obstacle, Scene, quoted
+from jobsvc.specs.status.scene import Obstacle, Scene, quoted, without_preemption
 
 INSUFFICIENT = re.compile(r"Insufficient ([\w./-]*\w)")
 TAINT = re.compile(r"taint \{([^:}]+)")
@@ -103,8 +103,7 @@ def _taint_sentence(pod: Pod, taints: list[str]) -> str:
 
 
 def _explain(scene: Scene, pod: Pod) -> str:
-    # The rest is about preemption, and repeats the same words for another question.
-    said, spec = pod.unscheduled_message.partition(" preemption:")[0], _spec(scene, pod)
+    said, spec = without_preemption(pod.unscheduled_message), _spec(scene, pod)
     if _node_is_coming(scene, pod):
         return f"The cluster is adding a node for pod {pod.name}; it starts when that node is ready."
     # Each node is counted under the first test that it fails, so the latest test names the nearest miss.

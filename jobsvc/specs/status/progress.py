@@ -55,7 +55,7 @@ def judge_pods(plan: Plan, pods: Sequence[Pod]) -> Progress:
     ]
     if endings:
         return Progress(_first_of(endings))
-    if len(standing) == sum(role.replicas for role in plan.roles) and all(pod.ended for pod in standing):
+    if len(standing) == plan.replicas and all(pod.ended for pod in standing):
         return Progress(_final_count(plan, standing))
 
     create = []

@@ -42,7 +42,7 @@ def refusal(plan: Plan, text: str) -> Obstacle:
 def controller_is_refused(scene: Scene) -> Obstacle | None:
     """A controller says so only in an event on the job's object, and never takes it back."""
     newest = max((datetime.fromisoformat(pod.created_at) for pod in scene.pods), default=None)
-    is_short = len(scene.pods) < sum(role.replicas for role in scene.plan.roles)
+    is_short = len(scene.pods) < scene.plan.replicas
     for notice in reversed(scene.notices):
         if not notice.warning or notice.object_kind != scene.plan.owner.kind:
             continue

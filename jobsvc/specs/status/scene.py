@@ -78,6 +78,11 @@ def quoted(text: str) -> str:
     return words if len(words) <= QUOTE_LIMIT else words[:QUOTE_LIMIT] + "…"
 
 
+def without_preemption(said: str) -> str:
+    """The end of a scheduler's message is about preemption, and uses the same words for another question."""
+    return said.partition(" preemption:")[0]
+
+
 def pods_needed(plan: Plan) -> int:
     """How many pods must exist at the same time for the job to get anywhere."""
     if not plan.gang.requested and not plan.succeeds_when:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from jobsvc.specs.status.pods import Container, Pod
-from jobsvc.specs.status.scene import Obstacle, Scene, quoted
+from jobsvc.specs.status.scene import Obstacle, Scene, quoted, without_preemption
 
 IMAGE_PULL = "image_pull"
 IMAGE_FAULTS = frozenset(
@@ -146,7 +146,7 @@ def _missing(pod: Pod, said: str) -> Obstacle | None:
 
 
 def _volume_waits(pod: Pod, said: str) -> Obstacle:
-    detail = quoted(said.partition(" preemption:")[0])
+    detail = quoted(without_preemption(said))
     message = (
         f"A volume of pod {pod.name} is not available yet ({detail}); tell a platform admin if this lasts."
     )

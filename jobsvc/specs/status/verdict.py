@@ -24,6 +24,11 @@ class Verdict:
     message: str = ""
 
 
+# A reason and a message for what several controllers report.
+TOO_MANY_FAILURES = ("backoff_limit_exceeded", "The job failed more often than backoffLimit allows.")
+PAST_DEADLINE = ("deadline_exceeded", "The job ran for longer than its deadline.")
+
+
 def true_conditions(obj: Json) -> dict[str, Json]:
     """By their type."""
     conditions = (obj.get("status") or {}).get("conditions") or ()

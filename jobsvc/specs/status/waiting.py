@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from jobsvc.specs.gang.request import DEFAULT_SCHEDULER
 from jobsvc.specs.status.crashes import crash_loops, pod_is_down
 from jobsvc.specs.status.gangs import gang_waits, gated
 from jobsvc.specs.status.placement import never_fits, no_node_fits
@@ -38,7 +39,7 @@ def _obstacles(scene: Scene) -> Iterator[Obstacle | None]:
 def still_starting(scene: Scene) -> str:
     """What the pods are doing when nothing is wrong with them, or "" once they are all up."""
     for pod in scene.unplaced:
-        if pod.scheduler not in ("", "default-scheduler"):
+        if pod.scheduler not in ("", DEFAULT_SCHEDULER):
             return (
                 f"Waiting for the scheduler {pod.scheduler} to place pod {pod.name}; "
                 "if this lasts, ask a platform admin whether that scheduler is running."

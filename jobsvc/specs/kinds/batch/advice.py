@@ -1,11 +1,11 @@
 """Warnings about Jobs that are legal but will not do what they say."""
 
 from jobsvc.specs.advice.torchrun import advise_on_own_rendezvous, meeting_place
-from jobsvc.specs.findings import Json
+from jobsvc.specs.findings import SPEC, Json
 from jobsvc.specs.kinds.batch.policies import failure_rules
-from jobsvc.specs.kinds.batch.rules import RESTART_POLICY, SPEC, TEMPLATE, is_indexed, wants_service
+from jobsvc.specs.kinds.batch.rules import RESTART_POLICY, TEMPLATE, is_indexed, wants_service
 from jobsvc.specs.plan import Plan
-from jobsvc.specs.pods import command_line
+from jobsvc.specs.pods import command_line, containers_of
 from jobsvc.specs.report import Report
 
 INDEX_VARIABLE = "JOB_COMPLETION_INDEX"
@@ -18,7 +18,7 @@ def advise(manifest: Json, plan: Plan, report: Report) -> None:
     if spec["parallelism"] > spec.get("completions", spec["parallelism"]):
         message = f"is above completions, so only {spec['completions']} will run; raise completions to match"
         report.warn(SPEC / "parallelism", "overridden", message)
-    if not is_indexed(spec) and any(map(_reads_index, (*pod.get("initContainers", ()), *pod["containers"]))):
+    if not is_indexed(spec) and any(map(_reads_index, containers_of(pod))):
         message = "must be Indexed for the pods to get the completion index that they read"
         report.warn(SPEC / "completionMode", "no_index", message)
     if "backoffLimitPerIndex" in spec and pod["restartPolicy"] == "OnFailure":

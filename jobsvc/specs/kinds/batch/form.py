@@ -2,7 +2,7 @@
 
 import json
 
-from jobsvc.specs.findings import ROOT, Json
+from jobsvc.specs.findings import ROOT, SPEC, Json
 from jobsvc.specs.forms import FieldType, Form, FormField, training
 from jobsvc.specs.forms.common import (
     METADATA_FIELDS,
@@ -13,16 +13,15 @@ from jobsvc.specs.forms.common import (
     pod_metadata,
 )
 from jobsvc.specs.gang import keys
-from jobsvc.specs.gang.task_groups import GROUP_FIELDS, PLACEMENT, STYLES, Parameters
+from jobsvc.specs.gang.task_groups import FIELD_BY_LOWER_CASE, PLACEMENT, STYLES, Parameters
 from jobsvc.specs.kinds.batch.planning import ROLE
-from jobsvc.specs.kinds.batch.rules import RESOURCE, SPEC, TEMPLATE
+from jobsvc.specs.kinds.batch.rules import RESOURCE, TEMPLATE
 from jobsvc.specs.report import Report
 from jobsvc.specs.schemas import MAX_PODS, integer
 from jobsvc.specs.trees import clone, section
 
 _ANNOTATIONS = TEMPLATE / "metadata" / "annotations"
 _GROUPS = ROOT / "task_groups"
-_GROUP_KEYS = {name.lower(): name for name in GROUP_FIELDS}
 
 
 def _build(values: Json, report: Report) -> Json:
@@ -72,7 +71,7 @@ def _respell(group: Json, index: int, report: Report) -> Json:
     """A form's keys are in snake case, but a group pasted from an annotation is welcome too."""
     respelt = {}
     for written, value in group.items():
-        key = _GROUP_KEYS.get(written.replace("_", "").lower(), written)
+        key = FIELD_BY_LOWER_CASE.get(written.replace("_", "").lower(), written)
         key = written if key in group or key in respelt else key
         respelt[key] = value
         report.trace(_GROUPS / index / key, _GROUPS / index / written)

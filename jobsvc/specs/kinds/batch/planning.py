@@ -1,7 +1,7 @@
 """A Job as a plan. Every cluster has its controller, so the backend is always `operator`."""
 
-from jobsvc.specs.findings import Json
-from jobsvc.specs.kinds.batch.rules import RESOURCE, SPEC, TEMPLATE, pods_at_once, wants_service
+from jobsvc.specs.findings import SPEC, Json
+from jobsvc.specs.kinds.batch.rules import RESOURCE, TEMPLATE, pods_at_once, wants_service
 from jobsvc.specs.metadata import asks_to_suspend, own_metadata
 from jobsvc.specs.plan import Gang, GangFields, Plan, Role, RunPolicy
 from jobsvc.specs.target import Backend, Target

@@ -2,13 +2,12 @@
 
 import re
 
-from jobsvc.specs.findings import ROOT, FieldPath, Json
+from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.metadata import check_key
 from jobsvc.specs.pods import all_containers, entries
 from jobsvc.specs.report import Report, did_you_mean, show
 from jobsvc.specs.schemas import INT32_MAX, TEXT, choice, integer, list_of, record
 
-SPEC = ROOT / "spec"
 FAILURE_POLICY = SPEC / "podFailurePolicy"
 SUCCESS_POLICY = SPEC / "successPolicy"
 

@@ -2,7 +2,8 @@
 
 import re
 
-from jobsvc.specs.findings import ROOT, Json
+from jobsvc.specs.findings import SPEC, Json
+from jobsvc.specs.kinds import check_managed_by
 from jobsvc.specs.kinds.batch import policies, selector
 from jobsvc.specs.names import MAX_NAME, NAME, check_host_names
 from jobsvc.specs.report import Report, show
@@ -20,7 +21,6 @@ from jobsvc.specs.target import Resource, Target
 
 RESOURCE = Resource("batch/v1", "Job", "jobs")
 CONTROLLER = "kubernetes.io/job-controller"
-SPEC = ROOT / "spec"
 TEMPLATE = SPEC / "template"
 RESTART_POLICY = TEMPLATE / "spec" / "restartPolicy"
 
@@ -82,11 +82,7 @@ def default(manifest: Json, target: Target, report: Report) -> None:
 def validate(manifest: Json, report: Report) -> None:
     spec = manifest["spec"]
     _check_restart_policy(spec, report)
-    if spec.get("managedBy", CONTROLLER) not in (CONTROLLER, ""):
-        message = (
-            f"must be {CONTROLLER} or be left out: we cannot follow a job that {show(spec['managedBy'])} runs"
-        )
-        report.error(SPEC / "managedBy", "unsupported", message)
+    check_managed_by(spec, SPEC, CONTROLLER, report)
     if "scheduling" in spec:
         message = "is not supported: the service forms the gang, with the cluster's gang scheduler; remove it"
         report.error(SPEC / "scheduling", "unsupported", message)

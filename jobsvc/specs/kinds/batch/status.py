@@ -1,11 +1,11 @@
 """What the Job controller says."""
 
 from jobsvc.specs.findings import Json
-from jobsvc.specs.status.verdict import Phase, Verdict, true_conditions
+from jobsvc.specs.status.verdict import PAST_DEADLINE, TOO_MANY_FAILURES, Phase, Verdict, true_conditions
 
 _FAILURES = {
-    "BackoffLimitExceeded": ("backoff_limit_exceeded", "The job failed more often than backoffLimit allows."),
-    "DeadlineExceeded": ("deadline_exceeded", "The job ran for longer than its deadline."),
+    "BackoffLimitExceeded": TOO_MANY_FAILURES,
+    "DeadlineExceeded": PAST_DEADLINE,
     "FailedIndexes": (
         "backoff_limit_exceeded",
         "An index failed more often than backoffLimitPerIndex allows.",

@@ -2,9 +2,8 @@
 
 import re
 
-from jobsvc.specs.findings import ROOT, FieldPath
+from jobsvc.specs.findings import ROOT, SPEC, FieldPath
 from jobsvc.specs.kinds import kubeflow
-from jobsvc.specs.kinds.kubeflow import RUN_POLICY, SPEC
 from jobsvc.specs.kinds.mpi import ssh_setup
 from jobsvc.specs.kinds.mpi.dialects import (
     CONFIG_FOLDER,
@@ -82,7 +81,7 @@ def _advise_on_launcher(job: MpiJob, path: FieldPath, report: Report) -> None:
 
 
 def _advise_on_policy(job: MpiJob, report: Report) -> None:
-    scheduling, path = job.spec["runPolicy"].get("schedulingPolicy", {}), RUN_POLICY / "schedulingPolicy"
+    scheduling, path = job.spec["runPolicy"].get("schedulingPolicy", {}), kubeflow.SCHEDULING_POLICY
     elastic = "discover_hosts.sh" in command_line(job.container(LAUNCHER))
     if scheduling.get("minAvailable", job.workers) < job.workers and not elastic:
         message = f"lets some workers hold their GPUs while mpirun waits for all {job.workers}; remove it"

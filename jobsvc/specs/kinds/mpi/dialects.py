@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from jobsvc.specs.findings import Json
+from jobsvc.specs.findings import SPEC, Json
 from jobsvc.specs.kinds import kubeflow
-from jobsvc.specs.kinds.kubeflow import SPEC
 from jobsvc.specs.schemas import (
     BOOLEAN,
     DNS_SUBDOMAIN,

@@ -1,9 +1,8 @@
 """The `mpi` short form."""
 
-from jobsvc.specs.findings import ROOT, Json
+from jobsvc.specs.findings import ROOT, SPEC, Json
 from jobsvc.specs.forms import FieldType, Form, FormField, training
 from jobsvc.specs.forms.common import Placer, job_metadata
-from jobsvc.specs.kinds.kubeflow import SPEC
 from jobsvc.specs.kinds.mpi.dialects import LAUNCHER, SPECS, SPECS_KEY, SSH_ANNOTATION, V2BETA1, WORKER
 from jobsvc.specs.pods import add_env
 from jobsvc.specs.quantities import parse_quantity

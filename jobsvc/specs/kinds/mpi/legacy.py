@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from jobsvc.specs.findings import FieldPath, Json
-from jobsvc.specs.forms.training import GPU
-from jobsvc.specs.kinds.kubeflow import RUN_POLICY, SPEC
+from jobsvc.specs.findings import SPEC, FieldPath, Json
+from jobsvc.specs.kinds.kubeflow import RUN_POLICY
 from jobsvc.specs.kinds.mpi.dialects import (
     FLAT_POLICY_KEYS,
     KUBEDL,
@@ -18,7 +17,7 @@ from jobsvc.specs.kinds.mpi.dialects import (
 from jobsvc.specs.pods import all_containers, find_container
 from jobsvc.specs.quantities import parse_quantity
 from jobsvc.specs.report import Report, show
-from jobsvc.specs.resources import is_gpu
+from jobsvc.specs.resources import GPU, is_gpu
 from jobsvc.specs.schemas import INT32_MAX, MAX_PODS
 from jobsvc.specs.trees import clone, section
 

@@ -3,7 +3,7 @@
 from jobsvc.specs.findings import Json
 from jobsvc.specs.kinds import kubeflow
 from jobsvc.specs.kinds.mpi import v1alpha1
-from jobsvc.specs.kinds.mpi.dialects import SPECS_KEY, V1ALPHA1, V2BETA1, WORKER, dialect_of
+from jobsvc.specs.kinds.mpi.dialects import LAUNCHER, SPECS_KEY, V1ALPHA1, V2BETA1, WORKER, dialect_of
 from jobsvc.specs.kinds.mpi.job import MpiJob
 from jobsvc.specs.kinds.mpi.ssh_setup import set_up_ssh
 from jobsvc.specs.plan import Plan
@@ -61,7 +61,7 @@ def read_status(obj: Json) -> Verdict:
     if verdict.phase in (Phase.STARTING, Phase.RUNNING) and dialect_of(obj) is V2BETA1:
         counts = status.get("replicaStatuses") or {}
         # The operator neither replaces a failed worker nor fails the job, so a waiting launcher never starts.
-        if (counts.get(WORKER) or {}).get("failed") and not any((counts.get("Launcher") or {}).values()):
+        if (counts.get(WORKER) or {}).get("failed") and not any((counts.get(LAUNCHER) or {}).values()):
             return Verdict(
                 Phase.FAILED, "pod_failed", "A worker failed, and the operator does not replace it."
             )

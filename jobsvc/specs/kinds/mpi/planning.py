@@ -27,7 +27,6 @@ from jobsvc.specs.pods import add_env, command_line, find_container
 from jobsvc.specs.resources import container_gpus
 from jobsvc.specs.ssh import new_key_pair
 from jobsvc.specs.target import SERVICE, Backend
-from jobsvc.specs.trees import section
 
 _SSH_ARGUMENTS = "-o ConnectionAttempts=10"
 
@@ -36,7 +35,7 @@ def plan(job: MpiJob) -> Plan:
     in_kubeflows_terms = job.manifest | {"spec": {"runPolicy": job.run_policy}}
     gang = kubeflow.plan_gang(in_kubeflows_terms, job.workers + (not job.launcher_waits))
     if job.dialect is KUBEDL:
-        priority_class = kubeflow.RUN_POLICY / "schedulingPolicy" / "priorityClassName"
+        priority_class = kubeflow.SCHEDULING_POLICY / "priorityClassName"
         gang = replace(gang, fields=replace(gang.fields, priority_class=priority_class))
     if job.operator not in (None, V1, V2BETA1):
         # These operators lack the fields for a gang, so we make its group ourselves.
@@ -83,10 +82,7 @@ def _complete_pod(job: MpiJob, role: str, pod: Json, index: int) -> None:
     labels = {"job-name": job.name, "job-role": role.lower(), "operator-name": "mpi-operator"}
     if role == WORKER or job.launcher_works:
         labels["replica-index"] = str(index + (role == WORKER and job.launcher_works))
-    section(pod, "metadata", "labels").update(
-        {kubeflow.LABEL_PREFIX + key: value for key, value in labels.items()}
-    )
-    pod["spec"]["restartPolicy"] = kubeflow.pod_restart_policy(job.roles[role]["restartPolicy"])
+    kubeflow.complete_pod(pod, labels, job.roles[role]["restartPolicy"])
     _, container = find_container(pod, job.container(role)["name"])
     add_env(container, {"K_MPI_JOB_ROLE": role.lower()})
     add_volume(pod, _keys_volume(job))

@@ -2,8 +2,7 @@
 
 import re
 
-from jobsvc.specs.findings import FieldPath
-from jobsvc.specs.kinds.kubeflow import SPEC
+from jobsvc.specs.findings import SPEC, FieldPath
 from jobsvc.specs.kinds.mpi.dialects import HOSTFILE, KUBEDL, LAUNCHER, SLOTS, V2BETA1, WORKER
 from jobsvc.specs.kinds.mpi.job import MpiJob
 from jobsvc.specs.kinds.mpi.launch_command import Launch

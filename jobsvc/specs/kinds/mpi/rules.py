@@ -1,8 +1,8 @@
 """An MPIJob's defaults and rules. Afterwards every dialect has roles, slots and a run policy."""
 
-from jobsvc.specs.findings import Json
+from jobsvc.specs.findings import SPEC, Json
 from jobsvc.specs.kinds import choose_backend, kubeflow
-from jobsvc.specs.kinds.kubeflow import RUN_POLICY, SPEC
+from jobsvc.specs.kinds.kubeflow import RUN_POLICY
 from jobsvc.specs.kinds.mpi import legacy
 from jobsvc.specs.kinds.mpi.dialects import (
     CONFIG_VOLUME,
@@ -20,7 +20,7 @@ from jobsvc.specs.kinds.mpi.dialects import (
     Dialect,
     dialect_of,
 )
-from jobsvc.specs.metadata import ANNOTATIONS
+from jobsvc.specs.metadata import check_switch
 from jobsvc.specs.names import check_host_names
 from jobsvc.specs.pods import Template, entries
 from jobsvc.specs.report import Report, did_you_mean, show
@@ -102,8 +102,7 @@ def validate(manifest: Json, report: Report) -> None:
     check_host_names(
         manifest["metadata"]["name"], f"-worker-{workers - 1}" if workers else "-launcher", report
     )
-    if manifest["metadata"].get("annotations", {}).get(SSH_ANNOTATION, "true") not in ("true", "false"):
-        report.error(ANNOTATIONS / SSH_ANNOTATION, "invalid_value", 'must be "true" or "false"')
+    check_switch(manifest["metadata"], SSH_ANNOTATION, report)
 
 
 def _check_launcher(launcher: Json, report: Report) -> None:

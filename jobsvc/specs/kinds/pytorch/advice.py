@@ -17,7 +17,7 @@ from jobsvc.specs.target import Backend
 
 def advise(manifest: Json, plan: Plan, report: Report) -> None:
     spec = manifest["spec"]
-    pods = sum(role.replicas for role in plan.roles)
+    pods = plan.replicas
     for role in plan.roles:
         key = role.name.title()
         replica = spec[SPECS_KEY][key]
@@ -107,7 +107,7 @@ def _advise_on_fixed_size(plan: Plan, pods: int, report: Report) -> None:
             f"is below the {pods} pods that training needs, so some may hold GPUs while they wait for the "
             "rest"
         )
-        report.warn(kubeflow.RUN_POLICY / "schedulingPolicy" / "minAvailable", "partial_gang", message)
+        report.warn(kubeflow.SCHEDULING_POLICY / "minAvailable", "partial_gang", message)
 
 
 def _advise_on_elastic(spec: Json, plan: Plan, report: Report) -> None:

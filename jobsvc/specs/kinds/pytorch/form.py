@@ -1,9 +1,8 @@
 """The `pytorch` short form."""
 
-from jobsvc.specs.findings import ROOT, Json
+from jobsvc.specs.findings import ROOT, SPEC, Json
 from jobsvc.specs.forms import FieldType, Form, FormField, training
 from jobsvc.specs.forms.common import Placer, job_metadata
-from jobsvc.specs.kinds.kubeflow import SPEC
 from jobsvc.specs.kinds.pytorch.rules import CONTAINER, NPROC_PER_NODE, RESOURCE, SPECS, SPECS_KEY
 from jobsvc.specs.report import Report
 

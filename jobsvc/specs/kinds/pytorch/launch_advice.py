@@ -12,8 +12,7 @@ from jobsvc.specs.advice.torchrun import (
     flag,
     meeting_place,
 )
-from jobsvc.specs.findings import FieldPath, Json
-from jobsvc.specs.kinds.kubeflow import SPEC
+from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.kinds.pytorch.environment import environment
 from jobsvc.specs.kinds.pytorch.rules import ELASTIC
 from jobsvc.specs.plan import Plan, Role

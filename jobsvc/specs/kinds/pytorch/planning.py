@@ -11,7 +11,6 @@ from jobsvc.specs.plan import Action, Plan, Quorum, Reaction, Role, Trigger
 from jobsvc.specs.pods import add_env
 from jobsvc.specs.pods.network import job_domain, wait_for_host
 from jobsvc.specs.target import SERVICE, Backend, Target
-from jobsvc.specs.trees import section
 
 
 def plan(manifest: Json, target: Target) -> Plan:
@@ -67,10 +66,7 @@ def _complete_pod(manifest: Json, role: str, target: Target, pod: Json, index: i
     }
     if index == 0 and (role == "Master" or "Master" not in specs):
         labels["job-role"] = "master"
-    section(pod, "metadata", "labels").update(
-        {kubeflow.LABEL_PREFIX + key: value for key, value in labels.items()}
-    )
-    pod["spec"]["restartPolicy"] = kubeflow.pod_restart_policy(specs[role]["restartPolicy"])
+    kubeflow.complete_pod(pod, labels, specs[role]["restartPolicy"])
     variables = environment(manifest, role, index)
     for container in pod["spec"]["containers"]:
         add_env(container, variables)

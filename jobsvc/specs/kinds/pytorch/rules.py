@@ -1,9 +1,8 @@
 """A PyTorchJob's fields, defaults and rules: those of training-operator 1.7 and 1.9, and some they lack."""
 
-from jobsvc.specs.findings import FieldPath, Json
+from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.kinds import kubeflow
-from jobsvc.specs.kinds.kubeflow import SPEC
-from jobsvc.specs.metadata import ANNOTATIONS
+from jobsvc.specs.metadata import check_switch
 from jobsvc.specs.names import check_host_names
 from jobsvc.specs.pods import entries, find_container
 from jobsvc.specs.report import Report
@@ -112,8 +111,7 @@ def validate(manifest: Json, report: Report) -> None:
     check_host_names(
         manifest["metadata"]["name"], f"-worker-{workers - 1}" if workers else "-master-0", report
     )
-    if manifest["metadata"].get("annotations", {}).get(WAIT_ANNOTATION, "true") not in ("true", "false"):
-        report.error(ANNOTATIONS / WAIT_ANNOTATION, "invalid_value", 'must be "true" or "false"')
+    check_switch(manifest["metadata"], WAIT_ANNOTATION, report)
 
 
 def _check_replica(role: str, replica: Json, report: Report) -> None:

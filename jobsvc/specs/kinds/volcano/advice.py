@@ -1,9 +1,8 @@
 """Warnings about Volcano Jobs that will never end, or whose policies do not do what they seem to."""
 
-from jobsvc.specs.findings import FieldPath, Json
+from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.kinds.volcano.plugin_advice import advise_on_plugins
 from jobsvc.specs.kinds.volcano.policies import action_on, events_of, policies_for, policy_owners
-from jobsvc.specs.kinds.volcano.schema import SPEC
 from jobsvc.specs.kinds.volcano.tasks import restart_policy, serves_others, tasks_of, total
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods import entries

@@ -1,8 +1,8 @@
 """What Volcano's webhook and CRD fill in, and our limit on restarts."""
 
-from jobsvc.specs.findings import FieldPath, Json
+from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.kinds.volcano.policies import action_on
-from jobsvc.specs.kinds.volcano.schema import PLUGINS, SPEC
+from jobsvc.specs.kinds.volcano.schema import PLUGINS
 from jobsvc.specs.kinds.volcano.tasks import restart_policy, tasks_of, total
 from jobsvc.specs.metadata import ANNOTATIONS
 from jobsvc.specs.report import Report

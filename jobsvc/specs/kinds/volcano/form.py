@@ -4,11 +4,11 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from jobsvc.specs.findings import ROOT, FieldPath, Json
+from jobsvc.specs.findings import ROOT, SPEC, FieldPath, Json
 from jobsvc.specs.forms import FieldType, Form, FormField
 from jobsvc.specs.forms.common import METADATA_FIELDS, NAME, Placer, job_metadata, pod_metadata
 from jobsvc.specs.kinds.volcano.defaults import QUEUE, SCHEDULER
-from jobsvc.specs.kinds.volcano.schema import MAX_TASKS, RESOURCE, SPEC, TASKS
+from jobsvc.specs.kinds.volcano.schema import MAX_TASKS, RESOURCE, TASKS
 from jobsvc.specs.names import MAX_NAME
 from jobsvc.specs.quantities import parse_quantity
 from jobsvc.specs.report import Report, show

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from jobsvc.specs.findings import FieldPath, Json
+from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.kinds import choose_backend
 from jobsvc.specs.kinds.volcano import plugins
 from jobsvc.specs.kinds.volcano.defaults import BACKOFF_ANNOTATION
 from jobsvc.specs.kinds.volcano.flags import plugin_settings
 from jobsvc.specs.kinds.volcano.policies import action_on, reactions
-from jobsvc.specs.kinds.volcano.schema import PLUGINS, RESOURCE, SPEC
+from jobsvc.specs.kinds.volcano.schema import PLUGINS, RESOURCE
 from jobsvc.specs.kinds.volcano.tasks import awaited, serves_others, task_minimums_count, tasks_of
 from jobsvc.specs.metadata import own_metadata
 from jobsvc.specs.plan import CleanPods, Gang, GangFields, Plan, Prerequisite, Quorum, Role, RunPolicy

@@ -3,10 +3,10 @@
 import re
 
 from jobsvc.specs.advice.torchrun import TORCHRUN, advise_on_own_rendezvous, flag, meeting_place
-from jobsvc.specs.findings import FieldPath, Json
+from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.kinds.volcano.flags import given_arguments, plugin_settings
 from jobsvc.specs.kinds.volcano.plugins import HOSTS_FOLDER, framework_variables, host_file, host_variables
-from jobsvc.specs.kinds.volcano.schema import PLUGINS, SPEC
+from jobsvc.specs.kinds.volcano.schema import PLUGINS
 from jobsvc.specs.kinds.volcano.tasks import awaited, created_at_once, find_task, tasks_of, total
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods import all_containers, command_line, command_path, entries

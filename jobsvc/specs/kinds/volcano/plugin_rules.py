@@ -2,10 +2,10 @@
 
 import re
 
-from jobsvc.specs.findings import FieldPath, Json
+from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.kinds.volcano.flags import FLAGS, OPAQUE_PLUGINS, Argument, plugin_settings, read_arguments
 from jobsvc.specs.kinds.volcano.plugins import HOSTS_FOLDER, PORT_NAMES
-from jobsvc.specs.kinds.volcano.schema import PLUGINS, SPEC
+from jobsvc.specs.kinds.volcano.schema import PLUGINS
 from jobsvc.specs.kinds.volcano.tasks import find_task, tasks_of
 from jobsvc.specs.pods import all_containers, command_line, entries
 from jobsvc.specs.report import Report, did_you_mean, show

@@ -3,7 +3,7 @@
 from jobsvc.specs.findings import Json
 from jobsvc.specs.kinds.volcano.flags import given_arguments, plugin_settings
 from jobsvc.specs.kinds.volcano.tasks import awaited, find_task, hosts
-from jobsvc.specs.pods import add_env
+from jobsvc.specs.pods import add_env, containers_of
 from jobsvc.specs.pods.network import job_domain, wait_for_host
 from jobsvc.specs.ssh import new_key_pair
 from jobsvc.specs.target import Target
@@ -54,7 +54,7 @@ def complete_pod(manifest: Json, task: Json, target: Target, pod: Json, index: i
     }
     section(pod, "metadata", "annotations").update(marks)
     section(pod, "metadata", "labels").update(marks | _selector(name, target))
-    containers = [*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"]]
+    containers = containers_of(pod["spec"])
     if "svc" in plugins:
         _add_hosts(pod, containers, name, spec)
     if "ssh" in plugins:

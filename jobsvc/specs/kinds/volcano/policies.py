@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from jobsvc.specs.findings import FieldPath, Json
-from jobsvc.specs.kinds.volcano.schema import SPEC
+from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.kinds.volcano.tasks import tasks_of
 from jobsvc.specs.plan import Action, Reaction, Trigger
 from jobsvc.specs.pods import entries

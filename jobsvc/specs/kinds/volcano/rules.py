@@ -3,12 +3,12 @@
 import re
 from graphlib import CycleError, TopologicalSorter
 
-from jobsvc.specs.findings import FieldPath, Json
+from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.kinds import choose_backend
 from jobsvc.specs.kinds.volcano.defaults import BACKOFF_ANNOTATION
 from jobsvc.specs.kinds.volcano.plugin_rules import check_plugins
 from jobsvc.specs.kinds.volcano.policies import check_policies, policy_owners
-from jobsvc.specs.kinds.volcano.schema import RESOURCE, SPEC, TASKS
+from jobsvc.specs.kinds.volcano.schema import RESOURCE, TASKS
 from jobsvc.specs.kinds.volcano.tasks import awaited, created_at_once, task_minimums_count, tasks_of, total
 from jobsvc.specs.metadata import ANNOTATIONS
 from jobsvc.specs.names import MAX_NAME, NAME, check_host_names

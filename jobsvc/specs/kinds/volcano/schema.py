@@ -1,6 +1,6 @@
 """The fields of a Volcano Job, as of Volcano 1.15."""
 
-from jobsvc.specs.findings import ROOT
+from jobsvc.specs.findings import SPEC
 from jobsvc.specs.schemas import (
     DNS_LABEL,
     DNS_SUBDOMAIN,
@@ -19,7 +19,6 @@ from jobsvc.specs.schemas import (
 from jobsvc.specs.target import Resource
 
 RESOURCE = Resource("batch.volcano.sh/v1alpha1", "Job", "jobs")
-SPEC = ROOT / "spec"
 TASKS = SPEC / "tasks"
 PLUGINS = SPEC / "plugins"
 # The svc plugin tells every container about every task, so a job's size grows with the square of this.

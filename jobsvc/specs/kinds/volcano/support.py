@@ -1,9 +1,9 @@
 """What the `pods` backend cannot do in Volcano's place."""
 
-from jobsvc.specs.findings import FieldPath, Json
+from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.kinds.volcano.flags import OPAQUE_PLUGINS, given_arguments
 from jobsvc.specs.kinds.volcano.policies import ACTIONS, TRIGGERS, events_of, policy_owners
-from jobsvc.specs.kinds.volcano.schema import PLUGINS, SPEC
+from jobsvc.specs.kinds.volcano.schema import PLUGINS
 from jobsvc.specs.kinds.volcano.tasks import tasks_of
 from jobsvc.specs.pods import entries
 from jobsvc.specs.report import Report

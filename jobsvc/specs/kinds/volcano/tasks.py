@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from jobsvc.specs.findings import FieldPath, Json
+from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.kinds.volcano.flags import plugin_settings
-from jobsvc.specs.kinds.volcano.schema import SPEC
 from jobsvc.specs.pods import command_line, entries
 
 _WAITS_FOR_EVER = re.compile(r"\bsleep inf|\btail -f /dev/null")
