@@ -160,7 +160,9 @@ class Client:
                 ids = [self._id(job, deadline) for job in awaited or jobs]
                 seen = self._poll(ids, awaited, deadline)
             except (ApiError, UnreachableError) as error:
-                if not may_pass(error, is_waiting=True):
+                asked = error.retry_after if isinstance(error, ApiError) else 0
+                # With time left, it was `on_retry` that gave up, or the search for the tenant.
+                if deadline - time.monotonic() > asked or not may_pass(error, is_waiting=True):
                     raise
                 raise WaitTimeoutError(f"Stopped waiting after {timeout:g} s. {error}", awaited) from error
             yield seen

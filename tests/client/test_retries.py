@@ -132,6 +132,17 @@ def test_a_wait_by_name_outlasts_an_outage_at_its_start():
         assert client_of(server, retry_seconds=0).wait("a").succeeded
 
 
+@pytest.mark.parametrize("timeout", [None, 3600])
+def test_a_wait_that_is_given_up_early_has_not_timed_out(timeout):
+    """The command gives up like this on a server that it has never reached."""
+
+    def give_up(error, seconds):
+        raise error
+
+    with scripted(LOSE) as server, pytest.raises(UnreachableError):
+        client_of(server, on_retry=give_up).wait(ID, timeout=timeout)
+
+
 def test_a_refusal_ends_a_wait_whatever_the_time():
     with scripted(problem(404, "job_not_found")) as server, pytest.raises(NotFoundError):
         client_of(server).wait(ID, timeout=0)
