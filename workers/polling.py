@@ -39,14 +39,13 @@ def poll_cluster(cluster_id: int) -> None:
             return
         cluster = Cluster.objects.get(pk=cluster_id)
         try:
-            unknown = _poll(cluster)
+            findings = _poll(cluster)
         except ExpiredError:
             return  # The cluster is fine; the next poll starts the list afresh.
         except ClusterError as error:
             mark_unreachable(cluster, error)
         else:
-            healthy = {"unreachable_since": None, "retry_at": None, "last_error": ""}
-            Cluster.objects.filter(pk=cluster_id).update(polled_at=Now(), unknown_objects=unknown, **healthy)
+            Cluster.objects.filter(pk=cluster_id).update(unreachable_since=None, retry_at=None, **findings)
 
 
 def mark_unreachable(cluster: Cluster, error: ClusterError) -> None:
@@ -59,8 +58,8 @@ def mark_unreachable(cluster: Cluster, error: ClusterError) -> None:
     )
 
 
-def _poll(cluster: Cluster) -> int:
-    """Returns how many objects carry our label but belong to no job that we know."""
+def _poll(cluster: Cluster) -> dict[str, object]:
+    """Returns what to note in the cluster's row."""
     if not cluster.discovered_at or timezone.now() - cluster.discovered_at > DISCOVERY_INTERVAL:
         discover_kinds(cluster)
     for tenant in cluster.tenants.filter(namespace_ready=False):
@@ -74,12 +73,22 @@ def _poll(cluster: Cluster) -> int:
     others = [
         kind for kind in job_resources() if kind not in tracked and known.filter(resource=kind.key).exists()
     ]
-    unknown = sum(_compare(cluster, resource, selector) for resource in [*others, *tracked])
+    unknown, failure = 0, ""
+    for resource in [*others, *tracked]:
+        try:
+            unknown += _compare(cluster, resource, selector)
+        except (RefusedError, BusyError) as error:
+            if resource in (SERVICE, POD):
+                raise
+            # An operator's broken webhook or a missing permission holds up only the jobs of that kind.
+            failure = f"{resource.key} cannot be listed: {error}"
+            logger.warning("In cluster %s, %s", cluster.name, failure)
     inquire(cluster)
-    return unknown
+    return {"last_error": failure} | ({} if failure else {"polled_at": Now(), "unknown_objects": unknown})
 
 
 def _compare(cluster: Cluster, resource: Resource, selector: str) -> int:
+    """Returns how many objects carry our label but belong to no job that we know."""
     # Read before the list begins: only what existed by then can be judged gone by its absence.
     present = ClusterObject.objects.filter(cluster=cluster, resource=resource.key, gone_at=None)
     missing = dict(present.order_by().values_list("uid", "version"))

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
+from django.contrib.sessions.models import Session
 from django.db.models import Func, QuerySet, UUIDField
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -26,6 +27,7 @@ def prune() -> None:
             return
         _delete_all(IdempotencyKey.objects.filter(created_at__lt=_days_ago(IDEMPOTENCY_KEY_DAYS)))
         _delete_all(Delivery.objects.filter(created_at__lt=_days_ago(DELIVERY_DAYS), next_try_at=None))
+        _delete_all(Session.objects.filter(expire_date__lt=timezone.now()))
         if settings.KEEP_JOBS_DAYS:
             _retire_jobs(_days_ago(settings.KEEP_JOBS_DAYS))
         if settings.KEEP_LOGS_DAYS:

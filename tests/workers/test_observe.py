@@ -1,15 +1,18 @@
 """What the poll records, and what it must not conclude."""
 
+import pytest
 from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from jobsvc.cluster import client
+from jobsvc.cluster.client import ClusterClient
+from jobsvc.cluster.errors import error_for
 from jobsvc.jobs.actions import cancel_job
 from jobsvc.jobs.models import ClusterObject, Job
 from jobsvc.specs.target import POD
 from jobsvc.tenants.models import Cluster
-from tests.manifests import pytorch_job
+from tests.manifests import batch_job, pytorch_job
 from workers.observations import record_seen
 from workers.polling import poll_cluster
 
@@ -103,3 +106,22 @@ def test_objects_of_an_unknown_job_are_reported_and_removed_only_on_command(benc
 
     call_command("orphans", "--delete")
     bench.settle(lambda: not bench.pods(), "the orphans to go")
+
+
+@pytest.mark.parametrize("status", [403, 500])
+def test_a_kind_that_cannot_be_listed_holds_up_no_other_and_loses_no_object(bench, monkeypatch, status):
+    unlisted, other = bench.launch(batch_job()), bench.launch(pytorch_job())
+    pages = ClusterClient.pages
+
+    def refusing(client, resource, *scope, **selectors):
+        if resource.plural == "jobs":
+            raise error_for(status, "not today")
+        return pages(client, resource, *scope, **selectors)
+
+    monkeypatch.setattr(ClusterClient, "pages", refusing)
+    bench.end_pod("train-master-0")
+
+    bench.until(other, state="succeeded")
+    bench.until(unlisted, state="starting", attempt=1)
+    cluster = Cluster.objects.get()
+    assert (cluster.polled_at, cluster.last_error) == (None, "batch/v1/jobs cannot be listed: not today")

@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from jobsvc.jobs.models import IdempotencyKey, Job
@@ -58,3 +59,12 @@ def test_old_idempotency_keys_go(owner):
     retention.prune()
 
     assert IdempotencyKey.objects.get().key == "new"
+
+
+def test_only_expired_logins_go(db):
+    for key, expiry in {"expired": LONG_AGO, "current": timezone.now() + timedelta(hours=1)}.items():
+        Session.objects.create(session_key=key, expire_date=expiry)
+
+    retention.prune()
+
+    assert list(Session.objects.values_list("session_key", flat=True)) == ["current"]

@@ -101,7 +101,7 @@ class Page(View):
         paginator.ordering, paginator.page_size = ordering, PAGE_SIZE
         try:
             found = paginator.paginate_queryset(rows, Request(self.request)) or []
-        except (NotFound, ValidationError, ValueError):
+        except (NotFound, ValidationError, ValueError, OverflowError):
             raise NotFoundError("page_not_found", "This link to a page of the list is broken.") from None
         links = (paginator.get_previous_link(), paginator.get_next_link())
         return Rows(found, *(f"?{urlsplit(link).query}" if link else "" for link in links))
