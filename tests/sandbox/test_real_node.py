@@ -70,7 +70,6 @@ def test_stopping_ends_the_pods_and_the_node_starts_again(node, kube):
     assert final_status(kube, "after")["phase"] == "Succeeded"
 
 
-@pytest.mark.e2e
 def test_the_large_image_runs_torch_and_mpi_as_a_plain_user(node, kube):
     node.add_image(images.ml())
     script = """set -e

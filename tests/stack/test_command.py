@@ -18,8 +18,6 @@ import yaml
 from tests.manifests import BUSYBOX, pytorch_job
 from tests.team import PATIENCE
 
-pytestmark = pytest.mark.e2e
-
 JOBSVC = Path(sys.executable).with_name("jobsvc")
 PYTORCH = f"submit pytorch --image {BUSYBOX}"
 HELD = {"suspend": True}
@@ -55,6 +53,7 @@ def jobsvc(team, tmp_path):
     return Shell(tmp_path, url=team.stack.url, token=team.token, tenant=team.name)
 
 
+@pytest.mark.e2e
 def test_following_jobs_and_learning_why_one_failed(jobsvc, team):
     (jobsvc.folder / "train.sh").write_text(r'printf "rank $RANK $1 [red]\033[2J\377\n"')
     good = jobsvc.start(
@@ -82,6 +81,7 @@ def test_following_jobs_and_learning_why_one_failed(jobsvc, team):
     assert jobsvc("usage --group-by kind").split()[:3] == ["KIND", "GPU", "HOURS"]
 
 
+@pytest.mark.e2e
 def test_a_refusal_points_at_the_line_or_the_flag(jobsvc, team):
     (jobsvc.folder / "a.yaml").write_text(yaml.safe_dump(pytorch_job("a", run_policy=HELD)))
     bad = f"# Mine.\nform: gang\nname: b\nimage: {BUSYBOX}\nmemory: 8GB\n"
