@@ -4,6 +4,7 @@ import os
 
 from celery import Celery, signals
 
+from jobsvc.garbage import collect_seldom
 from jobsvc.heartbeat import show_life
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "jobsvc.settings")
@@ -12,6 +13,7 @@ app = Celery("jobsvc", include=["workers.tasks"])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 
 signals.heartbeat_sent.connect(show_life)
+signals.worker_init.connect(collect_seldom)
 
 
 @signals.beat_init.connect

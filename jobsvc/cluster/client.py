@@ -1,11 +1,12 @@
 """The operations we need from a cluster, on plain dicts."""
 
-import json
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cache
 from typing import Any, Protocol, TypeVar
 from urllib.parse import quote
+
+import orjson
 
 from jobsvc.cluster.connection import READ_SECONDS, Connection
 from jobsvc.cluster.errors import ConflictError, MissingError, error_for
@@ -129,7 +130,7 @@ class ClusterClient:
         patience = WATCH_SECONDS + READ_SECONDS
         with self.connection.open("GET", path_of(resource), query, read_seconds=patience) as response:
             for line in response:
-                event = json.loads(line)
+                event = orjson.loads(line)
                 if event["type"] == "ERROR":
                     raise error_for(event["object"]["code"], event["object"]["message"])
                 yield event["type"], event["object"]

@@ -1,11 +1,13 @@
 """HTTP to one API server, with the `kubernetes` client's credentials but none of its models."""
 
-import json
 import os
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import quote, urlencode
 
+import orjson
 import urllib3
 import yaml
 from kubernetes import client, config
@@ -17,6 +19,8 @@ CONNECT_SECONDS = 3
 READ_SECONDS = 15
 # Connections kept for reuse. More threads than that open their own, and close them afterwards.
 POOL_SIZE = 32
+# The library renews a token minutes before it expires, but reads the whole environment each time it is asked.
+TOKEN_SECONDS = 5
 
 
 class Connection:
@@ -40,6 +44,16 @@ class Connection:
         configuration.connection_pool_maxsize = POOL_SIZE
         self._api = client.ApiClient(configuration)
         self._pace = pace
+        self._known_headers: dict[str, str] = {}
+        self._known_until = float("-inf")
+
+    def _headers(self) -> dict[str, str]:
+        if time.monotonic() > self._known_until:
+            ways = self._api.configuration.auth_settings().values()
+            credentials = {way["key"]: way["value"] for way in ways if way["value"]}
+            self._known_headers = self._api.default_headers | {"Accept-Encoding": "gzip"} | credentials
+            self._known_until = time.monotonic() + TOKEN_SECONDS
+        return self._known_headers
 
     @contextmanager
     def open(
@@ -55,16 +69,16 @@ class Connection:
         """A successful response, not yet read. Failures, also while reading it, are ClusterErrors."""
         if self._pace:
             self._pace.wait()
-        _, url, headers, _, _ = self._api.param_serialize(
-            method,
-            path,
-            query_params=list((query or {}).items()),
-            header_params={"Content-Type": content_type, "Accept-Encoding": "gzip"},
-            auth_settings=["BearerToken"],
-        )
+        headers, host = self._headers() | {"Content-Type": content_type}, self._api.configuration.host
         try:
-            timeout = (CONNECT_SECONDS, read_seconds)
-            response = self._api.call_api(method, url, headers, body, _request_timeout=timeout).response
+            response = self._api.rest_client.pool_manager.urlopen(
+                method,
+                f"{host}{path}?{urlencode(query or {}, quote_via=quote)}".removesuffix("?"),
+                body=None if body is None else orjson.dumps(body),
+                headers=headers,
+                timeout=urllib3.Timeout(connect=CONNECT_SECONDS, read=read_seconds),
+                preload_content=False,
+            )
             try:
                 if response.status >= 300:
                     raise _error_in(response)
@@ -73,8 +87,8 @@ class Connection:
                 # A response read to its end has given its connection back; any other cannot be reused.
                 response.close()
                 response.release_conn()
-        except (urllib3.exceptions.HTTPError, client.ApiException) as error:
-            raise UnreachableError(f"{self._api.configuration.host} does not answer: {error}") from error
+        except urllib3.exceptions.HTTPError as error:
+            raise UnreachableError(f"{host} does not answer: {error}") from error
 
     def call(
         self,
@@ -86,13 +100,13 @@ class Connection:
         content_type: str = "application/json",
     ) -> dict[str, Any]:
         with self.open(method, path, query, body, content_type=content_type) as response:
-            answer: dict[str, Any] = json.loads(response.data)
+            answer: dict[str, Any] = orjson.loads(response.data)
             return answer
 
 
 def _error_in(response: urllib3.BaseHTTPResponse) -> ClusterError:
     try:
-        message = json.loads(response.data)["message"]
+        message = orjson.loads(response.data)["message"]
     except (ValueError, KeyError, TypeError):  # A proxy in front of the server answered.
         message = f"HTTP {response.status} {response.reason}"
     return error_for(response.status, message, response.headers.get("Retry-After", ""))

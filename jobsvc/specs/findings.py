@@ -18,7 +18,7 @@ class FieldPath:
         return FieldPath((*self.parts, part))
 
     def __str__(self) -> str:
-        steps = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in self.parts)
+        steps = [f"[{part}]" if isinstance(part, int) else f".{part}" for part in self.parts]
         return "".join(steps).removeprefix(".")
 
 

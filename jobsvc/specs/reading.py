@@ -191,7 +191,7 @@ class _Copier:
         if self.values > MAX_VALUES:
             raise UnreadableError("too_large", _TOO_MANY_VALUES)
         if isinstance(value, str):
-            if _UNSTORABLE.search(value):
+            if not value.isprintable() and _UNSTORABLE.search(value):
                 raise self.refusal(
                     parts, "invalid_character", "has a NUL or half of a surrogate pair; remove it"
                 )
@@ -199,7 +199,9 @@ class _Copier:
         if isinstance(value, dict | list) and len(parts) >= MAX_DEPTH:
             raise UnreadableError("too_deep", f"the file {TOO_DEEP}")
         if isinstance(value, dict):
-            return {self.copy(key, parts): self.copy(item, (*parts, key)) for key, item in value.items()}
+            self.copy("".join(value), parts)  # All the keys at once.
+            self.values += len(value) - 1
+            return {key: self.copy(item, (*parts, key)) for key, item in value.items()}
         if isinstance(value, list):
             return [self.copy(item, (*parts, index)) for index, item in enumerate(value)]
         if value is not None and not abs(value) < 2**63:

@@ -11,6 +11,7 @@ from jobsvc.specs.findings import ROOT, FieldPath, Finding, Json
 MAX_FINDINGS = 200
 
 _Parts = tuple[str | int, ...]
+_AS_TYPED = json.JSONEncoder(ensure_ascii=False)
 
 
 class TooManyErrorsError(Exception):
@@ -96,7 +97,7 @@ class Report:
 
 def show(value: Any) -> str:
     """A value as a message quotes it."""
-    text = json.dumps(value, ensure_ascii=False)
+    text = _AS_TYPED.encode(value)
     return text if len(text) <= 80 else text[:77] + "..."
 
 

@@ -1,8 +1,9 @@
 """Sorts a file's documents into jobs, each with the ConfigMaps that it refers to."""
 
-import json
 from collections.abc import Sequence
 from functools import cached_property
+
+import orjson
 
 from jobsvc.specs.config_maps import CONFIG_MAPS, references
 from jobsvc.specs.findings import ROOT, FieldPath, Json
@@ -28,7 +29,7 @@ class Submission:
         """Text that reads back as this job alone: the user's own, unless it held other jobs too."""
         documents = [self.document, *self.config_maps]
         if not self._text and self._job.is_json:
-            return "\n".join(json.dumps(each, indent=2, ensure_ascii=False) for each in documents)
+            return "\n".join(orjson.dumps(each, option=orjson.OPT_INDENT_2).decode() for each in documents)
         return self._text or dump_yaml(documents)
 
     def locate(self, path: FieldPath) -> tuple[int, int] | None:

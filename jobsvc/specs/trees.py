@@ -1,7 +1,7 @@
 """Small operations on JSON values."""
 
 import json
-from collections.abc import Container
+from collections.abc import Collection, Container
 from typing import Any, TypeVar
 
 from jobsvc.specs.findings import FieldPath, Json
@@ -9,6 +9,7 @@ from jobsvc.specs.findings import FieldPath, Json
 T = TypeVar("T")
 
 _HOLDERS = (dict, list)
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 def clone(value: T) -> T:
@@ -23,13 +24,16 @@ def clone(value: T) -> T:
 
 def json_size(value: object) -> int:
     """In bytes."""
-    return len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode())
+    return len(_COMPACT.encode(value).encode())
 
 
 def find_keys(
-    value: Any, keys: Container[str], path: FieldPath, *, passing_over: Container[str] = ()
+    value: Any, keys: Collection[str], path: FieldPath, *, passing_over: Container[str] = ()
 ) -> list[tuple[FieldPath, Any]]:
     """Whatever stands under one of the keys, at any depth."""
+    # Mostly none of them is anywhere, which a look at the text tells far sooner than a walk.
+    if not any(map(repr(value).__contains__, keys)):
+        return []
     found = []
 
     def search(holder: Any, parts: tuple[str | int, ...]) -> None:

@@ -133,8 +133,10 @@ def read_statements(own: Json, templates: Sequence[Template]) -> list[Statement]
 
 def statements_in(metadata: Json, path: FieldPath, role: str | None = None) -> Iterator[Statement]:
     for section in ("labels", "annotations"):
+        if not metadata.get(section):
+            continue
         # Sorted, as a stored manifest loses the order of its keys.
-        for key, value in sorted(metadata.get(section, {}).items()):
+        for key, value in sorted(metadata[section].items()):
             if found := _look_up(section, key):
                 yield Statement(*found, section, key, value, path / section / key, role)
 

@@ -1,6 +1,6 @@
 """Finding things in a manifest by their keys, at whatever depth a kind keeps them."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from jobsvc.specs.findings import FieldPath, Json
@@ -15,7 +15,7 @@ _SECRET_KEYS = frozenset(
 )
 
 
-def find_fields(value: Any, keys: Container[str], path: FieldPath) -> list[tuple[FieldPath, Any]]:
+def find_fields(value: Any, keys: Collection[str], path: FieldPath) -> list[tuple[FieldPath, Any]]:
     return find_keys(value, keys, path, passing_over=_FREE_TEXT)
 
 

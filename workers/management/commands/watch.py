@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
+from jobsvc.garbage import collect_seldom
 from workers.watcher import Watcher
 
 
@@ -14,4 +15,5 @@ class Command(BaseCommand):
         stop = threading.Event()
         for signal_number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(signal_number, lambda *_: stop.set())
+        collect_seldom()
         Watcher().run(stop)
