@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from sandbox.bench.figures import Figure
-from sandbox.bench.load import encoded, in_parallel, seconds_for, until
+from sandbox.bench.load import encoded, in_parallel, seconds_for, until, until_counted
 from sandbox.bench.site import Site, Team, new_site
 from sandbox.bench.workload import create_directly, objects_of, pytorch_job, pytorch_jobs
 from sandbox.kube import Object
@@ -87,7 +87,6 @@ def _launch(site: Site, team: Team, way: Way, jobs: list[Object]) -> float:
 
     def launch() -> None:
         send()
-        # Counting costs the API server more the more there are.
-        until(lambda: site.pod_count(team) == pods, f"{pods} pods", max(0.02, pods / 16_000))
+        until_counted(partial(site.pod_count, team), pods, "pods")
 
     return seconds_for(launch)

@@ -19,6 +19,7 @@ CONNECTIONS = 8
 TIMEOUT_SECONDS = 300
 # Servers close a connection that has been idle for a little longer.
 IDLE_SECONDS = 1
+LONGEST_PAUSE_SECONDS = 0.5
 
 
 class Endpoint:
@@ -82,3 +83,18 @@ def until(condition: Callable[[], object], what: str, pause: float = 0.02) -> No
         if time.monotonic() > give_up_at:
             raise SandboxError(f"Gave up waiting for {what}")
         time.sleep(pause)
+
+
+def until_counted(count: Callable[[], int], goal: int, what: str) -> None:
+    """As `until`, but looks seldom while the goal is far, since counting takes CPU from what is timed."""
+    looks = [(time.monotonic(), 0)]
+
+    def is_reached() -> bool:
+        looks.append((time.monotonic(), count()))
+        (before, earlier), (now, found) = looks[-2:]
+        if earlier < found < goal:
+            seconds_left = (goal - found) * (now - before) / (found - earlier)
+            time.sleep(min(seconds_left / 4, LONGEST_PAUSE_SECONDS))
+        return found == goal
+
+    until(is_reached, f"{goal} {what}")

@@ -22,6 +22,7 @@ from sandbox.state import scratch_folder
 SANDBOX_ONLY = ("JOBSVC_POLL_SECONDS",)
 # Ample, but there, so that admission does its sums.
 QUOTA = {"cpu": "100000", "memory": "1000Ti", "jobs": 100_000}
+QUIET_SECONDS, QUIET_PERCENT = 0.5, 20
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,8 @@ class Site:
         for plural in ("pods", "services"):
             self.cluster.send("DELETE", f"/api/v1/namespaces/{team.namespace}/{plural}")
         until(lambda: not self.pod_count(team), "the pods to go", 0.2)
+        # The controllers go on to delete the Services' endpoints.
+        until(lambda: psutil.cpu_percent(QUIET_SECONDS) < QUIET_PERCENT, "the machine to be idle")
 
     def probe(self, *arguments: str) -> Object:
         """Times a worker's function in a process of its own: see probe.py."""
