@@ -80,7 +80,7 @@ services:
 
   worker:
     <<: *process
-    command: celery -A jobsvc.celery worker -Q jobs -c 6
+    command: celery -A jobsvc.celery worker -Q jobs -c 8
 
   archiver:
     <<: *process

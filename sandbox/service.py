@@ -8,7 +8,7 @@ SETUP = (
 # {bind} is the web server's address and {state} a folder that the process may write to.
 PROCESSES = {
     "web": "gunicorn jobsvc.wsgi -c python:jobsvc.gunicorn --bind {bind}",
-    "worker": "celery -A jobsvc.celery worker -Q jobs -c 6",
+    "worker": "celery -A jobsvc.celery worker -Q jobs -c 8",
     "archiver": "celery -A jobsvc.celery worker -Q archive -c 4",
     "notifier": "celery -A jobsvc.celery worker -Q webhooks -c 2",
     "watcher": "python manage.py watch",

@@ -23,8 +23,8 @@ def test_a_new_cluster_can_take_over_as_the_default(admin, cluster):
 
 def test_a_change_is_saved_and_the_status_cannot_be_edited(admin, cluster):
     Cluster.objects.update(last_error="down")
-    admin.save(f"{LIST}{cluster.pk}/change/", concurrency="5", last_error="")
-    assert Cluster.objects.values_list("concurrency", "last_error", "is_default").get() == (5, "down", True)
+    admin.save(f"{LIST}{cluster.pk}/change/", concurrency="9", last_error="")
+    assert Cluster.objects.values_list("concurrency", "last_error", "is_default").get() == (9, "down", True)
     assert audited() == [("cluster.change", "default")]
 
 

@@ -75,7 +75,7 @@ class Cluster(models.Model):
         default=3600, help_text="How long a finished job's pods stay, when it sets no TTL."
     )
     concurrency = models.PositiveSmallIntegerField(
-        default=3,
+        default=5,
         validators=[MinValueValidator(1)],
         help_text="Worker processes that may launch and stop jobs here at the same time.",
     )
