@@ -11,7 +11,8 @@ from jobsvc.cluster.errors import BusyError, ClusterError, UnreachableError
 from jobsvc.jobs.states import LIVE, State
 from jobsvc.jobs.wake import wake
 from jobsvc.logging import logged_with
-from jobsvc.tenants.models import Cluster, Tenant
+from jobsvc.sql import Prepared, Slot
+from jobsvc.tenants.models import Tenant
 from workers.locks import one_of
 from workers.polling import mark_unreachable
 from workers.removal import remove_strays
@@ -34,19 +35,24 @@ def tenants_with_work() -> QuerySet[Tenant]:
     return Tenant.objects.filter(has_due_job, cluster__unreachable_since=None)
 
 
+@Prepared
+def _waiting_in(cluster: Slot) -> QuerySet[Tenant]:
+    return tenants_with_work().filter(cluster=cluster).select_related("cluster")
+
+
 def drive_cluster(cluster_id: int) -> None:
-    tenants = tenants_with_work().filter(cluster=cluster_id).select_related("cluster")
-    slots = Cluster.objects.values_list("concurrency", flat=True).get(pk=cluster_id)
+    if not (waiting := _waiting_in(cluster_id)):
+        return
     # The slots also keep a cluster that hangs from tying up every worker.
-    with one_of(slots, f"drive {cluster_id}") as is_ours:
+    with one_of(waiting[0].cluster.concurrency, f"drive {cluster_id}") as is_ours:
         if not is_ours:
             return
         stop_at, took_turn = time.monotonic() + TASK_SECONDS, True
-        waiting, reread_at = list[Tenant](), 0.0
+        reread_at = time.monotonic() + REREAD_SECONDS
         while took_turn and time.monotonic() < stop_at:
             took_turn = False
             if time.monotonic() > reread_at:
-                waiting, reread_at = list(tenants.all()), time.monotonic() + REREAD_SECONDS
+                waiting, reread_at = _waiting_in(cluster_id), time.monotonic() + REREAD_SECONDS
             for tenant in waiting:
                 if turn := Turn.claim(tenant):
                     took_turn = True
@@ -54,7 +60,7 @@ def drive_cluster(cluster_id: int) -> None:
                         if not take_turn(turn):
                             return
     # A message for work that came just now may have found every slot taken.
-    if tenants.exists():
+    if _waiting_in(cluster_id):
         wake("drive", cluster_id)
 
 

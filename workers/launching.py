@@ -11,9 +11,11 @@ from jobsvc.specs.findings import Json
 from jobsvc.specs.identity import Identity
 from jobsvc.specs.plan import Role
 from jobsvc.specs.render import Rendering, owned_by, render_job, resource_of
+from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.target import POD, Resource
 from jobsvc.tenants.models import Installation, Tenant
 from workers.observations import record_created, record_seen
+from workers.removal import find_owner
 from workers.turn import Turn
 
 
@@ -36,7 +38,7 @@ class Launcher:
     def rendering(self) -> Rendering:
         return render_job(self.turn.job.spec.manifest, self.turn.plan, self.identity)
 
-    def create_owner(self) -> None:
+    def create_owner(self) -> ClusterObject:
         turn = self.turn
         try:
             created = self._create(self.rendering.owner)
@@ -44,14 +46,18 @@ class Launcher:
             # Its namespace may have been deleted.
             Tenant.objects.filter(pk=turn.tenant.pk).update(namespace_ready=False)
             raise
-        self._record(self.attempt.owner_resource, [created])
+        recorded = self._record(self.attempt.owner_resource, [created])
+        owner = recorded[0] if recorded else find_owner(self.attempt)
+        assert owner
+        return owner
 
     def create_companions(self, owner: ClusterObject) -> None:
         for companion in self.rendering.companions:
             self._create(self._owned_by(owner, companion))
         self.turn.save(self.attempt, launched_at=timezone.now())
 
-    def create_pods(self, owner: ClusterObject, replicas: Iterable[tuple[Role, int]]) -> None:
+    def create_pods(self, owner: ClusterObject, replicas: Iterable[tuple[Role, int]]) -> list[Pod]:
+        """Returns all the pods that the attempt has had."""
         created = []
         try:
             for role, index in replicas:
@@ -59,13 +65,15 @@ class Launcher:
                 if not self.turn.has_time():
                     break
         finally:
-            self._record(POD, created)
+            recorded = self._record(POD, created)
+        return [each.pod for each in recorded] if recorded and self.attempt.is_new else self.attempt.pods()
 
-    def _record(self, resource: Resource, objects: list[Json]) -> None:
-        if self.has_adopted:
-            record_seen(self.turn.cluster, resource, objects)
-        else:
-            record_created(self.turn.cluster, self.attempt, resource, objects)
+    def _record(self, resource: Resource, objects: list[Json]) -> list[ClusterObject]:
+        """The records, unless they have to be read back since they may be older than what is stored."""
+        if not self.has_adopted:
+            return record_created(self.turn.cluster, self.attempt, resource, objects)
+        record_seen(self.turn.cluster, resource, objects)
+        return []
 
     def _owned_by(self, owner: ClusterObject, obj: Json) -> Json:
         return owned_by(obj, self.rendering.owner | {"metadata": {"name": owner.name, "uid": owner.uid}})

@@ -3,22 +3,21 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import connection
+from jobsvc.sql import run
+
+# Rows are made one by one, so no lock is tried after the first that is had.
+TAKE = """
+    SELECT slot FROM generate_series(0, $2::int - 1) slot
+    WHERE pg_try_advisory_lock(hashtext($1), slot) LIMIT 1
+"""
 
 
 @contextmanager
 def one_of(slots: int, name: str) -> Iterator[bool]:
     """Takes a free slot without waiting, and says whether there was one."""
-    with connection.cursor() as cursor:
-        for slot in range(slots):
-            cursor.execute("SELECT pg_try_advisory_lock(hashtext(%s), %s)", [name, slot])
-            if cursor.fetchone()[0]:
-                break
-        else:
-            slot = -1
+    taken = run(TAKE, name, slots)
     try:
-        yield slot >= 0
+        yield bool(taken)
     finally:
-        if slot >= 0:
-            with connection.cursor() as cursor:
-                cursor.execute("SELECT pg_advisory_unlock(hashtext(%s), %s)", [name, slot])
+        for (slot,) in taken:
+            run("SELECT pg_advisory_unlock(hashtext($1), $2)", name, slot)

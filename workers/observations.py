@@ -7,8 +7,7 @@ from dataclasses import asdict
 from datetime import datetime
 from uuid import UUID
 
-from django.db import connection, transaction
-from django.db.models.functions import Now
+from django.db import transaction
 from django.utils import timezone
 
 from jobsvc.jobs.logs.runs import record_runs
@@ -20,6 +19,7 @@ from jobsvc.specs.kinds import read_status
 from jobsvc.specs.status.pods import Pod, read_pod, storable
 from jobsvc.specs.status.verdict import Phase, Verdict
 from jobsvc.specs.target import POD, SERVICE, Resource
+from jobsvc.sql import NOW, run
 from jobsvc.tenants.models import Cluster
 
 logger = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 UPSERT = """
     INSERT INTO jobs_clusterobject AS stored
         (uid, attempt_id, cluster_id, resource, name, version, state, settled, gone_at)
-    SELECT * FROM jsonb_to_recordset(%s::jsonb) AS seen (
+    SELECT * FROM jsonb_to_recordset($1) AS seen (
         uid text, attempt_id bigint, cluster_id bigint, resource text, name text,
         version bigint, state jsonb, settled boolean, gone_at timestamptz
     ) ORDER BY uid
@@ -89,17 +89,20 @@ def record_seen(
     return unknown
 
 
-def record_created(cluster: Cluster, attempt: Attempt, resource: Resource, objects: Collection[Json]) -> None:
+def record_created(
+    cluster: Cluster, attempt: Attempt, resource: Resource, objects: Collection[Json]
+) -> list[ClusterObject]:
     """As a create returned them: no news to the turn that made them, and with no logs yet."""
-    if objects:
-        _upsert([_row(cluster, attempt, resource, obj, None) for obj in objects])
+    rows = [_row(cluster, attempt, resource, obj, None) for obj in objects]
+    if rows:
+        _upsert(rows)
+    return [ClusterObject(**row) for row in rows]
 
 
 def _upsert(rows: list[Json]) -> set[int]:
     """Returns the attempts whose objects have changed."""
-    with connection.cursor() as cursor:
-        cursor.execute(UPSERT, [json.dumps(rows, default=str)])
-        return {attempt_id for (attempt_id,) in cursor.fetchall()}
+    # Not orjson, which stops at 64 bits: a pod's requests can add up to more.
+    return {attempt_id for (attempt_id,) in run(UPSERT, json.dumps(rows, default=str))}
 
 
 @transaction.atomic
@@ -147,5 +150,5 @@ def make_due(cluster: Cluster, attempt_ids: set[int]) -> None:
     jobs = Job.objects.filter(pk__in=Attempt.objects.filter(pk__in=attempt_ids).values("job"))
     # Locked in one order, as the poll and the watcher do this at the same time.
     locked = list(jobs.order_by("id").select_for_update(no_key=True).values_list("id", flat=True))
-    Job.objects.filter(pk__in=locked).update(due_at=Now())
+    Job.objects.filter(pk__in=locked).update(due_at=NOW)
     wake("drive", cluster.id)

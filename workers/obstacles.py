@@ -34,7 +34,7 @@ def scene_of(turn: Turn, attempt: Attempt, pods: list[Pod]) -> Scene:
         plan=turn.plan,
         pods=pods,
         now=now,
-        notices=attempt.notices(),
+        notices=[] if attempt.is_new else attempt.notices(),
         nodes=nodes,
         gang_hold=GangHold(**attempt.gang_hold) if attempt.gang_hold else None,
         previous=Obstacle(job.reason, job.message, hopeless=True) if attempt.stuck_since else None,

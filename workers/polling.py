@@ -1,6 +1,7 @@
 """The poll: one list per cluster and resource. It alone is enough to keep every job right."""
 
 import logging
+import time
 from datetime import timedelta
 
 from django.db.models.functions import Coalesce, Now
@@ -22,6 +23,8 @@ logger = logging.getLogger(__name__)
 
 DISCOVERY_INTERVAL = timedelta(seconds=10)
 LONGEST_BACKOFF = timedelta(seconds=30)
+# A large or busy cluster is polled less often: the rest after a poll is this many times as long as it took.
+REST = 9
 
 
 def our_selector() -> str:
@@ -37,7 +40,7 @@ def poll_cluster(cluster_id: int) -> None:
     with one_of(1, f"poll {cluster_id}") as is_ours:
         if not is_ours:
             return
-        cluster = Cluster.objects.get(pk=cluster_id)
+        cluster, began = Cluster.objects.get(pk=cluster_id), time.monotonic()
         try:
             findings = _poll(cluster)
         except ExpiredError:
@@ -45,7 +48,10 @@ def poll_cluster(cluster_id: int) -> None:
         except ClusterError as error:
             mark_unreachable(cluster, error)
         else:
-            Cluster.objects.filter(pk=cluster_id).update(unreachable_since=None, retry_at=None, **findings)
+            rest = min(timedelta(seconds=REST * (time.monotonic() - began)), LONGEST_BACKOFF)
+            Cluster.objects.filter(pk=cluster_id).update(
+                unreachable_since=None, retry_at=Now() + rest, **findings
+            )
 
 
 def mark_unreachable(cluster: Cluster, error: ClusterError) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from datetime import timedelta
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -16,7 +17,7 @@ from jobsvc.specs.status.scene import Obstacle
 from jobsvc.specs.status.verdict import Phase, Verdict
 from jobsvc.specs.status.waiting import find_obstacle, slow_from, still_starting
 from jobsvc.specs.target import Backend
-from jobsvc.sql import Prepared, Slot
+from jobsvc.sql import Prepared, Slot, insert_all
 from jobsvc.tenants.namespaces import prepare_namespace
 from workers.evidence import logs_are_stored
 from workers.launching import Launcher, NameTakenError
@@ -69,12 +70,15 @@ def _begin_attempt(turn: Turn) -> Attempt | None:
             State.STARTING, "clearing_leftovers", "Waiting for an earlier job's objects of this name to go."
         )
         return None
-    with turn.guarded():
-        job.attempt += 1
-        if job.deadline_seconds is not None and not job.deadline_at:
-            job.deadline_at = now + timedelta(seconds=min(job.deadline_seconds, LONGEST_WAIT_SECONDS))
-        job.save(update_fields=["attempt", "deadline_at"])
-        return Attempt.objects.create(job=job, number=job.attempt, owner=asdict(turn.plan.owner))
+    deadline_at = job.deadline_at
+    if job.deadline_seconds is not None and not deadline_at:
+        deadline_at = now + timedelta(seconds=min(job.deadline_seconds, LONGEST_WAIT_SECONDS))
+    attempt = Attempt(job=job, number=job.attempt + 1, owner=asdict(turn.plan.owner))
+    with transaction.atomic():
+        turn.save(job, attempt=attempt.number, deadline_at=deadline_at)
+        insert_all([attempt])
+    attempt.is_new = True
+    return attempt
 
 
 def _advance(turn: Turn, attempt: Attempt) -> None:
@@ -97,18 +101,16 @@ def _retry_launch(turn: Turn, attempt: Attempt, obstacle: Obstacle) -> None:
 
 def _launch_and_judge(turn: Turn, attempt: Attempt) -> None:
     launcher = Launcher(turn, attempt)
-    owner = find_owner(attempt)
+    owner = None if attempt.is_new else find_owner(attempt)
     if owner is None:
         if not turn.tenant.namespace_ready and not prepare_namespace(turn.tenant):
             turn.look_again(0)
             return
-        launcher.create_owner()
-        owner = find_owner(attempt)
-        assert owner
+        owner = launcher.create_owner()
     if not attempt.launched_at and not owner.gone_at:
         launcher.create_companions(owner)
 
-    pods = attempt.pods()
+    pods = [] if attempt.is_new else attempt.pods()
     if turn.plan.backend is Backend.OPERATOR:
         verdict = _unless_deleted(turn, owner, judge_operator(turn.plan, owner.verdict, pods))
     else:
@@ -116,8 +118,7 @@ def _launch_and_judge(turn: Turn, attempt: Attempt) -> None:
         verdict = _unless_deleted(turn, owner, progress.verdict)
         if verdict.phase in (Phase.STARTING, Phase.RUNNING):
             if progress.create:
-                launcher.create_pods(owner, progress.create)
-                pods = attempt.pods()
+                pods = launcher.create_pods(owner, progress.create)
             if progress.delete and logs_are_stored(turn, attempt, progress.delete):
                 make_way(turn, progress.delete)
 

@@ -14,6 +14,7 @@ from jobsvc.jobs.models import Job
 from jobsvc.jobs.states import State
 from jobsvc.jobs.usage.metering import meter_active_jobs
 from jobsvc.jobs.wake import mark_taken, wake
+from jobsvc.sql import Prepared
 from jobsvc.tenants.models import Cluster, Tenant
 from workers.archiving import archive_cluster, clusters_with_due_logs
 from workers.driving import drive_cluster, tenants_with_work
@@ -30,14 +31,19 @@ app.task(name="notify", soft_time_limit=TIME_LIMIT_SECONDS)(notify_webhook)
 app.task(name="prune")(prune)
 
 
+_to_drive = Prepared(lambda: tenants_with_work().order_by().values_list("cluster", flat=True).distinct())
+_to_archive = Prepared(lambda: clusters_with_due_logs().values_list("id", flat=True))
+_to_notify = Prepared(lambda: webhooks_with_work().values_list("id", flat=True))
+
+
 @app.task(name="sweep")
 def sweep() -> None:
     """Finds the jobs whose time has come, or whose message was lost."""
-    for cluster_id in tenants_with_work().order_by().values_list("cluster", flat=True).distinct():
+    for cluster_id in _to_drive():
         wake("drive", cluster_id)
-    for cluster_id in clusters_with_due_logs().values_list("id", flat=True):
+    for cluster_id in _to_archive():
         wake("archive", cluster_id)
-    for webhook_id in webhooks_with_work().values_list("id", flat=True):
+    for webhook_id in _to_notify():
         wake("notify", str(webhook_id))
 
 

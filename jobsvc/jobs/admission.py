@@ -33,7 +33,11 @@ ADMITTED = Decision(State.STARTING, "admitted", "The job is within quota and is 
 
 
 def queue_of(tenant: Tenant) -> QuerySet[Job]:
-    return tenant.jobs.filter(state=State.QUEUED).order_by("-priority", "queued_at", "created_at")
+    return _in_order(tenant.jobs.all())
+
+
+def _in_order(jobs: QuerySet[Job]) -> QuerySet[Job]:
+    return jobs.filter(state=State.QUEUED).order_by("-priority", "queued_at", "created_at")
 
 
 def quota_in_use(tenant: Tenant) -> Amounts:
@@ -72,14 +76,23 @@ def _locked(tenant: Slot) -> QuerySet[Tenant]:
     )
 
 
+@Prepared
+def _queue(tenant: Slot) -> QuerySet[Job]:
+    return _in_order(Job.objects.filter(tenant=tenant)).only("resources", "depends_on", "reason")
+
+
+@Prepared
+def _locked_if_queued(ids: Slot) -> QuerySet[Job]:
+    return _in_order(Job.objects.filter(ids.has("pk"))).select_for_update(no_key=True)
+
+
 @transaction.atomic
 def _admit_batch(tenant_id: int) -> bool:
     """Whether there may be more to do."""
     (tenant,) = _locked(tenant_id)
-    queue = queue_of(tenant).only("tenant", "resources", "depends_on", "reason")
     changes: defaultdict[Decision, list[UUID]] = defaultdict(list)
     changed = 0
-    for job, decision in _decide(tenant, list(queue)):
+    for job, decision in _decide(tenant, _queue(tenant_id)):
         if (decision.state, decision.reason) != (State.QUEUED, job.reason):
             changes[decision].append(job.id)
             changed += 1
@@ -87,8 +100,10 @@ def _admit_batch(tenant_id: int) -> bool:
             break
     for decision, ids in changes.items():
         # Any that were cancelled or suspended since we read them drop out here.
-        jobs = queue_of(tenant).filter(pk__in=ids).select_for_update(no_key=True)
-        change_state(list(jobs), decision.state, decision.reason, decision.message)
+        jobs = _locked_if_queued(ids)
+        for job in jobs:
+            job.tenant = tenant
+        change_state(jobs, decision.state, decision.reason, decision.message)
     return changed == BATCH
 
 

@@ -1,7 +1,7 @@
 """Judging a submitted job for a tenant, without storing anything."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -43,7 +43,6 @@ class Terms:
     """What all the jobs of one request are judged by."""
 
     target: Target
-    stored_target: Json
     policy: Policy
     rules: list[ApprovalRule]
     quota: Amounts
@@ -52,8 +51,7 @@ class Terms:
 def review_jobs(access: Access, submissions: Sequence[Submission]) -> list[Review]:
     access.require(Role.SUBMITTER)
     tenant = access.tenant
-    target = tenant.target
-    terms = Terms(target, asdict(target), tenant.policy, _rules_of(tenant.id), parse_amounts(tenant.quota))
+    terms = Terms(tenant.target, tenant.policy, _rules_of(tenant.id), parse_amounts(tenant.quota))
     reviews, errors = [], 0
     for submission in submissions:
         reviews.append(review := _review(access, submission, terms))
@@ -130,7 +128,7 @@ def _review(access: Access, submission: Submission, terms: Terms) -> Review:
         config_maps=list(checked.config_maps),
         changes=[change.as_json() for change in checked.changes],
         warnings=[warning.as_json() for warning in checked.warnings],
-        target=terms.stored_target,
+        target=vars(terms.target),
     )
     _set_first_state(job, terms.rules, count_gpus(requests))
     return Review(submission, checked, [*_quota_errors(job, terms.quota), *_dependency_errors(job)], job)

@@ -11,7 +11,7 @@ from jobsvc.jobs.idempotency import jobs_made_with, new_key
 from jobsvc.jobs.models import IdempotencyKey, Job
 from jobsvc.jobs.review import PreviewBudget, Review, preview, review_jobs
 from jobsvc.jobs.states import UNFINISHED
-from jobsvc.jobs.transitions import record_creation
+from jobsvc.jobs.transitions import create_jobs
 from jobsvc.jobs.wake import wake
 from jobsvc.specs.findings import ROOT, FieldPath, Finding, InvalidJobError, Json
 from jobsvc.specs.submissions import Submission, read_submissions
@@ -141,13 +141,10 @@ def _store(
     if key:
         key.job_ids = [job.id for job in jobs]
         insert_all([key])
-    # In one order, or two requests with the same names could each wait for the other.
-    insert_all(sorted(jobs, key=lambda job: job.name))
-    insert_all(job.spec for job in jobs)
-    record_creation(jobs, caller.name)
-    insert_all(
+    entries = (
         audit_entry(caller, tenant, "job.submit", job.name, id=str(job.id), **audit_detail) for job in jobs
     )
+    create_jobs(jobs, caller.name, along_with=entries)
     check_backlog(tenant, len(jobs))
     wake("admit", tenant.id)
     return jobs

@@ -1,23 +1,28 @@
 """The only place where a job's state changes. Callers hold the rows' locks, in a transaction."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from django.db import transaction
-from django.db.models.functions import Now
+from django.db.models import Model, QuerySet
 from django.utils import timezone
 
 from jobsvc.jobs.models import Event, Job
 from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, MOVES, State
 from jobsvc.jobs.wake import wake
 from jobsvc.jobs.webhooks.outbox import queue_deliveries
-from jobsvc.sql import insert_all
+from jobsvc.sql import NOW, PreparedUpdate, Slot, insert_all
 
 logger = logging.getLogger(__name__)
 
 
 class IllegalMoveError(Exception):
     """A bug: callers check the state first."""
+
+
+@PreparedUpdate
+def _update_jobs(ids: Slot) -> QuerySet[Job]:
+    return Job.objects.filter(ids.has("pk"))
 
 
 def change_state(
@@ -38,13 +43,11 @@ def change_state(
         fields["queued_at"] = now
     needs_worker = bool(moving) and to in (State.STARTING, State.STOPPING)
 
-    Job.objects.filter(pk__in=[job.pk for job in jobs]).update(
-        **fields, **{"due_at": Now()} if needs_worker else {}
-    )
+    _update_jobs([job.pk for job in jobs], **fields, **{"due_at": NOW} if needs_worker else {})
     for job in jobs:
         for name, value in fields.items():
             setattr(job, name, value)
-    _record_events(jobs, actor)
+    insert_all(_events(jobs, actor))
     _announce(moving)
 
     tenant = jobs[0].tenant
@@ -54,8 +57,11 @@ def change_state(
         wake("admit", tenant.id)
 
 
-def record_creation(jobs: Sequence[Job], actor: str) -> None:
-    _record_events(jobs, actor)
+def create_jobs(jobs: Sequence[Job], actor: str, along_with: Iterable[Model]) -> None:
+    """Stores new jobs of one tenant in their first state."""
+    # In one order, or two requests with the same names could each wait for the other.
+    by_name = sorted(jobs, key=lambda job: job.name)
+    insert_all(by_name, (job.spec for job in jobs), _events(jobs, actor), along_with)
     _announce(jobs)
 
 
@@ -71,8 +77,8 @@ def _announce(jobs: Sequence[Job]) -> None:
         transaction.on_commit(log)
 
 
-def _record_events(jobs: Sequence[Job], actor: str) -> None:
-    insert_all(
+def _events(jobs: Sequence[Job], actor: str) -> Iterator[Event]:
+    return (
         Event(
             job_id=job.id,
             attempt=job.attempt,

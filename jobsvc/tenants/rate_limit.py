@@ -16,23 +16,23 @@ logger = logging.getLogger(__name__)
 WINDOW_SECONDS = 60
 # After a failure, so that a Redis which hangs does not slow every request.
 PAUSE_SECONDS = 5
+COUNT = """
+    redis.call('SET', KEYS[1], 0, 'NX', 'EX', ARGV[1])
+    return {redis.call('INCR', KEYS[1]), redis.call('TTL', KEYS[1])}
+"""
 
 
 class Counter:
     def __init__(self, url: str) -> None:
-        self.redis = redis_at(url)
+        self.count = redis_at(url).register_script(COUNT)
         self.paused_until = 0.0
 
     def add(self, key: str) -> tuple[int, int]:
         """The count in the key's window, and the seconds left of that. Nothing counts while Redis is down."""
         if time.monotonic() < self.paused_until:
             return 0, 0
-        steps = self.redis.pipeline()
-        steps.set(key, 0, nx=True, ex=WINDOW_SECONDS)
-        steps.incr(key)
-        steps.ttl(key)
         try:
-            _, count, seconds_left = steps.execute()
+            count, seconds_left = self.count([key], [WINDOW_SECONDS])
         except RedisError as error:
             logger.warning("Requests are not rate limited while Redis is unavailable: %s", error)
             self.paused_until = time.monotonic() + PAUSE_SECONDS

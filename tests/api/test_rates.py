@@ -2,12 +2,15 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from django.db import connection
 
+from jobsvc.broker import redis_at
+from jobsvc.jobs import backlog
 from jobsvc.jobs.admission import admit_jobs
 from jobsvc.jobs.models import Job
-from jobsvc.tenants import rate_limit
 from tests.manifests import pytorch_job
+from tests.queries import queries_of
 
 
 def test_a_token_over_its_rate_waits_out_the_window_and_slows_no_other(owner, teammate, settings):
@@ -18,7 +21,7 @@ def test_a_token_over_its_rate_waits_out_the_window_and_slows_no_other(owner, te
     assert [response.status_code for response in (*passed, refused)] == [200, 200, 429]
     assert refused.json()["code"] == "rate_limited"
     assert teammate.get("jobs").status_code == 200
-    redis = rate_limit.counter_at(settings.CELERY_BROKER_URL).redis
+    redis = redis_at(settings.CELERY_BROKER_URL)
     (key,) = redis.keys(f"*{owner.user.tokens.get().id}")
     assert 0 < redis.pttl(key) <= int(refused["Retry-After"]) * 1000 <= 60_000
     redis.expire(key, 0)
@@ -70,3 +73,15 @@ def test_zero_is_no_limit(owner, settings):
     settings.MAX_WAITING_JOBS = settings.REQUESTS_PER_MINUTE = 0
 
     assert owner.post("jobs", pytorch_job()).status_code == 201
+
+
+@pytest.mark.parametrize(("cap", "counts"), [(20_000, 1), (1000, 3)])
+def test_single_jobs_share_a_count_of_the_waiting_only_while_there_is_ample_room(
+    owner, settings, monkeypatch, cap, counts
+):
+    settings.MAX_WAITING_JOBS = cap
+    monkeypatch.setattr(backlog, "AMPLE_SECONDS", 600)
+
+    queries = queries_of(lambda: [owner.submit(pytorch_job(name)) for name in "abc"])
+
+    assert len([sql for sql in queries if sql.lower().startswith("select count")]) == counts

@@ -3,23 +3,16 @@
 from unittest import mock
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from jobsvc.celery import app
 from jobsvc.cluster.pace import Pace
 from jobsvc.jobs import wake
 from jobsvc.jobs.admission import admit_jobs
+from jobsvc.tenants.models import Cluster
 from tests.manifests import pytorch_job
-from workers.polling import poll_cluster
+from tests.queries import queries_of
+from workers import polling, tasks
 from workers.turn import due_jobs
-
-
-def queries_of(work):
-    with CaptureQueriesContext(connection) as captured:
-        work()
-    statements = [query["sql"].strip() for query in captured]
-    return [sql for sql in statements if not sql.startswith(("BEGIN", "COMMIT", "SAVEPOINT", "RELEASE"))]
 
 
 @pytest.mark.parametrize("count", [1, 20])
@@ -27,7 +20,7 @@ def test_submitting_admitting_and_reading_take_the_same_queries_for_any_number_o
     owner.get("jobs")  # A token's first use is recorded.
     jobs = [pytorch_job(f"job-{number}") for number in range(count)]
 
-    assert len(queries_of(lambda: owner.post("jobs/bulk", jobs))) == 9
+    assert len(queries_of(lambda: owner.post("jobs/bulk", jobs))) == 6
     assert len(queries_of(lambda: admit_jobs(tenant.id))) == 6
     assert len(queries_of(lambda: owner.get("jobs"))) == 3
 
@@ -40,17 +33,19 @@ def test_a_launch_takes_one_turn_and_no_query_for_each_pod(bench, workers):
 
     assert len(bench.pods()) == workers + 1
     assert not due_jobs().exists()
-    assert len(queries) == 26
+    assert len(queries) == 18
 
 
-def test_a_poll_that_finds_no_change_writes_only_the_clusters_row(bench):
-    for name in ("a", "b", "c"):
-        bench.launch(pytorch_job(name))
-    bench.step()
+def test_a_cluster_rests_for_longer_the_longer_its_poll_took(bench):
+    def rest_after(seconds):
+        with mock.patch.object(polling, "time", mock.Mock(monotonic=iter([0, seconds]).__next__)):
+            polling.poll_cluster(bench.tenant.cluster_id)
+        with mock.patch.object(tasks, "wake") as woken:
+            tasks.survey()
+        cluster = Cluster.objects.get()
+        return round((cluster.retry_at - cluster.polled_at).total_seconds()), woken.called
 
-    writes = [sql for sql in queries_of(lambda: poll_cluster(bench.tenant.cluster_id)) if sql[:6] != "SELECT"]
-
-    assert {sql.split(" SET ")[0] for sql in writes} == {'UPDATE "tenants_cluster"'}
+    assert [rest_after(seconds) for seconds in (0, 2, 100)] == [(0, True), (18, False), (30, False)]
 
 
 def test_a_message_stands_for_later_ones_only_until_it_is_taken(transactional_db, monkeypatch):

@@ -4,9 +4,7 @@ import uuid
 from datetime import timedelta
 
 import pytest
-from django.db import connection
 from django.db.models import F
-from django.test.utils import CaptureQueriesContext
 
 from jobsvc.cluster.client import ClusterClient
 from jobsvc.cluster.errors import RefusedError
@@ -15,6 +13,7 @@ from jobsvc.jobs.models import Attempt, Job
 from sandbox.waiting import wait_for
 from tests.bench import stamp
 from tests.manifests import BUSYBOX, batch_job, pytorch_job
+from tests.queries import queries_of
 from tests.shared_data import shared_path
 from workers.inquiry import USUAL_START
 from workers.polling import poll_cluster
@@ -76,12 +75,11 @@ def test_events_are_matched_by_uid_and_stored_without_repeats(bench):
         tell(bench, uid_of(bench), "FailedMount", 'secret "keys" not found', count=count)
         bench.until(job, reason="missing_secret")
 
-    with CaptureQueriesContext(connection) as queries:
-        poll_cluster(bench.tenant.cluster_id)
+    queries = queries_of(poll_cluster, bench.tenant.cluster_id)
 
     (event,) = cluster_events(bench, job)
     assert (event["object"], event["count"], event["state"]) == (f"Pod/{MASTER}", 5, "starting")
-    assert [query for query in queries if "INSERT" in query["sql"] or 'UPDATE "jobs_' in query["sql"]] == []
+    assert [sql for sql in queries if "INSERT" in sql or 'UPDATE "jobs_' in sql] == []
 
 
 def test_a_healthy_jobs_events_are_fetched_only_once_it_has_stopped(bench, listed):

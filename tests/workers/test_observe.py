@@ -2,8 +2,6 @@
 
 import pytest
 from django.core.management import call_command
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from jobsvc.cluster import client
 from jobsvc.cluster.client import ClusterClient
@@ -13,6 +11,7 @@ from jobsvc.jobs.models import ClusterObject, Job
 from jobsvc.specs.target import POD
 from jobsvc.tenants.models import Cluster
 from tests.manifests import batch_job, pytorch_job
+from tests.queries import queries_of
 from workers.observations import record_seen
 from workers.polling import poll_cluster
 
@@ -73,11 +72,10 @@ def test_a_poll_that_finds_no_change_pages_through_and_writes_no_job(bench, monk
         bench.launch(pytorch_job(name, workers=2))
     bench.step()
 
-    with CaptureQueriesContext(connection) as queries:
-        poll_cluster(bench.tenant.cluster_id)
+    queries = queries_of(poll_cluster, bench.tenant.cluster_id)
 
-    writes = [query["sql"] for query in queries if not query["sql"].startswith("SELECT")]
-    assert [sql for sql in writes if "tenants_cluster" not in sql] == []
+    writes = {sql.split(" SET ")[0] for sql in queries if not sql.startswith("SELECT")}
+    assert writes == {'UPDATE "tenants_cluster"'}
     assert ClusterObject.objects.filter(gone_at=None).count() == 12
 
 
@@ -114,7 +112,7 @@ def test_a_kind_that_cannot_be_listed_holds_up_no_other_and_loses_no_object(benc
     pages = ClusterClient.pages
 
     def refusing(client, resource, *scope, **selectors):
-        if resource.plural == "jobs":
+        if resource.key == "batch/v1/jobs":
             raise error_for(status, "not today")
         return pages(client, resource, *scope, **selectors)
 

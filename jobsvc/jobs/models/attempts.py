@@ -41,6 +41,10 @@ class Attempt(models.Model):
     # It has stopped, and the poll has yet to fetch the cluster's last events about it.
     events_due = models.BooleanField(default=False)
 
+    # Not stored: it began in the turn at hand, which need not look for earlier records of it. Whatever is
+    # recorded by others meanwhile brings another turn.
+    is_new = False
+
     class Meta:
         ordering = ["number"]
         constraints = [models.UniqueConstraint(fields=["job", "number"], name="unique_attempt_number")]
