@@ -84,6 +84,11 @@ class Job(models.Model):
             # For the admin, whose lists span all tenants.
             models.Index(fields=["-created_at"], name="any_job_by_age"),
             models.Index(fields=["state", "-created_at"], name="any_job_by_state"),
+            models.Index(
+                fields=["state", "finished_at"],
+                condition=models.Q(finished_at__isnull=False),
+                name="any_job_by_outcome",
+            ),
             models.Index(fields=["kind", "-created_at"], name="any_job_by_kind"),
             models.Index(fields=["owner", "-created_at"], name="any_job_by_owner"),
             models.Index(fields=["name"], opclasses=["varchar_pattern_ops"], name="any_job_by_name"),
