@@ -1,15 +1,15 @@
 """Small operations on JSON values."""
 
-import json
 from collections.abc import Collection, Container
 from typing import Any, TypeVar
+
+import orjson
 
 from jobsvc.specs.findings import FieldPath, Json
 
 T = TypeVar("T")
 
 _HOLDERS = (dict, list)
-_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 def clone(value: T) -> T:
@@ -24,7 +24,7 @@ def clone(value: T) -> T:
 
 def json_size(value: object) -> int:
     """In bytes."""
-    return len(_COMPACT.encode(value).encode())
+    return len(orjson.dumps(value))
 
 
 def find_keys(
