@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from jobsvc.cluster.errors import BusyError, ClusterError, UnreachableError
 from jobsvc.jobs.states import LIVE, State
-from jobsvc.jobs.wake import wake
+from jobsvc.jobs.wake import mark_taken, wake
 from jobsvc.logging import logged_with
 from jobsvc.sql import Prepared, Slot
 from jobsvc.tenants.models import Tenant
@@ -41,27 +41,36 @@ def _waiting_in(cluster: Slot) -> QuerySet[Tenant]:
 
 
 def drive_cluster(cluster_id: int) -> None:
-    if not (waiting := _waiting_in(cluster_id)):
-        return
-    # The slots also keep a cluster that hangs from tying up every worker.
-    with one_of(waiting[0].cluster.concurrency, f"drive {cluster_id}") as is_ours:
-        if not is_ours:
-            return
-        stop_at, took_turn = time.monotonic() + TASK_SECONDS, True
-        reread_at = time.monotonic() + REREAD_SECONDS
-        while took_turn and time.monotonic() < stop_at:
-            took_turn = False
-            if time.monotonic() > reread_at:
-                waiting, reread_at = _waiting_in(cluster_id), time.monotonic() + REREAD_SECONDS
-            for tenant in waiting:
-                if turn := Turn.claim(tenant):
-                    took_turn = True
-                    with logged_with(job_id=str(turn.job.id)):
-                        if not take_turn(turn):
-                            return
-    # A message for work that came just now may have found every slot taken.
+    if waiting := _waiting_in(cluster_id):
+        # The slots also keep a cluster that hangs from tying up every worker.
+        with one_of(waiting[0].cluster.concurrency, f"drive {cluster_id}") as is_ours:
+            # With every slot taken the message stays pending, so that no more are sent in vain.
+            if not is_ours:
+                return
+            mark_taken("drive", [cluster_id])
+            if not _give_turns(cluster_id, waiting):
+                return
+    mark_taken("drive", [cluster_id])
+    # Work that came just now may have sent no message, or one that found every slot taken.
     if _waiting_in(cluster_id):
         wake("drive", cluster_id)
+
+
+def _give_turns(cluster_id: int, waiting: list[Tenant]) -> bool:
+    """False if the cluster should be left in peace for now."""
+    stop_at, took_turn = time.monotonic() + TASK_SECONDS, True
+    reread_at = time.monotonic() + REREAD_SECONDS
+    while took_turn and time.monotonic() < stop_at:
+        took_turn = False
+        if time.monotonic() > reread_at:
+            waiting, reread_at = _waiting_in(cluster_id), time.monotonic() + REREAD_SECONDS
+        for tenant in waiting:
+            if turn := Turn.claim(tenant):
+                took_turn = True
+                with logged_with(job_id=str(turn.job.id)):
+                    if not take_turn(turn):
+                        return False
+    return True
 
 
 def take_turn(turn: Turn) -> bool:

@@ -13,7 +13,7 @@ from jobsvc.jobs.admission import admit_jobs
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.states import State
 from jobsvc.jobs.usage.metering import meter_active_jobs
-from jobsvc.jobs.wake import mark_taken, wake
+from jobsvc.jobs.wake import gather, mark_taken, wake
 from jobsvc.sql import Prepared
 from jobsvc.tenants.models import Cluster, Tenant
 from workers.archiving import archive_cluster, clusters_with_due_logs
@@ -59,5 +59,8 @@ def survey() -> None:
 
 @task_prerun.connect
 def begin_task(task: "Task[..., None]", args: Sequence[object], **signal: object) -> None:
-    mark_taken(task.name, args)
+    if task.name == "admit":
+        gather(task.name, args)
+    if task.name != "drive":  # It does so itself.
+        mark_taken(task.name, args)
     close_old_connections()

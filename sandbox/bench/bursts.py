@@ -34,7 +34,8 @@ def burst(runs: int) -> Iterator[Figure]:
     with new_site() as site:
         team = site.new_team()
         _warm_up(site, team)
-        for _ in range(runs):
+        # A burst takes only seconds, so the machine's moods show in it more than in the other figures.
+        for _ in range(2 * runs + 1):
             for way in (directly, in_bulk, one_by_one):
                 seconds[way].append(_launch(site, team, way, pytorch_jobs("burst", JOBS)))
                 site.clear(team)

@@ -59,6 +59,33 @@ def test_a_message_stands_for_later_ones_only_until_it_is_taken(transactional_db
     assert [call.args[1] for call in sent.call_args_list] == [(-1,), (-2,), (-1,)]
 
 
+def test_admission_gathers_changes_only_when_it_has_just_run(transactional_db, monkeypatch):
+    monkeypatch.setattr(wake, "GATHER_SECONDS", 30)
+    with mock.patch.object(wake, "time") as clock:
+        for tenant in (-1, -2, -1):
+            wake.gather("admit", [tenant])
+
+    assert clock.sleep.call_args_list == [mock.call(30)]
+
+
+def test_no_more_messages_are_sent_to_a_cluster_whose_workers_are_all_busy(bench, monkeypatch):
+    monkeypatch.setattr(wake, "PENDING_MILLISECONDS", 60_000)
+    bench.submit(pytorch_job("first"))
+
+    def messages_for(name):
+        with mock.patch.object(app, "send_task") as sent:
+            bench.submit(pytorch_job(name))
+        return [call.args[0] for call in sent.call_args_list].count("drive")
+
+    bench.configure(concurrency=0)
+    bench.drive()
+    assert messages_for("while-busy") == 0
+
+    bench.configure(concurrency=1)
+    bench.drive()
+    assert (len(bench.pods()), messages_for("afterwards")) == (2, 1)
+
+
 def test_a_pace_lets_a_seconds_worth_through_and_spaces_the_rest():
     pace = Pace(4)
 
