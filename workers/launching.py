@@ -1,7 +1,9 @@
 """Creating an attempt's objects. Any step may be repeated after a crash, so each adopts what it finds."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from itertools import islice
 
 from django.utils import timezone
 
@@ -17,6 +19,10 @@ from jobsvc.tenants.models import Installation, Tenant
 from workers.observations import record_created, record_seen
 from workers.removal import find_owner
 from workers.turn import Turn
+
+PODS_AT_ONCE = 8
+# They only call the cluster: the database is left to the turn's own thread.
+_senders = ThreadPoolExecutor(PODS_AT_ONCE)
 
 
 class NameTakenError(Exception):
@@ -58,15 +64,25 @@ class Launcher:
 
     def create_pods(self, owner: ClusterObject, replicas: Iterable[tuple[Role, int]]) -> list[Pod]:
         """Returns all the pods that the attempt has had."""
-        created = []
+        pods = (self._owned_by(owner, self.rendering.pod(role, index)) for role, index in replicas)
+        created: list[Json] = []
         try:
-            for role, index in replicas:
-                created.append(self._create(self._owned_by(owner, self.rendering.pod(role, index))))
-                if not self.turn.has_time():
-                    break
+            # The first goes alone: what a cluster refuses for one pod it mostly refuses for all.
+            created.append(self._create(next(pods)))
+            while (batch := list(islice(pods, self._pods_at_once))) and self.turn.has_time():
+                requests = [_senders.submit(self._create, pod) for pod in batch]
+                created += [request.result() for request in requests if not request.exception()]
+                for request in requests:
+                    request.result()  # Raises the first error, now that the pods which were made are noted.
         finally:
             recorded = self._record(POD, created)
         return [each.pod for each in recorded] if recorded and self.attempt.is_new else self.attempt.pods()
+
+    @property
+    def _pods_at_once(self) -> int:
+        """At most a second's share of the cluster's requests, so that a batch ends well within the lease."""
+        cluster = self.turn.cluster
+        return min(PODS_AT_ONCE, cluster.requests_per_second // cluster.concurrency or 1)
 
     def _record(self, resource: Resource, objects: list[Json]) -> list[ClusterObject]:
         """The records, unless they have to be read back since they may be older than what is stored."""

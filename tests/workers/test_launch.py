@@ -46,6 +46,23 @@ def test_pods_are_owned_by_a_service_and_carry_our_labels(bench):
         assert "finalizers" not in pod["metadata"]
 
 
+@pytest.mark.parametrize(("requests_per_second", "workers_made"), [(1000, 7), (15, 2)])
+def test_a_refused_pod_ends_the_launch_after_its_batch_whose_other_pods_are_recorded(
+    bench, requests_per_second, workers_made
+):
+    bench.configure(requests_per_second=requests_per_second, concurrency=5)
+    spec = {"containers": [{"name": "other", "image": "other"}]}
+    foreign = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "train-worker-1"}, "spec": spec}
+    bench.kube.create(bench.path("pods"), foreign)
+
+    job = bench.launch(pytorch_job(workers=12))
+
+    recorded = {pod.name for pod in job.attempts.get().pods()}
+    assert recorded == set(bench.pods()) - {"train-worker-1"}
+    assert len(recorded) == 1 + workers_made
+    assert Job.objects.get().reason == "name_conflict"
+
+
 @pytest.mark.parametrize("kind", ["Service", "Pod"])
 def test_after_a_crash_between_creating_and_recording_the_objects_are_adopted(bench, monkeypatch, kind):
     job = bench.submit(pytorch_job(workers=1))
