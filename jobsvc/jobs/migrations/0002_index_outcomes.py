@@ -12,7 +12,7 @@ class Migration(migrations.Migration):
         AddIndexConcurrently(
             model_name="job",
             index=models.Index(
-                condition=models.Q(("finished_at__isnull", False)),
+                condition=models.Q(("deleted_at", None), ("finished_at__isnull", False)),
                 fields=["state", "finished_at"],
                 name="any_job_by_outcome",
             ),

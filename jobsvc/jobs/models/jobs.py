@@ -86,7 +86,7 @@ class Job(models.Model):
             models.Index(fields=["state", "-created_at"], name="any_job_by_state"),
             models.Index(
                 fields=["state", "finished_at"],
-                condition=models.Q(finished_at__isnull=False),
+                condition=models.Q(finished_at__isnull=False, deleted_at=None),
                 name="any_job_by_outcome",
             ),
             models.Index(fields=["kind", "-created_at"], name="any_job_by_kind"),
