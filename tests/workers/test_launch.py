@@ -1,6 +1,10 @@
 """Launching survives crashes, races and whatever is in the way."""
 
+from datetime import timedelta
+
 import pytest
+import urllib3
+from django.utils import timezone
 
 from jobsvc.jobs.actions import cancel_job
 from jobsvc.jobs.models import ClusterObject, Job, JobSpec
@@ -181,6 +185,25 @@ def test_a_cluster_that_is_down_is_not_a_failed_job(bench, control_plane):
     assert (shown["state"], shown["reason"]) == ("starting", "cluster_unreachable")
     bench.until(job, reason="pods_starting", attempt=1)
     assert Cluster.objects.get().unreachable_since is None
+
+
+def test_a_launch_that_meets_a_429_waits_as_long_as_it_was_asked_to(bench, monkeypatch):
+    job, requests, began = bench.submit(pytorch_job()), [], timezone.now()
+
+    def throttle(_, method, url, **__):
+        requests.append(url)
+        return urllib3.HTTPResponse(b'{"message": "Too many requests"}', {"Retry-After": "600"}, 429)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(urllib3.PoolManager, "urlopen", throttle)
+        bench.drive()
+        bench.drive()
+
+    job.refresh_from_db()
+    assert (job.reason, len(requests)) == ("admitted", 1)
+    assert job.due_at >= began + timedelta(seconds=600)
+    bench.let_time_pass(job, 601)
+    bench.until(job, reason="pods_starting", attempt=1)
 
 
 def test_a_namespace_that_is_someone_elses_is_not_entered(bench):
