@@ -59,6 +59,8 @@ def mark_unreachable(cluster: Cluster, error: ClusterError) -> None:
     logger.warning("Cluster %s is unreachable: %s", cluster.name, error)
     now = timezone.now()
     backoff = min((now - (cluster.unreachable_since or now)) / 4, LONGEST_BACKOFF)
+    if isinstance(error, BusyError):
+        backoff = max(backoff, timedelta(seconds=error.retry_after))
     Cluster.objects.filter(pk=cluster.pk).update(
         unreachable_since=Coalesce("unreachable_since", Now()), retry_at=now + backoff, last_error=str(error)
     )

@@ -1,5 +1,6 @@
 """Launching survives crashes, races and whatever is in the way."""
 
+from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
@@ -187,8 +188,9 @@ def test_a_cluster_that_is_down_is_not_a_failed_job(bench, control_plane):
     assert Cluster.objects.get().unreachable_since is None
 
 
-def test_a_launch_that_meets_a_429_waits_as_long_as_it_was_asked_to(bench, monkeypatch):
-    job, requests, began = bench.submit(pytorch_job()), [], timezone.now()
+@contextmanager
+def throttled_for_ten_minutes(monkeypatch):
+    requests = []
 
     def throttle(_, method, url, **__):
         requests.append(url)
@@ -196,6 +198,22 @@ def test_a_launch_that_meets_a_429_waits_as_long_as_it_was_asked_to(bench, monke
 
     with monkeypatch.context() as patch:
         patch.setattr(urllib3.PoolManager, "urlopen", throttle)
+        yield requests
+
+
+def test_a_poll_that_meets_a_429_waits_as_long_as_it_was_asked_to(bench, monkeypatch):
+    began = timezone.now()
+
+    with throttled_for_ten_minutes(monkeypatch):
+        bench.step()
+
+    assert Cluster.objects.get().retry_at >= began + timedelta(seconds=600)
+
+
+def test_a_launch_that_meets_a_429_waits_as_long_as_it_was_asked_to(bench, monkeypatch):
+    job, began = bench.submit(pytorch_job()), timezone.now()
+
+    with throttled_for_ten_minutes(monkeypatch) as requests:
         bench.drive()
         bench.drive()
 
