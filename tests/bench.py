@@ -11,15 +11,15 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
-from jobsvc.jobs.admission import admit_jobs
+from jobsvc.jobs.admission.admit import admit_jobs
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.submitting import submit_job
 from jobsvc.tenants.models import Cluster, Tenant
 from jobsvc.tenants.namespaces import prepare_namespace
 from sandbox.waiting import wait_for
-from workers.archiving import archive_cluster
-from workers.driving import drive_cluster
-from workers.polling import poll_cluster
+from workers.logs.archive import archive_cluster
+from workers.observe.poll import poll_cluster
+from workers.reconcile.loop import drive_cluster
 
 
 class Bench:

@@ -9,18 +9,18 @@ from django.db.models import Exists, OuterRef
 from django.db.models.functions import Now
 
 from jobsvc.celery import app
-from jobsvc.jobs.admission import admit_jobs
+from jobsvc.jobs.admission.admit import admit_jobs
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.states import State
 from jobsvc.jobs.usage.metering import meter_active_jobs
 from jobsvc.jobs.wake import gather, mark_taken, wake
 from jobsvc.sql import Prepared
 from jobsvc.tenants.models import Cluster, Tenant
-from workers.archiving import archive_cluster, clusters_with_due_logs
-from workers.driving import drive_cluster, tenants_with_work
-from workers.notifying import TIME_LIMIT_SECONDS, notify_webhook, webhooks_with_work
-from workers.polling import poll_cluster
+from workers.logs.archive import archive_cluster, clusters_with_due_logs
+from workers.observe.poll import poll_cluster
+from workers.reconcile.loop import drive_cluster, tenants_with_work
 from workers.retention import prune
+from workers.webhooks import TIME_LIMIT_SECONDS, notify_webhook, webhooks_with_work
 
 app.task(name="admit")(admit_jobs)
 app.task(name="archive")(archive_cluster)

@@ -7,9 +7,9 @@ from rest_framework import serializers
 
 from api.serializers.common import FindingSerializer, Input
 from jobsvc.jobs.actions import MAX_COMMENT_LENGTH
+from jobsvc.jobs.admission.position import standings
 from jobsvc.jobs.models import Failure, Job
 from jobsvc.jobs.queries import find_failure
-from jobsvc.jobs.standing import standings
 from jobsvc.jobs.states import State
 from jobsvc.jobs.timeline import Entry, Source
 from jobsvc.specs.findings import Json

@@ -15,9 +15,9 @@ from unfold.widgets import UnfoldAdminTextareaWidget
 from jobsvc.admin.long_lists import LongListAdmin
 from jobsvc.admin.showing import ago, badge, caller_of, utc
 from jobsvc.jobs import actions
+from jobsvc.jobs.admission.position import standings
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.queries import all_jobs, find_attempt, find_failure, shown_pods
-from jobsvc.jobs.standing import standings
 from jobsvc.jobs.timeline import timeline
 from jobsvc.specs.kinds import kind_names
 from jobsvc.specs.resources import count_gpus, parse_amounts

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from jobsvc.jobs.admission import foresee, too_large
+from jobsvc.jobs.admission.admit import foresee, too_large
+from jobsvc.jobs.admission.order import lacking, needs_of
 from jobsvc.jobs.models import Job, JobSpec
-from jobsvc.jobs.queueing import lacking, needs_of
 from jobsvc.jobs.states import State
 from jobsvc.specs.findings import ROOT, Finding, Json
 from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, Identity

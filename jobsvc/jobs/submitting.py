@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from django.db import IntegrityError, transaction
 
-from jobsvc.jobs.backlog import check_backlog
+from jobsvc.jobs.admission.backlog import check_backlog
 from jobsvc.jobs.idempotency import jobs_made_with, new_key
 from jobsvc.jobs.models import IdempotencyKey, Job
 from jobsvc.jobs.review import PreviewBudget, Review, preview, review_jobs

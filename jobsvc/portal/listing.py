@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from jobsvc.jobs.actions import allowed_actions
+from jobsvc.jobs.admission.position import Standing, standings
 from jobsvc.jobs.models import Job
-from jobsvc.jobs.standing import Standing, standings
 from jobsvc.tenants.access import Access
 
 

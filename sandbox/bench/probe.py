@@ -15,10 +15,10 @@ from django.db import connection, transaction  # noqa: E402
 
 from jobsvc.cluster.client import PAGE_SIZE  # noqa: E402
 from jobsvc.cluster.connection import Connection  # noqa: E402
-from jobsvc.jobs.admission import admit_jobs  # noqa: E402
+from jobsvc.jobs.admission.admit import admit_jobs  # noqa: E402
 from jobsvc.tenants.models import Cluster  # noqa: E402
 from sandbox.bench.load import seconds_for  # noqa: E402
-from workers.polling import our_selector, poll_cluster  # noqa: E402
+from workers.observe.poll import our_selector, poll_cluster  # noqa: E402
 
 
 def poll(runs: str) -> dict[str, list[float]]:

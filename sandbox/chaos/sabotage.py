@@ -28,7 +28,7 @@ def ignore_idempotency_keys() -> None:
 
 
 def call_failure_success() -> None:
-    outcomes = resolve_name("workers.outcomes:OUTCOMES")
+    outcomes = resolve_name("workers.reconcile.attempt:OUTCOMES")
     outcomes[Phase.FAILED] = outcomes[Phase.SUCCEEDED]
 
 
@@ -48,16 +48,19 @@ def recreate_instead_of_adopting() -> None:
 
 
 def forget_leftovers() -> None:
-    _replace("workers.tidying.remove_objects", lambda turn, left: turn.save(left, removed_at=timezone.now()))
+    _replace(
+        "workers.reconcile.cleanup.remove_objects",
+        lambda turn, left: turn.save(left, removed_at=timezone.now()),
+    )
 
 
 def admit_everything() -> None:
-    _replace("jobsvc.jobs.queueing.Turnstile.offer", lambda *_: [])
+    _replace("jobsvc.jobs.admission.order.Turnstile.offer", lambda *_: [])
 
 
 def never_release_quota() -> None:
     states = resolve_name("jobsvc.jobs.states:State")
-    _replace("jobsvc.jobs.admission.HOLDING_QUOTA", list(states))
+    _replace("jobsvc.jobs.admission.admit.HOLDING_QUOTA", list(states))
 
 
 def cancel_without_stopping() -> None:

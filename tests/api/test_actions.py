@@ -1,6 +1,6 @@
 import pytest
 
-from jobsvc.jobs.admission import admit_jobs
+from jobsvc.jobs.admission.admit import admit_jobs
 from jobsvc.tenants.models import ApprovalRule, AuditEntry
 from tests.manifests import gpu_job, pytorch_job
 

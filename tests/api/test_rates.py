@@ -6,8 +6,8 @@ import pytest
 from django.db import connection
 
 from jobsvc.broker import redis_at
-from jobsvc.jobs import backlog
-from jobsvc.jobs.admission import admit_jobs
+from jobsvc.jobs.admission import backlog
+from jobsvc.jobs.admission.admit import admit_jobs
 from jobsvc.jobs.models import Job
 from tests.manifests import pytorch_job
 from tests.queries import queries_of

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobsvc.jobs.admission import admit_jobs
+from jobsvc.jobs.admission.admit import admit_jobs
+from jobsvc.jobs.admission.order import Turnstile, lacking
 from jobsvc.jobs.models import Job
-from jobsvc.jobs.queueing import Turnstile, lacking
 from jobsvc.jobs.states import State
 from jobsvc.jobs.transitions import IllegalMoveError, begin_stopping, change_state
 from jobsvc.specs.resources import add_up

@@ -17,7 +17,7 @@ from jobsvc.jobs.models import Delivery, Webhook
 from jobsvc.jobs.webhooks import targets
 from tests.manifests import pytorch_job
 from tests.receiver import receiving
-from workers import notifying
+from workers import webhooks
 
 LOOPBACK = [ip_network("127.0.0.1/32")]
 
@@ -52,7 +52,7 @@ def send_all(webhook):
     Webhook.objects.update(paused_until=None)
     for delivery in Delivery.objects.exclude(next_try_at=None):
         Delivery.objects.filter(pk=delivery.pk).update(next_try_at=delivery.created_at)
-    notifying.notify_webhook(webhook["id"])
+    webhooks.notify_webhook(webhook["id"])
 
 
 def log_of(admin, webhook):
@@ -116,7 +116,7 @@ def test_a_failure_is_retried_under_the_same_id_and_a_redirect_is_not_followed(a
 def test_a_slow_receiver_is_paused_but_not_one_whose_sender_died(admin, webhook, ending, is_paused):
     admin.submit(pytorch_job())
 
-    with mock.patch.object(notifying, "_post", side_effect=ending), suppress(SystemExit):
+    with mock.patch.object(webhooks, "_post", side_effect=ending), suppress(SystemExit):
         send_all(webhook)
 
     assert log_of(admin, webhook)[0]["tries"][0]["error"] == "No answer in time."
@@ -155,7 +155,7 @@ def test_the_certificate_is_checked_against_the_name(admin, settings, monkeypatc
     )
     authority.configure_trust(client)
     authority.issue_cert(certified).configure_cert(server)
-    monkeypatch.setattr(notifying, "_trusted", lambda: client)
+    monkeypatch.setattr(webhooks, "_trusted", lambda: client)
 
     with receiving(server) as receiver:
         webhook = admin.post("webhooks", {"url": f"https://hooks.test:{receiver.port}"}).json()

@@ -14,9 +14,9 @@ from jobsvc.jobs.logs.store import parts_of
 from jobsvc.jobs.models import Job, Log
 from tests.logs.node import POD, served
 from tests.manifests import pytorch_job
-from workers import archiving
-from workers.copying import Copy
-from workers.polling import poll_cluster
+from workers.logs import archive
+from workers.logs.copy import Copy
+from workers.observe.poll import poll_cluster
 
 CLEAN = {"cleanPodPolicy": "All"}
 ERROR_TEXT = b"unable to retrieve container logs for containerd://0123456789abcdef"
@@ -137,7 +137,7 @@ def test_an_archiver_that_lost_its_claim_leaves_no_trace(bench, node):
     job = node.start()
     node.write("one\n")
     Log.objects.update(due_at=F("created_at"))
-    (log,) = archiving.claim(bench.tenant.cluster, Q(), 1)
+    (log,) = archive.claim(bench.tenant.cluster, Q(), 1)
     late = Copy(log).run()
     Log.objects.update(lease_until=F("created_at"))
     node.write("two\n")
@@ -173,7 +173,7 @@ def test_the_budget_goes_to_final_logs_first(bench, node, monkeypatch):
         node.show(pod, exit_code=0 if pod == "train-worker-4" else None)
     poll_cluster(bench.tenant.cluster_id)
     bench.configure(log_reads_per_second=1)
-    monkeypatch.setattr(archiving, "TASK_SECONDS", 1.5)
+    monkeypatch.setattr(archive, "TASK_SECONDS", 1.5)
 
     node.copy()
 
@@ -231,7 +231,7 @@ def test_an_unreachable_cluster_takes_no_worker(bench, node):
 
     node.copy()
 
-    assert (node.reads, list(archiving.clusters_with_due_logs())) == ([], [])
+    assert (node.reads, list(archive.clusters_with_due_logs())) == ([], [])
 
 
 def test_archiving_has_its_own_queue():

@@ -7,12 +7,13 @@ import pytest
 from jobsvc.celery import app
 from jobsvc.cluster.pace import Pace
 from jobsvc.jobs import wake
-from jobsvc.jobs.admission import admit_jobs
+from jobsvc.jobs.admission.admit import admit_jobs
 from jobsvc.tenants.models import Cluster
 from tests.manifests import pytorch_job
 from tests.queries import queries_of
-from workers import polling, tasks
-from workers.turn import due_jobs
+from workers import tasks
+from workers.observe import poll
+from workers.reconcile.lease import due_jobs
 
 
 @pytest.mark.parametrize("count", [1, 20])
@@ -38,8 +39,8 @@ def test_a_launch_takes_one_turn_and_no_query_for_each_pod(bench, workers):
 
 def test_a_cluster_rests_for_longer_the_longer_its_poll_took(bench):
     def rest_after(seconds):
-        with mock.patch.object(polling, "time", mock.Mock(monotonic=iter([0, seconds]).__next__)):
-            polling.poll_cluster(bench.tenant.cluster_id)
+        with mock.patch.object(poll, "time", mock.Mock(monotonic=iter([0, seconds]).__next__)):
+            poll.poll_cluster(bench.tenant.cluster_id)
         with mock.patch.object(tasks, "wake") as woken:
             tasks.survey()
         cluster = Cluster.objects.get()

@@ -15,8 +15,8 @@ from tests.bench import stamp
 from tests.manifests import BUSYBOX, batch_job, pytorch_job
 from tests.queries import queries_of
 from tests.shared_data import shared_path
-from workers.inquiry import USUAL_START
-from workers.polling import poll_cluster
+from workers.observe.events import USUAL_START
+from workers.observe.poll import poll_cluster
 
 MASTER = "train-master-0"
 

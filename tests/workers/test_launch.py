@@ -12,9 +12,9 @@ from jobsvc.jobs.models import ClusterObject, Job, JobSpec
 from jobsvc.jobs.states import State
 from jobsvc.tenants.models import Cluster
 from tests.manifests import pytorch_job
-from workers import launching
-from workers.driving import take_turn
-from workers.turn import Turn, TurnOverError, due_jobs
+from workers.reconcile import launch
+from workers.reconcile.lease import Turn, TurnOverError, due_jobs
+from workers.reconcile.loop import take_turn
 
 
 class Crash(BaseException):
@@ -22,7 +22,7 @@ class Crash(BaseException):
 
 
 def crash_before_recording(bench, monkeypatch, kind):
-    record_created = launching.record_created
+    record_created = launch.record_created
 
     def dying(cluster, attempt, resource, objects):
         if resource.kind == kind:
@@ -30,7 +30,7 @@ def crash_before_recording(bench, monkeypatch, kind):
         return record_created(cluster, attempt, resource, objects)
 
     with monkeypatch.context() as patch:
-        patch.setattr(launching, "record_created", dying)
+        patch.setattr(launch, "record_created", dying)
         with pytest.raises(Crash):
             bench.drive()
 

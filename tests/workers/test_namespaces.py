@@ -10,7 +10,7 @@ from jobsvc.cluster.errors import RefusedError, error_for
 from jobsvc.tenants.models import Cluster, Tenant
 from jobsvc.tenants.namespaces import ENFORCE_LABEL, NETWORK_POLICY_NAME, prepare_namespace
 from tests.specs.policy.jobs import KINDS, errors
-from workers.polling import poll_cluster
+from workers.observe.poll import poll_cluster
 
 
 def labels_of(kube, namespace):

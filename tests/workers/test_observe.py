@@ -12,8 +12,8 @@ from jobsvc.specs.target import POD
 from jobsvc.tenants.models import Cluster
 from tests.manifests import batch_job, pytorch_job
 from tests.queries import queries_of
-from workers.observations import record_seen
-from workers.polling import poll_cluster
+from workers.observe.poll import poll_cluster
+from workers.observe.store import record_seen
 
 
 def test_an_older_observation_is_discarded(bench):

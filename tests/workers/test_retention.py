@@ -6,7 +6,7 @@ from django.utils import timezone
 from jobsvc.jobs.models import IdempotencyKey, Job
 from tests.manifests import pytorch_job
 from workers import retention
-from workers.driving import drive_cluster
+from workers.reconcile.loop import drive_cluster
 
 LONG_AGO = timezone.now() - timedelta(days=40)
 

@@ -2,7 +2,7 @@
 
 from django.http import HttpRequest, HttpResponse
 
-from jobsvc.jobs.backlog import WAITING
+from jobsvc.jobs.admission.backlog import WAITING
 from jobsvc.jobs.queries import JobFilter, visible_jobs
 from jobsvc.jobs.states import HOLDING_QUOTA, State
 from jobsvc.portal.listing import listed

@@ -5,8 +5,8 @@ from django.core.management.base import BaseCommand, CommandError
 
 from jobsvc.cluster.errors import ClusterError
 from jobsvc.tenants.models import Cluster
-from workers.observations import record_seen
-from workers.polling import our_selector, tracked_resources
+from workers.observe.poll import our_selector, tracked_resources
+from workers.observe.store import record_seen
 
 
 class Command(BaseCommand):

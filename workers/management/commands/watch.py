@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand
 
 from jobsvc.garbage import collect_seldom
-from workers.watcher import Watcher
+from workers.observe.watch import Watcher
 
 
 class Command(BaseCommand):

@@ -15,10 +15,10 @@ from jobsvc.specs.plan import CleanPods
 from jobsvc.specs.status.pods import HALT_DEADLINE, Pod
 from jobsvc.specs.status.verdict import Phase
 from jobsvc.specs.target import POD, Backend
-from workers.evidence import logs_are_stored, present_pods
-from workers.post_mortem import post_mortem
-from workers.removal import delete_pods, recover_owner, remove_objects
-from workers.turn import LONGEST_WAIT_SECONDS, Turn, TurnOverError
+from workers.logs.wait import logs_are_stored, present_pods
+from workers.reconcile.cleanup import delete_pods, recover_owner, remove_objects
+from workers.reconcile.diagnose import post_mortem
+from workers.reconcile.lease import LONGEST_WAIT_SECONDS, Turn, TurnOverError
 
 logger = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ from jobsvc.jobs.wake import wake
 from jobsvc.specs.findings import Json
 from jobsvc.specs.target import Resource
 from jobsvc.tenants.models import Cluster
-from workers.observations import record_seen
-from workers.polling import our_selector, tracked_resources
+from workers.observe.poll import our_selector, tracked_resources
+from workers.observe.store import record_seen
 
 logger = logging.getLogger(__name__)
 

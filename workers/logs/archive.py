@@ -15,8 +15,8 @@ from jobsvc.jobs.logs.live import RELATED
 from jobsvc.jobs.models import Log
 from jobsvc.jobs.wake import wake
 from jobsvc.tenants.models import Cluster
-from workers.copying import Copy
 from workers.locks import one_of
+from workers.logs.copy import Copy
 
 logger = logging.getLogger(__name__)
 

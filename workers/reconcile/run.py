@@ -19,13 +19,13 @@ from jobsvc.specs.status.waiting import find_obstacle, slow_from, still_starting
 from jobsvc.specs.target import Backend
 from jobsvc.sql import Prepared, Slot, insert_all
 from jobsvc.tenants.namespaces import prepare_namespace
-from workers.evidence import logs_are_stored
-from workers.launching import Launcher, NameTakenError
-from workers.obstacles import report_obstacle, scene_of, waits_for_resource_quota
-from workers.outcomes import conclude
-from workers.removal import find_owner, make_way, remove_objects
-from workers.stopping import wind_down
-from workers.turn import LONGEST_WAIT_SECONDS, Turn
+from workers.logs.wait import logs_are_stored
+from workers.reconcile.attempt import conclude
+from workers.reconcile.blocked import report_obstacle, scene_of, waits_for_resource_quota
+from workers.reconcile.cleanup import find_owner, make_way, remove_objects
+from workers.reconcile.launch import Launcher, NameTakenError
+from workers.reconcile.lease import LONGEST_WAIT_SECONDS, Turn
+from workers.reconcile.stop import wind_down
 
 LONGEST_RETRY_SECONDS = 30
 

@@ -20,7 +20,7 @@ from jobsvc.specs.status.nodes import group_nodes
 from jobsvc.specs.status.notices import read_notice, without_repeats
 from jobsvc.specs.target import GangScheduler, Resource
 from jobsvc.tenants.models import Cluster
-from workers.observations import make_due
+from workers.observe.store import make_due
 
 logger = logging.getLogger(__name__)
 

@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterable
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from jobsvc.jobs.logs.store import delete_job_logs
 from jobsvc.jobs.models import Attempt, ClusterObject
 from jobsvc.specs.gang import pod_finalizer
 from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.target import POD, Resource
 from jobsvc.sql import Prepared, Slot
-from workers.observations import attempt_key, record_gone, record_seen
-from workers.turn import Turn
+from workers.observe.store import attempt_key, record_gone, record_seen
+from workers.reconcile.lease import Turn
 
 # The poll or the watcher usually says so sooner.
 RECHECK_SECONDS = 1
@@ -92,3 +93,19 @@ def remove_strays(turn: Turn) -> None:
 
 def _delete(turn: Turn, resource: Resource, name: str, uid: str, **how: bool) -> bool:
     return turn.client.delete(resource, turn.tenant.namespace, name, uid, **how)
+
+
+def tidy_job(turn: Turn) -> None:
+    job = turn.job
+    for attempt in turn.attempts:
+        if attempt.removed_at or not attempt.remove_at:
+            continue
+        # A pod that runs now was created by a worker that died before recording it.
+        if job.deleted_at or attempt.remove_at <= timezone.now() or any(pod.active for pod in attempt.pods()):
+            remove_objects(turn, attempt)
+        else:
+            turn.look_again(attempt.remove_at)
+    if job.deleted_at and all(attempt.removed_at for attempt in turn.attempts):
+        delete_job_logs(job.id)
+        with turn.guarded():
+            job.tenant.jobs.filter(pk=job.pk).delete()

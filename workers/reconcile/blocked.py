@@ -16,8 +16,8 @@ from jobsvc.specs.status.refusals import RESOURCE_QUOTA, lacks_room
 from jobsvc.specs.status.scene import GangHold, Obstacle, Scene, pods_needed
 from jobsvc.specs.status.verdict import Phase, Verdict
 from jobsvc.specs.target import Resource
-from workers.outcomes import LONGEST_BACKOFF_SECONDS, conclude
-from workers.turn import Turn
+from workers.reconcile.attempt import LONGEST_BACKOFF_SECONDS, conclude
+from workers.reconcile.lease import Turn
 
 QUOTA = Resource("v1", "ResourceQuota", "resourcequotas")
 QUOTA_RECHECK_SECONDS = 5

@@ -15,9 +15,9 @@ from jobsvc.specs.target import POD, SERVICE, Resource
 from jobsvc.tenants.discovery import discover_kinds
 from jobsvc.tenants.models import Cluster, Installation
 from jobsvc.tenants.namespaces import prepare_namespace
-from workers.inquiry import inquire
 from workers.locks import one_of
-from workers.observations import record_gone, record_seen, version_of
+from workers.observe.events import inquire
+from workers.observe.store import record_gone, record_seen, version_of
 
 logger = logging.getLogger(__name__)
 

@@ -16,9 +16,9 @@ from jobsvc.specs.render import Rendering, owned_by, render_job, resource_of
 from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.target import POD, Resource
 from jobsvc.tenants.models import Installation, Tenant
-from workers.observations import record_created, record_seen
-from workers.removal import find_owner
-from workers.turn import Turn
+from workers.observe.store import record_created, record_seen
+from workers.reconcile.cleanup import find_owner
+from workers.reconcile.lease import Turn
 
 PODS_AT_ONCE = 8
 # They only call the cluster: the database is left to the turn's own thread.

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from jobsvc.jobs.admission import WAITING_FOR_QUOTA, queue_of, quota_in_use
+from jobsvc.jobs.admission.admit import WAITING_FOR_QUOTA, queue_of, quota_in_use
+from jobsvc.jobs.admission.order import describe, lacking, needs_of
 from jobsvc.jobs.models import Job
-from jobsvc.jobs.queueing import describe, lacking, needs_of
 from jobsvc.jobs.states import HOLDING_QUOTA, State
 from jobsvc.specs.resources import Amounts, parse_amounts
 from jobsvc.tenants.models import Tenant

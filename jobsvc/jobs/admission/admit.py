@@ -8,8 +8,8 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Count, QuerySet
 
+from jobsvc.jobs.admission.order import Turnstile, describe, lacking, needs_of
 from jobsvc.jobs.models import Job
-from jobsvc.jobs.queueing import Turnstile, describe, lacking, needs_of
 from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, State
 from jobsvc.jobs.transitions import change_state
 from jobsvc.specs.findings import Json

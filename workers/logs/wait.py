@@ -15,8 +15,8 @@ from jobsvc.jobs.wake import wake
 from jobsvc.specs.identity import ATTEMPT_LABEL, JOB_LABEL
 from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.target import POD, Backend
-from workers.observations import record_seen
-from workers.turn import Turn
+from workers.observe.store import record_seen
+from workers.reconcile.lease import Turn
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from jobsvc.jobs.models import Attempt, Job
 from jobsvc.jobs.states import State
 from jobsvc.jobs.transitions import begin_stopping, change_state
 from jobsvc.specs.status.verdict import Phase, Verdict
-from workers.turn import Turn
+from workers.reconcile.lease import Turn
 
 # Lets the peers of a failed pod write why they are dying too.
 FAILURE_GRACE_SECONDS = 2

@@ -16,7 +16,7 @@ from jobsvc.jobs.logs.live import NoLogError, RunGoneError, read_live
 from jobsvc.jobs.logs.runs import FIRST_COPY_SECONDS
 from jobsvc.jobs.logs.store import Appender, delete_files, end_of, parts_of
 from jobsvc.jobs.models import Log
-from workers.observations import make_due
+from workers.observe.store import make_due
 
 logger = logging.getLogger(__name__)
 

@@ -14,12 +14,11 @@ from jobsvc.logging import logged_with
 from jobsvc.sql import Prepared, Slot
 from jobsvc.tenants.models import Tenant
 from workers.locks import one_of
-from workers.polling import mark_unreachable
-from workers.removal import remove_strays
-from workers.running import run_job
-from workers.stopping import stop_job
-from workers.tidying import tidy_job
-from workers.turn import Turn, TurnOverError, due_jobs
+from workers.observe.poll import mark_unreachable
+from workers.reconcile.cleanup import remove_strays, tidy_job
+from workers.reconcile.lease import Turn, TurnOverError, due_jobs
+from workers.reconcile.run import run_job
+from workers.reconcile.stop import stop_job
 
 logger = logging.getLogger(__name__)
 

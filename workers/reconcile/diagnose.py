@@ -21,8 +21,8 @@ from jobsvc.specs.status.root_cause import (
     first_to_fail,
     own_deaths,
 )
-from workers.inquiry import catch_events
-from workers.turn import Turn
+from workers.observe.events import catch_events
+from workers.reconcile.lease import Turn
 
 logger = logging.getLogger(__name__)
 
