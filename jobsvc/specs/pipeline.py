@@ -59,6 +59,22 @@ def check_job(submission: Submission, target: Target, *, policy: Policy | None =
     return checked
 
 
+def recheck_job(manifest: Json, config_maps: Sequence[Json], target: Target) -> list[Finding]:
+    """What keeps a manifest that `check_job` passed from running under another target.
+
+    Never raises, and leaves the manifest as it is.
+    """
+    report, kind = Report(), kind_of(manifest)
+    checked = Checked(report.errors, report.warnings, report.changes, clone(manifest), tuple(config_maps))
+    with suppress(TooManyErrorsError):
+        kind.validate(checked.manifest, target, report)
+        templates = kind.templates(checked.manifest)
+        gang.read_intent(checked.manifest["metadata"], templates, target.gang_scheduler, report)
+        if not report.errors:
+            _plan(checked, kind, target, None, report)
+    return report.errors
+
+
 def plan_job(manifest: Json, config_maps: Sequence[Json], target: Target) -> Plan:
     """The plan of a manifest that `check_job` returned without errors."""
     return gang.plan_gang(replace(kind_of(manifest).plan(manifest, target), config_maps=tuple(config_maps)))

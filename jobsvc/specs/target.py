@@ -36,7 +36,6 @@ class Resource:
 
 POD = Resource("v1", "Pod", "pods")
 SERVICE = Resource("v1", "Service", "services")
-SECRET = Resource("v1", "Secret", "secrets")
 
 
 @dataclass(frozen=True)

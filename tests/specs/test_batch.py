@@ -102,7 +102,7 @@ def condition(kind, reason="", status="True"):
 )
 def test_only_a_true_complete_or_failed_condition_is_final(status, expected):
     verdict = read_status(batch_with({"status": status}))
-    assert f"{verdict.phase} {verdict.reason}".strip() == expected
+    assert f"{verdict.phase} {verdict.reason or ''}".strip() == expected
 
 
 def test_a_failure_names_the_failed_indexes():

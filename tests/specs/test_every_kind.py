@@ -75,7 +75,7 @@ def test_our_own_example_draws_no_warning(path):
 def test_every_recorded_status_has_its_phase(path):
     recording = json.loads(path.read_text())
     verdicts = [read_status(recording["manifest"] | {"status": status}) for status in recording["statuses"]]
-    phases = groupby(f"{verdict.phase}:{verdict.reason}".rstrip(":") for verdict in verdicts)
+    phases = groupby(f"{verdict.phase}:{verdict.reason or ''}".rstrip(":") for verdict in verdicts)
     assert [phase for phase, _ in phases] == RECORDED[path.stem].split()
     assert read_status(recording["manifest"]).phase == "starting"
 

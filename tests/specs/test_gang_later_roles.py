@@ -6,11 +6,11 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from jobsvc.specs.gang import group_object, keys, scheduling_claims
+from jobsvc.specs.gang import keys, scheduling_claims
 from jobsvc.specs.metadata import KUEUE_QUEUE_LABEL
 from jobsvc.specs.target import GangScheduler, Target
 from tests.manifests import batch_job, elastic_job, pytorch_job, template
-from tests.specs.builders import IDENTITY, OPERATOR, PODS, check, found
+from tests.specs.builders import OPERATOR, PODS, check, found
 from tests.specs.gang_builders import OFFLINE, Rendered, under
 from tests.specs.test_gang_properties import briefly
 
@@ -89,7 +89,7 @@ def test_volcanos_controller_keeps_its_scheduler_and_makes_the_group(target):
     rendered = Rendered(job, target)
     assert check(job, target).warnings == []
     assert (rendered.owner["spec"]["schedulerName"], rendered.owner["spec"]["queue"]) == ("volcano", "ml")
-    assert (rendered.pod_group, group_object(rendered.plan, IDENTITY, "uid").name) == (None, "a-uid")
+    assert rendered.pod_group is None
 
 
 def test_a_volcano_job_gets_the_clusters_default_queue():

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from jobsvc.specs.gang import group_object, keys, scheduling_claims
+from jobsvc.specs.gang import group_resources, keys, scheduling_claims
+from jobsvc.specs.gang.request import group_name
 from jobsvc.specs.metadata import KUEUE_QUEUE_LABEL
 from jobsvc.specs.target import GangScheduler
 from tests.manifests import elastic_job, pytorch_job
@@ -220,7 +221,6 @@ def test_volcanos_group_asks_for_the_whole_gangs_resources():
     }
     name = rendered.pod_group["metadata"]["name"]
     assert [rendered.says(role)[keys.VOLCANO_GROUP] for role in ("master", "worker")] == [name, name]
-    assert group_object(rendered.plan, IDENTITY, "uid").name == name
 
 
 @pytest.mark.parametrize(("scheduler", "policy"), [("volcano", {"queue": "ml"}), ("coscheduling", {})])
@@ -228,7 +228,6 @@ def test_kubeflows_operator_is_told_to_make_the_group(scheduler, policy):
     rendered = Rendered(good_job(), under(scheduler, default_queue="ml"))
     assert rendered.pod_group is None
     assert rendered.owner["spec"]["runPolicy"]["schedulingPolicy"] == {"minAvailable": 3} | policy
-    assert group_object(rendered.plan, IDENTITY, "uid").name == "train"
 
 
 def test_coscheduling_never_holds_back_a_jobs_last_pods():
@@ -246,7 +245,6 @@ def test_kueue_gets_a_suspended_object_with_the_labels_on_itself():
     assert rendered.owner["spec"]["suspend"] is True
     assert {KUEUE_QUEUE_LABEL: "ml", KUEUE_PRIORITY: "high"}.items() <= own(rendered).items()
     assert not any(key.startswith(keys.KUEUE) for key in rendered.says())
-    assert group_object(rendered.plan, IDENTITY, "u").label_selector == f"{keys.KUEUE}job-uid=u"
 
 
 def test_kueue_gets_plain_pods_as_one_group():
@@ -255,7 +253,7 @@ def test_kueue_gets_plain_pods_as_one_group():
     expected = {
         KUEUE_QUEUE_LABEL: "ml",
         KUEUE_PRIORITY: "high",
-        keys.KUEUE_GROUP: group_object(rendered.plan, IDENTITY, "uid").name,
+        keys.KUEUE_GROUP: group_name(rendered.plan, IDENTITY),
         keys.KUEUE_GROUP_SIZE: "3",
         keys.KUEUE_RETRIABLE: "false",
     }
@@ -286,3 +284,23 @@ def test_kueues_examples_keep_all_that_they_say_to_it(path):
                 before.get("metadata", {}).get(section, {}).items()
                 <= after["metadata"].get(section, {}).items()
             )
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "served", "expected"),
+    [
+        ("none", ["batch/v1/jobs"], []),
+        ("yunikorn", [], []),
+        ("volcano", [], [["scheduling.volcano.sh/v1beta1"]]),
+        ("volcano", ["batch.volcano.sh/v1alpha1/jobs"], [["scheduling.volcano.sh/v1beta1"]]),
+        ("kueue", [], [["kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1"]]),
+        (
+            "coscheduling",
+            ["batch.volcano.sh/v1alpha1/jobs"],
+            [["scheduling.volcano.sh/v1beta1"], ["scheduling.x-k8s.io/v1alpha1"]],
+        ),
+    ],
+)
+def test_the_group_objects_that_a_cluster_may_hold(scheduler, served, expected):
+    found = group_resources(scheduler, served)
+    assert [[resource.api_version for resource in versions] for versions in found] == expected

@@ -2,7 +2,7 @@ import pytest
 
 from jobsvc.specs.status.occupancy import seconds_by_day
 from jobsvc.specs.status.pods import Run
-from tests.specs.scenes import at, container, pod, stamp
+from tests.specs.attempts import at, container, pod, stamp
 
 NOW, DAY = 1000, 86400
 

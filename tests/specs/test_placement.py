@@ -6,10 +6,10 @@ import pytest
 
 from jobsvc.specs.status.gangs import read_gang_hold
 from jobsvc.specs.status.nodes import NodeGroup, group_nodes
-from jobsvc.specs.status.scene import GangHold
+from jobsvc.specs.status.view import GangHold
 from tests.shared_data import shared_path
+from tests.specs.attempts import nodes, notice, obstacle, plan_of, running, unplaced
 from tests.specs.builders import POD
-from tests.specs.scenes import nodes, notice, obstacle, plan_of, running, unplaced
 
 NO_GPU = "0/3 nodes are available: 3 Insufficient nvidia.com/gpu. preemption: 3 Insufficient memory."
 TAINTED = "0/3 nodes are available: 1 Insufficient nvidia.com/gpu, 2 node(s) had untolerated taint(s)."

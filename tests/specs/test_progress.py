@@ -85,7 +85,7 @@ VERDICTS = {
 def test_verdict(manifest, pods, expected):
     verdict = judge_pods(plan_of(manifest), pods).verdict
 
-    assert f"{verdict.phase} {verdict.reason}".strip() == expected
+    assert f"{verdict.phase} {verdict.reason or ''}".strip() == expected
 
 
 STEPS = {
@@ -121,6 +121,19 @@ def test_next_step(manifest, pods, create, delete):
 )
 def test_a_controllers_failure(pods, phase):
     assert judge_operator(plan_of(PAIR), Verdict(Phase.FAILED), pods).phase is phase
+
+
+@pytest.mark.parametrize(
+    ("manifest", "worker"),
+    [
+        pytest.param(PAIR, pod(W, 1), id="failed"),
+        pytest.param(PAIR, pod(W, 143, **EVICTED), id="evicted"),
+        pytest.param(PAIR, pod(W, gone_at=GONE), id="vanished"),
+        pytest.param(RETRYING, pod(W, restarts=2), id="out of retries"),
+    ],
+)
+def test_a_verdict_names_the_pod_that_it_is_about(manifest, worker):
+    assert judge_pods(plan_of(manifest), [pod(M), worker]).verdict.pod_uid == worker.uid
 
 
 def any_pod(replica):

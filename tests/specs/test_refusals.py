@@ -5,8 +5,8 @@ import pytest
 from jobsvc.specs.status.notices import read_notice, without_repeats
 from jobsvc.specs.status.refusals import lacks_room, refusal
 from tests.manifests import batch_job, pytorch_job
+from tests.specs.attempts import at, notice, obstacle, plan_of, pod, stamp
 from tests.specs.builders import MAIN
-from tests.specs.scenes import at, notice, obstacle, plan_of, pod, stamp
 
 GPU = "requests.nvidia.com/gpu"
 

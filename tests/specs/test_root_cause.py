@@ -7,7 +7,7 @@ import pytest
 from jobsvc.specs.status.causes import diagnose
 from jobsvc.specs.status.pods import Run
 from jobsvc.specs.status.root_cause import account_of, examine, first_to_fail, own_deaths
-from tests.specs.scenes import at, container, ended, notice, plan_of, pod, stamp
+from tests.specs.attempts import at, container, ended, notice, plan_of, pod, stamp
 
 PLAN = plan_of()
 ROLE = PLAN.roles[1]
@@ -21,7 +21,7 @@ WATCHDOG = "Watchdog caught collective operation timeout: WorkNCCL(OpType=ALLRED
     [
         (ended(137, reason="OOMKilled"), "", "out_of_memory"),
         (ended(1, reason="OOMKilled"), RESET, "out_of_memory"),
-        (ended(137), "", ""),
+        (ended(137), "", None),
         (
             ended(1),
             f"torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB\n{RESET}",
@@ -45,8 +45,8 @@ WATCHDOG = "Watchdog caught collective operation timeout: WorkNCCL(OpType=ALLRED
         ),
         (ended(1), "OSError: [Errno 28] No space left on device: '/ckpt'", "disk_full"),
         (ended(134), WATCHDOG, "nccl_timeout"),
-        (ended(1), "ProcessGroupNCCL initialization options: TIMEOUT(ms): 600000\nKeyError: 'x'", ""),
-        (ended(1), "using backend nccl with timeout 1800 s\nKeyError: 'x'", ""),
+        (ended(1), "ProcessGroupNCCL initialization options: TIMEOUT(ms): 600000\nKeyError: 'x'", None),
+        (ended(1), "using backend nccl with timeout 1800 s\nKeyError: 'x'", None),
         (ended(127, message="sh: 1: torchrun: not found"), "", "command_not_found"),
         (
             ended(128, reason="StartError", message='exec: "/a.sh": stat /a.sh: no such file or directory'),

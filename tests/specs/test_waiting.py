@@ -3,10 +3,10 @@
 import pytest
 
 from jobsvc.specs.status.pods import Run
-from jobsvc.specs.status.scene import Obstacle, Scene
+from jobsvc.specs.status.view import AttemptView, Obstacle
 from jobsvc.specs.status.waiting import still_starting
 from tests.manifests import batch_job, elastic_job
-from tests.specs.scenes import (
+from tests.specs.attempts import (
     IMAGE,
     at,
     container,
@@ -228,6 +228,6 @@ def test_a_failed_pod_is_forgotten_once_another_has_its_place():
     ],
 )
 def test_a_slow_start_with_nothing_wrong(worker, notices, expected):
-    scene = Scene(plan_of(), [running(), worker, running("worker-1")], at(30), notices)
+    view = AttemptView(plan_of(), [running(), worker, running("worker-1")], at(30), notices)
 
-    assert expected in still_starting(scene)
+    assert expected in still_starting(view)

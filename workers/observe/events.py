@@ -14,11 +14,11 @@ from jobsvc.cluster.errors import BusyError, MissingError, RefusedError
 from jobsvc.jobs.models import Attempt, ClusterEvent, ClusterObject, NodeSurvey
 from jobsvc.jobs.states import LIVE
 from jobsvc.specs.findings import Json
-from jobsvc.specs.gang import coscheduling, kueue, volcano
+from jobsvc.specs.gang import group_resources
 from jobsvc.specs.status.gangs import read_gang_hold
 from jobsvc.specs.status.nodes import group_nodes
 from jobsvc.specs.status.notices import read_notice, without_repeats
-from jobsvc.specs.target import GangScheduler, Resource
+from jobsvc.specs.target import Resource
 from jobsvc.tenants.models import Cluster
 from workers.observe.store import make_due
 
@@ -26,12 +26,6 @@ logger = logging.getLogger(__name__)
 
 EVENT = Resource("v1", "Event", "events")
 NODE = Resource("v1", "Node", "nodes")
-# The first of each that the cluster serves is used.
-GROUPS: dict[str, tuple[Resource, ...]] = {
-    GangScheduler.VOLCANO: (volcano.POD_GROUP,),
-    GangScheduler.COSCHEDULING: (coscheduling.POD_GROUP,),
-    GangScheduler.KUEUE: kueue.WORKLOADS,
-}
 # A start that takes less than this needs no explanation.
 USUAL_START = timedelta(seconds=2)
 NODE_SURVEY_INTERVAL = timedelta(seconds=30)
@@ -86,10 +80,8 @@ def _inquire_in(cluster: Cluster, namespace: str, attempts: Mapping[int, Attempt
 
 
 def _gang_objects(cluster: Cluster, namespace: str) -> Iterator[Json]:
-    # Volcano's controller makes a PodGroup for each of its own jobs, whatever the cluster's setting.
-    has_volcano = any("volcano.sh/" in key for key in cluster.served)
-    for scheduler in {cluster.gang_scheduler, *[GangScheduler.VOLCANO] * has_volcano}:
-        for resource in GROUPS.get(scheduler, ()):
+    for versions in group_resources(cluster.gang_scheduler, cluster.served):
+        for resource in versions:
             if found := list(_listed(cluster, resource, namespace)):
                 yield from found
                 break

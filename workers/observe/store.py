@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Collection, Iterable
-from dataclasses import asdict
 from datetime import datetime
 from uuid import UUID
 
@@ -127,7 +126,7 @@ def _row(cluster: Cluster, attempt: Attempt, resource: Resource, obj: Json, gone
         state, settled = pod.as_json(), pod.settled
     else:
         verdict = Verdict(Phase.STARTING) if resource == SERVICE else read_status(obj)
-        state = asdict(verdict) | {
+        state = verdict.as_json() | {
             "message": storable(verdict.message),
             "deleting": "deletionTimestamp" in metadata,
         }

@@ -12,9 +12,10 @@ from jobsvc.jobs.states import State
 from jobsvc.jobs.transitions import change_state
 from jobsvc.specs.status.nodes import NodeGroup
 from jobsvc.specs.status.pods import Pod
-from jobsvc.specs.status.refusals import RESOURCE_QUOTA, lacks_room
-from jobsvc.specs.status.scene import GangHold, Obstacle, Scene, pods_needed
+from jobsvc.specs.status.reasons import Reason
+from jobsvc.specs.status.refusals import lacks_room
 from jobsvc.specs.status.verdict import Phase, Verdict
+from jobsvc.specs.status.view import AttemptView, GangHold, Obstacle, pods_needed
 from jobsvc.specs.target import Resource
 from workers.reconcile.attempt import LONGEST_BACKOFF_SECONDS, conclude
 from workers.reconcile.lease import Turn
@@ -25,24 +26,24 @@ QUOTA_RECHECK_SECONDS = 5
 RETRY_PATIENCE = timedelta(minutes=30)
 
 
-def scene_of(turn: Turn, attempt: Attempt, pods: list[Pod]) -> Scene:
+def view_of(turn: Turn, attempt: Attempt, pods: list[Pod]) -> AttemptView:
     job, now, nodes = turn.job, timezone.now(), []
     if any(pod.active and pod.unscheduled_reason for pod in pods):
         survey = NodeSurvey.objects.filter(cluster=turn.cluster).first()
         nodes = [NodeGroup(**group) for group in survey.groups] if survey and not survey.is_stale else []
-    return Scene(
+    return AttemptView(
         plan=turn.plan,
         pods=pods,
         now=now,
         notices=[] if attempt.is_new else attempt.notices(),
         nodes=nodes,
         gang_hold=GangHold(**attempt.gang_hold) if attempt.gang_hold else None,
-        previous=Obstacle(job.reason, job.message, hopeless=True) if attempt.stuck_since else None,
+        previous=Obstacle(Reason(job.reason), job.message, hopeless=True) if attempt.stuck_since else None,
     )
 
 
 def report_obstacle(turn: Turn, attempt: Attempt, state: State, obstacle: Obstacle) -> None:
-    if obstacle.reason == RESOURCE_QUOTA and not obstacle.hopeless and _is_half_created(turn, attempt):
+    if obstacle.reason == Reason.RESOURCE_QUOTA and not obstacle.hopeless and _is_half_created(turn, attempt):
         _step_back(turn, attempt, obstacle)
         return
     now = timezone.now()
@@ -62,7 +63,7 @@ def report_obstacle(turn: Turn, attempt: Attempt, state: State, obstacle: Obstac
 
 def waits_for_resource_quota(turn: Turn) -> bool:
     """A job that has stepped back stays out until there is room for the whole of it."""
-    if turn.job.reason != RESOURCE_QUOTA:
+    if turn.job.reason != Reason.RESOURCE_QUOTA:
         return False
     with suppress(RefusedError):  # If we may not read quotas, only trying tells.
         if lacks_room(

@@ -12,6 +12,7 @@ from jobsvc.jobs.states import State
 from jobsvc.specs.status.causes import Cause, signal_of
 from jobsvc.specs.status.endings import LOSS_REMEDIES, loss_of
 from jobsvc.specs.status.pods import Pod
+from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.status.root_cause import (
     Death,
     LogLine,
@@ -61,7 +62,7 @@ def _conclude(turn: Turn, attempt: Attempt) -> Conclusion | None:
     assert attempt.halt_at
     if job.reason in LOSS_REMEDIES:
         lost = (pod for pod in reversed(pods) if pod.lost and job.message.startswith(loss_of(pod).message))
-        return _bystander(turn, attempt, next(lost, None), LOSS_REMEDIES[job.reason])
+        return _bystander(turn, attempt, next(lost, None), LOSS_REMEDIES[Reason(job.reason)])
     if deaths := own_deaths(pods, attempt.halt_at):
         first, uncertain = first_to_fail(_suspects(turn, attempt, deaths))
         # Only an event tells that a probe had the container killed.
@@ -95,7 +96,7 @@ def _bystander(turn: Turn, attempt: Attempt, pod: Pod | None, remedy: str) -> Co
     _catch_events(turn, attempt, pod)
     main = next((role.main_container for role in turn.plan.roles if role.name == pod.role), "")
     death = Death(pod, pod.container(main))
-    suspect = Suspect(death, Cause("", "", remedy), _log_lines(attempt, death))
+    suspect = Suspect(death, Cause("", remedy), _log_lines(attempt, death))
     return Conclusion(turn.job.reason, turn.job.message, _failure(attempt, suspect, uncertain=False))
 
 

@@ -12,16 +12,17 @@ from jobsvc.jobs.models import Attempt, ClusterObject, Job
 from jobsvc.jobs.states import State
 from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.status.progress import judge_operator, judge_pods
+from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.status.refusals import refusal
-from jobsvc.specs.status.scene import Obstacle
 from jobsvc.specs.status.verdict import Phase, Verdict
+from jobsvc.specs.status.view import Obstacle
 from jobsvc.specs.status.waiting import find_obstacle, slow_from, still_starting
 from jobsvc.specs.target import Backend
 from jobsvc.sql import Prepared, Slot, insert_all
 from jobsvc.tenants.namespaces import prepare_namespace
 from workers.logs.wait import logs_are_stored
 from workers.reconcile.attempt import conclude
-from workers.reconcile.blocked import report_obstacle, scene_of, waits_for_resource_quota
+from workers.reconcile.blocked import report_obstacle, view_of, waits_for_resource_quota
 from workers.reconcile.cleanup import find_owner, make_way, remove_objects
 from workers.reconcile.launch import Launcher, NameTakenError
 from workers.reconcile.lease import LONGEST_WAIT_SECONDS, Turn
@@ -41,7 +42,7 @@ def run_job(turn: Turn) -> None:
         _advance(turn, attempt)
     if job.state != State.STOPPING and _deadline_passed(job):
         message = f"The job passed its deadline of {job.deadline_seconds} s; raise activeDeadlineSeconds."
-        conclude(turn, attempt, Verdict(Phase.FAILED, "deadline_exceeded", message), grace=False)
+        conclude(turn, attempt, Verdict(Phase.FAILED, Reason.DEADLINE_EXCEEDED, message), grace=False)
     elif job.deadline_at:
         turn.look_again(job.deadline_at)
 
@@ -85,12 +86,12 @@ def _advance(turn: Turn, attempt: Attempt) -> None:
     try:
         _launch_and_judge(turn, attempt)
     except InvalidError as error:
-        conclude(turn, attempt, Verdict(Phase.FAILED, "refused", refusal(turn.plan, str(error)).message))
+        conclude(turn, attempt, Verdict(Phase.FAILED, Reason.REFUSED, refusal(turn.plan, str(error)).message))
     except (RefusedError, MissingError) as error:
         _retry_launch(turn, attempt, refusal(turn.plan, str(error)))
     except NameTakenError as taken:
         message = f"{taken} already exists and is not this job's; delete it or rename the job."
-        _retry_launch(turn, attempt, Obstacle("name_conflict", message, hopeless=True))
+        _retry_launch(turn, attempt, Obstacle(Reason.NAME_CONFLICT, message, hopeless=True))
 
 
 def _retry_launch(turn: Turn, attempt: Attempt, obstacle: Obstacle) -> None:
@@ -135,21 +136,21 @@ def _unless_deleted(turn: Turn, owner: ClusterObject, verdict: Verdict) -> Verdi
     # Plain pods go with their Service, and a pod that vanished is lost, whoever removed it.
     phase = Phase.DISRUPTED if turn.plan.backend is Backend.PODS else Phase.FAILED
     return Verdict(
-        phase, "object_deleted", f"Someone deleted the job's {turn.plan.owner.kind} in the cluster."
+        phase, Reason.OBJECT_DELETED, f"Someone deleted the job's {turn.plan.owner.kind} in the cluster."
     )
 
 
 def _report_progress(turn: Turn, attempt: Attempt, verdict: Verdict, pods: list[Pod]) -> None:
     state = State.RUNNING if verdict.phase is Phase.RUNNING else State.STARTING
-    scene = scene_of(turn, attempt, pods)
-    if obstacle := find_obstacle(scene):
+    view = view_of(turn, attempt, pods)
+    if obstacle := find_obstacle(view):
         report_obstacle(turn, attempt, state, obstacle)
         return
     if attempt.stuck_since:
         turn.save(attempt, stuck_since=None)
-    activity = still_starting(scene)
-    if state is State.RUNNING and activity and slow_from(scene) > scene.now:
-        turn.look_again(slow_from(scene))
+    activity = still_starting(view)
+    if state is State.RUNNING and activity and slow_from(view) > view.now:
+        turn.look_again(slow_from(view))
         activity = ""
     if state is State.RUNNING and not activity:
         turn.report(state, "running", "The job is running.")

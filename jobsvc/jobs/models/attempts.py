@@ -8,7 +8,7 @@ from django.utils import timezone
 from jobsvc.jobs.models.jobs import Job
 from jobsvc.specs.status.notices import Notice
 from jobsvc.specs.status.pods import Pod
-from jobsvc.specs.status.verdict import Phase, Verdict
+from jobsvc.specs.status.verdict import Verdict
 from jobsvc.specs.target import POD, Resource
 from jobsvc.sql import Prepared, Slot
 from jobsvc.tenants.models import Cluster
@@ -104,7 +104,7 @@ class ClusterObject(models.Model):
     @property
     def verdict(self) -> Verdict:
         """What an owner's controller reports."""
-        return Verdict(Phase(self.state["phase"]), self.state["reason"], self.state["message"])
+        return Verdict.from_json(self.state)
 
 
 @Prepared

@@ -1,5 +1,6 @@
 """Gang scheduling. A job states its intent in any scheduler's dialect, and we write the cluster's."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from jobsvc.specs.findings import Json
@@ -10,19 +11,18 @@ from jobsvc.specs.gang.intent import read_intent
 from jobsvc.specs.gang.keys import ASKS_FOR_GANG, Meaning
 from jobsvc.specs.gang.kueue import FINALIZER, Kueue
 from jobsvc.specs.gang.request import DEFAULT_SCHEDULER, Request, group_name
-from jobsvc.specs.gang.scheduler import Draft, GroupObject, Scheduler
+from jobsvc.specs.gang.scheduler import Draft, Scheduler
 from jobsvc.specs.gang.volcano import Volcano
 from jobsvc.specs.gang.yunikorn import YuniKorn
 from jobsvc.specs.identity import Identity
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.report import Report
-from jobsvc.specs.target import GangScheduler
+from jobsvc.specs.target import GangScheduler, Resource
 
 __all__ = [
     "Claim",
-    "GroupObject",
     "check_gang",
-    "group_object",
+    "group_resources",
     "plan_gang",
     "pod_finalizer",
     "read_intent",
@@ -83,10 +83,16 @@ def write_gang(
     SCHEDULERS[request.scheduler].write(request, draft)
 
 
-def group_object(plan: Plan, identity: Identity, owner_uid: str) -> GroupObject | None:
-    """The attempt's PodGroup or Workload. YuniKorn has none: it reports through events on the pods."""
-    request = Request(plan)
-    return SCHEDULERS[request.scheduler].group_object(request, group_name(plan, identity), owner_uid)
+def group_resources(gang_scheduler: str, served: Collection[str]) -> list[Sequence[Resource]]:
+    """For each scheduler whose PodGroups or Workloads such a cluster may hold, the resources to try in order.
+
+    `served` is as in `Target`. YuniKorn has no such object: it reports through events on the pods.
+    """
+    return [
+        scheduler.group_resources
+        for name, scheduler in SCHEDULERS.items()
+        if scheduler.group_resources and (name == gang_scheduler or scheduler.own_job_key in served)
+    ]
 
 
 def pod_finalizer(plan: Plan) -> str | None:

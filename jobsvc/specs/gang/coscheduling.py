@@ -3,7 +3,7 @@
 from jobsvc.specs.findings import SPEC
 from jobsvc.specs.gang import keys
 from jobsvc.specs.gang.request import Request
-from jobsvc.specs.gang.scheduler import Draft, GroupObject, Scheduler
+from jobsvc.specs.gang.scheduler import Draft, Scheduler
 from jobsvc.specs.report import Report
 from jobsvc.specs.target import Resource
 
@@ -13,6 +13,7 @@ POD_GROUP = Resource("scheduling.x-k8s.io/v1alpha1", "PodGroup", "podgroups")
 class Coscheduling(Scheduler):
     title = "coscheduling"
     has_timeout = True
+    group_resources = (POD_GROUP,)
 
     def check(self, request: Request, report: Report) -> None:
         if request.plan.gang.in_waves and request.plan.gang.requested and request.min_members > 1:
@@ -36,6 +37,3 @@ class Coscheduling(Scheduler):
         draft.add_pod_group(POD_GROUP, spec, {} if gang.in_waves else request.min_resources)
         for role in request.first_roles:
             draft.labels(role.name)[keys.COSCHEDULING_GROUP] = draft.group
-
-    def group_object(self, request: Request, group: str, owner_uid: str) -> GroupObject:
-        return GroupObject((POD_GROUP,), request.plan.name if request.controller_makes_group else group)

@@ -4,7 +4,7 @@ from jobsvc.specs.findings import ROOT, SPEC
 from jobsvc.specs.gang import keys
 from jobsvc.specs.gang.keys import Meaning
 from jobsvc.specs.gang.request import UNNAMED_QUEUE, Request
-from jobsvc.specs.gang.scheduler import Draft, GroupObject, Scheduler, object_name_rule
+from jobsvc.specs.gang.scheduler import Draft, Scheduler, object_name_rule
 from jobsvc.specs.metadata import KUEUE_QUEUE_LABEL
 from jobsvc.specs.plan import Plan, Role
 from jobsvc.specs.report import Report
@@ -24,6 +24,7 @@ _JOB_LABELS = (keys.KUEUE + "priority-class", keys.KUEUE + "max-exec-time-second
 class Kueue(Scheduler):
     title = "Kueue"
     queue_rule = object_name_rule(63)
+    group_resources = WORKLOADS
 
     def check(self, request: Request, report: Report) -> None:
         plan = request.plan
@@ -67,11 +68,6 @@ class Kueue(Scheduler):
         for role in request.plan.roles:
             if role.starts_after and not _drives_servers(role, request.plan):
                 draft.labels(role.name).update(queueing)
-
-    def group_object(self, request: Request, group: str, owner_uid: str) -> GroupObject:
-        if request.on_operator:
-            return GroupObject(WORKLOADS, label_selector=f"{keys.KUEUE}job-uid={owner_uid}")
-        return GroupObject(WORKLOADS, group)
 
 
 def _partial(request: Request) -> bool:

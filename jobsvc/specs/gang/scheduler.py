@@ -1,7 +1,7 @@
 """What each gang scheduler's module provides."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from jobsvc.specs.findings import FieldPath, Json
 from jobsvc.specs.gang.request import Request
@@ -44,15 +44,6 @@ class Draft:
         )
 
 
-class GroupObject(NamedTuple):
-    """Where the scheduler says why a gang waits: in the job's namespace, by name or else by selector."""
-
-    # The versions in which a cluster may serve it, the newest first.
-    resources: tuple[Resource, ...]
-    name: str = ""
-    label_selector: str = ""
-
-
 class Scheduler:
     """As it stands, this is a cluster without a gang scheduler."""
 
@@ -60,6 +51,10 @@ class Scheduler:
     # What a queue's name must match and how to say so. None where there are no queues.
     queue_rule: tuple[str, str] | None = None
     has_timeout = False
+    # The object that says why a gang waits, in each version that a cluster may serve, the newest first.
+    group_resources: tuple[Resource, ...] = ()
+    # The `Resource.key` of a kind of job whose controller makes that object whatever the cluster's setting.
+    own_job_key: str | None = None
 
     def check(self, request: Request, report: Report) -> None:
         """Refuses what cannot work under this scheduler."""
@@ -70,9 +65,6 @@ class Scheduler:
     def surplus(self, request: Request) -> Amounts:
         """What the scheduler holds for the job beyond its pods' own requests."""
         return {}
-
-    def group_object(self, request: Request, group: str, owner_uid: str) -> GroupObject | None:
-        return None
 
 
 def object_name_rule(longest: int) -> tuple[str, str]:

@@ -2,16 +2,19 @@
 
 from jobsvc.specs.gang import keys
 from jobsvc.specs.gang.request import UNNAMED_QUEUE, Request, excess
-from jobsvc.specs.gang.scheduler import Draft, GroupObject, Scheduler, object_name_rule
+from jobsvc.specs.gang.scheduler import Draft, Scheduler, object_name_rule
 from jobsvc.specs.resources import Amounts
-from jobsvc.specs.target import GangScheduler, Resource
+from jobsvc.specs.target import Resource
 
 POD_GROUP = Resource("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups")
+JOB = Resource("batch.volcano.sh/v1alpha1", "Job", "jobs")
 
 
 class Volcano(Scheduler):
     title = "Volcano"
     queue_rule = object_name_rule(253)
+    group_resources = (POD_GROUP,)
+    own_job_key = JOB.key
 
     def surplus(self, request: Request) -> Amounts:
         """Volcano counts all of a group's `minResources` against the queue, whether or not pods use them."""
@@ -41,12 +44,6 @@ class Volcano(Scheduler):
             # An operator that runs without gang scheduling makes no group. Its pods still keep to the queue.
             for role in draft.templates:
                 draft.annotations(role)[keys.VOLCANO_QUEUE] = request.queue
-
-    def group_object(self, request: Request, group: str, owner_uid: str) -> GroupObject:
-        if request.controller_makes_group:
-            is_volcano_job = request.plan.gang.comes_with is GangScheduler.VOLCANO
-            group = f"{request.plan.name}-{owner_uid}" if is_volcano_job else request.plan.name
-        return GroupObject((POD_GROUP,), group)
 
 
 def _priority_class(request: Request) -> str | None:

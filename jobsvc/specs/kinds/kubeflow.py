@@ -21,6 +21,7 @@ from jobsvc.specs.schemas import (
     map_of,
     record,
 )
+from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.status.verdict import PAST_DEADLINE, TOO_MANY_FAILURES, Phase, Verdict, true_conditions
 from jobsvc.specs.target import GangScheduler, Target
 from jobsvc.specs.trees import section
@@ -194,4 +195,4 @@ def _failure(condition: Json) -> Verdict:
         return Verdict(Phase.FAILED, *TOO_MANY_FAILURES)
     if "DeadlineExceeded" in reason or "specified deadline" in message:
         return Verdict(Phase.FAILED, *PAST_DEADLINE)
-    return Verdict(Phase.FAILED, "pod_failed", message or "The operator reports that the job failed.")
+    return Verdict(Phase.FAILED, Reason.POD_FAILED, message or "The operator reports that the job failed.")

@@ -9,7 +9,8 @@ from jobsvc.specs.plan import Role
 from jobsvc.specs.pods import containers_of
 from jobsvc.specs.status.notices import Notice
 from jobsvc.specs.status.pods import Container, Pod, Run
-from jobsvc.specs.status.scene import quoted
+from jobsvc.specs.status.reasons import Reason
+from jobsvc.specs.status.view import quoted
 
 # As Linux numbers them, wherever this code runs.
 SIGNALS = dict(
@@ -38,39 +39,38 @@ SIGNALS = dict(
 
 @dataclass(frozen=True)
 class Cause:
-    # Empty where nothing more is known than that it failed.
-    reason: str
     # These complete "Pod X <what>; <remedy>."
     what: str
     remedy: str
+    # None where nothing more is known than that it failed.
+    reason: Reason | None = None
     # It reads like the result of another pod's death.
     secondary: bool = False
 
 
 CUDA_OUT_OF_MEMORY = Cause(
-    "cuda_out_of_memory",
     "ran out of GPU memory",
     "lower the batch size, use mixed precision, or shard the model over more GPUs",
+    Reason.CUDA_OUT_OF_MEMORY,
 )
 SHARED_MEMORY_FULL = Cause(
-    "shared_memory_full",
     "ran out of shared memory",
     "mount a larger emptyDir with medium: Memory at /dev/shm, or use fewer DataLoader workers",
+    Reason.SHARED_MEMORY_FULL,
 )
 NCCL_TIMEOUT = Cause(
-    "nccl_timeout",
     "timed out waiting for the other ranks in an NCCL operation",
     "look for a rank that hung or skipped a collective call, and set NCCL_DEBUG=INFO to check the network",
+    Reason.NCCL_TIMEOUT,
     secondary=True,
 )
 WRONG_FORMAT = Cause(
-    "start_error",
     "could not run its command (exec format error)",
     "build the image for the node's processor, and start scripts with a #! line",
+    Reason.START_ERROR,
 )
-DISK_FULL = Cause("disk_full", "ran out of disk space", "write less, or write to a larger volume")
+DISK_FULL = Cause("ran out of disk space", "write less, or write to a larger volume", Reason.DISK_FULL)
 LOST_PEER = Cause(
-    "",
     "lost its connection to another process",
     "read its log and those of the other pods to see which end went away",
     secondary=True,
@@ -133,14 +133,14 @@ def diagnose(
         return cause
     if container is None or run is None:
         detail = quoted(pod.message or pod.reason or "no cause was reported")
-        return Cause("", f"failed ({detail})", "see the job's events")
+        return Cause(f"failed ({detail})", "see the job's events")
     if run.reason == "OOMKilled":
         return _out_of_memory(role, container)
     if run.reason in ("StartError", "ContainerCannotRun") or run.exit_code in (126, 127):
         return _did_not_start(run)
     if signal_of(run.exit_code) and any(_is_probe_kill(notice, container) for notice in notices):
         remedy = "give the probe more time, or find out why the program stopped answering"
-        return Cause("probe_failed", "was killed for failing its liveness or startup probe", remedy)
+        return Cause("was killed for failing its liveness or startup probe", remedy, Reason.PROBE_FAILED)
     return _by_log(lines or run.message.splitlines()) or _by_exit_code(run)
 
 
@@ -154,19 +154,23 @@ def _by_log(lines: Sequence[str]) -> Cause | None:
 def _ended_from_outside(pod: Pod) -> Cause | None:
     if pod.reason == "Evicted" and not pod.disrupted:
         remedy = "write less to local disk, or raise the ephemeral-storage limit or the volume's sizeLimit"
-        return Cause("disk_full", f"went over its storage limit ({quoted(pod.message)})", remedy)
+        return Cause(f"went over its storage limit ({quoted(pod.message)})", remedy, Reason.DISK_FULL)
     if pod.reason == "DeadlineExceeded" and not pod.halted:
         return Cause(
-            "deadline_exceeded", "passed its own deadline", "raise the pod template's activeDeadlineSeconds"
+            "passed its own deadline",
+            "raise the pod template's activeDeadlineSeconds",
+            Reason.DEADLINE_EXCEEDED,
         )
     if pod.reason == "ResourceReservationTimeout":
         remedy = "raise the placeholder timeout, or ask for fewer or smaller pods"
         return Cause(
-            "gang_incomplete", "was given up by YuniKorn, which found no room for the gang in time", remedy
+            "was given up by YuniKorn, which found no room for the gang in time",
+            remedy,
+            Reason.GANG_INCOMPLETE,
         )
     if pod.reason == "ApplicationRejected":
         what = f"was rejected by YuniKorn ({quoted(pod.message)})"
-        return Cause("refused", what, "check that the queue exists and is large enough for the gang")
+        return Cause(what, "check that the queue exists and is large enough for the gang", Reason.REFUSED)
     return None
 
 
@@ -176,9 +180,11 @@ def _out_of_memory(role: Role | None, container: Container) -> Cause:
     found: Json = next(own, {})
     if limit := found.get("resources", {}).get("limits", {}).get("memory"):
         what = f"was killed for using more than its {limit} of memory"
-        return Cause("out_of_memory", what, "raise resources.limits.memory, or use less")
+        return Cause(what, "raise resources.limits.memory, or use less", Reason.OUT_OF_MEMORY)
     return Cause(
-        "out_of_memory", "was killed for lack of memory", "ask for more memory under resources, or use less"
+        "was killed for lack of memory",
+        "ask for more memory under resources, or use less",
+        Reason.OUT_OF_MEMORY,
     )
 
 
@@ -187,11 +193,13 @@ def _did_not_start(run: Run) -> Cause:
         name = re.search(r'exec: \\?"([^"\\]+)|([^\s:]+): (?:command )?not found', run.message)
         command = f"the command {quoted(name[1] or name[2])}" if name else "its command"
         remedy = "check the spelling, and that the image has it on its PATH"
-        return Cause("command_not_found", f"could not find {command}", remedy)
+        return Cause(f"could not find {command}", remedy, Reason.COMMAND_NOT_FOUND)
     if run.exit_code == 126:
-        return Cause("start_error", "could not run its command (exit code 126)", "make the file executable")
+        return Cause(
+            "could not run its command (exit code 126)", "make the file executable", Reason.START_ERROR
+        )
     what = f"could not be started ({quoted(run.message.rpartition('OCI runtime create failed: ')[2])})"
-    return Cause("start_error", what, "check its command, working directory and mounts")
+    return Cause(what, "check its command, working directory and mounts", Reason.START_ERROR)
 
 
 def _is_probe_kill(notice: Notice, container: Container) -> bool:
@@ -207,4 +215,4 @@ def _by_exit_code(run: Run) -> Cause:
     }.get(signal_of(run.exit_code), "read the end of its log for the cause")
     if not run.failed:
         remedy = "set restartPolicy to OnFailure or Never for a program that ends"
-    return Cause("", how_it_ended(run.exit_code), remedy)
+    return Cause(how_it_ended(run.exit_code), remedy)

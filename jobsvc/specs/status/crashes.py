@@ -6,20 +6,21 @@ from datetime import datetime, timedelta
 from jobsvc.specs.status.causes import diagnose
 from jobsvc.specs.status.endings import loss_of
 from jobsvc.specs.status.pods import Container, Pod
-from jobsvc.specs.status.scene import Obstacle, Scene
+from jobsvc.specs.status.reasons import Reason
+from jobsvc.specs.status.view import AttemptView, Obstacle
 
 # A restarted container counts as crashing until it has run this long, or each restart would look like health.
 STEADY = timedelta(seconds=60)
 
 
-def crash_loops(scene: Scene) -> Iterator[Obstacle]:
-    for pod in scene.active:
+def crash_loops(view: AttemptView) -> Iterator[Obstacle]:
+    for pod in view.active:
         for container in pod.containers:
-            if obstacle := _crash_loop(scene, pod, container):
+            if obstacle := _crash_loop(view, pod, container):
                 yield obstacle
 
 
-def _crash_loop(scene: Scene, pod: Pod, container: Container) -> Obstacle | None:
+def _crash_loop(view: AttemptView, pod: Pod, container: Container) -> Obstacle | None:
     ended = [run for run in container.runs if run.exit_code is not None]
     restarts = container.restarts or container.waiting_reason == "CrashLoopBackOff"
     if not ended or (pod.restart_policy == "Never" and not restarts):
@@ -30,24 +31,24 @@ def _crash_loop(scene: Scene, pod: Pod, container: Container) -> Obstacle | None
         return None
     until = None
     if run and run.exit_code is None:
-        until = datetime.fromisoformat(run.started_at) + STEADY if run.started_at else scene.now
-        if until <= scene.now:
+        until = datetime.fromisoformat(run.started_at) + STEADY if run.started_at else view.now
+        if until <= view.now:
             return None
-    cause = diagnose(scene.role_of(pod), pod, container, last, notices=scene.about(pod))
+    cause = diagnose(view.role_of(pod), pod, container, last, notices=view.about(pod))
     which = "Init container" if container.init else "Container"
     message = (
         f"{which} {container.name} of pod {pod.name} {cause.what} and is being restarted "
         f"(restarts so far: {container.restarts}); {cause.remedy}."
     )
     # An init container may only be waiting for a pod that has yet to find a node or its image.
-    hopeless = container.init and pod.phase == "Pending" and all(each.started for each in scene.active)
-    return Obstacle("crash_loop", message, hopeless, retrying=hopeless and bool(until), until=until)
+    hopeless = container.init and pod.phase == "Pending" and all(each.started for each in view.active)
+    return Obstacle(Reason.CRASH_LOOP, message, hopeless, retrying=hopeless and bool(until), until=until)
 
 
-def pod_is_down(scene: Scene) -> Obstacle | None:
+def pod_is_down(view: AttemptView) -> Obstacle | None:
     """A pod that failed or was taken away, and whose place no other has filled."""
-    for role in scene.plan.roles:
-        pods = list({pod.name: pod for pod in scene.pods if pod.role == role.name}.values())
+    for role in view.plan.roles:
+        pods = list({pod.name: pod for pod in view.pods if pod.role == role.name}.values())
         down = [pod for pod in pods if _is_down(pod, role.main_container, may_shrink=bool(role.max_replicas))]
         if not down or len(pods) - len(down) >= role.replicas:
             continue
@@ -60,9 +61,9 @@ def pod_is_down(scene: Scene) -> Obstacle | None:
             container = next(failed, None)
             cause = diagnose(role, pod, container, container.run if container else None)
             what, remedy = f"Pod {pod.name} {cause.what}", cause.remedy
-        if not scene.active:
-            return Obstacle("pod_down", f"{what}, and has not been replaced yet; {remedy}.")
-        return Obstacle("pod_down", f"{what}, and the other pods may hang without it; {remedy}.")
+        if not view.active:
+            return Obstacle(Reason.POD_DOWN, f"{what}, and has not been replaced yet; {remedy}.")
+        return Obstacle(Reason.POD_DOWN, f"{what}, and the other pods may hang without it; {remedy}.")
     return None
 
 

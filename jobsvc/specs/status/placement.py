@@ -7,7 +7,8 @@ from decimal import Decimal
 from jobsvc.specs.findings import Json
 from jobsvc.specs.resources import Amounts, format_resources, pod_requests
 from jobsvc.specs.status.pods import Pod
-from jobsvc.specs.status.scene import Obstacle, Scene, quoted, without_preemption
+from jobsvc.specs.status.reasons import Reason
+from jobsvc.specs.status.view import AttemptView, Obstacle, quoted, without_preemption
 
 INSUFFICIENT = re.compile(r"Insufficient ([\w./-]*\w)")
 TAINT = re.compile(r"taint \{([^:}]+)")
@@ -22,18 +23,18 @@ SCALING_UP = ("TriggeredScaleUp", "Nominated")
 NOT_SCALING_UP = ("NotTriggerScaleUp", "FailedScaleUp")
 
 
-def no_node_fits(scene: Scene) -> Obstacle | None:
-    for pod in scene.unplaced:
+def no_node_fits(view: AttemptView) -> Obstacle | None:
+    for pod in view.unplaced:
         if pod.unscheduled_reason:
-            return Obstacle("unschedulable", _explain(scene, pod))
+            return Obstacle(Reason.UNSCHEDULABLE, _explain(view, pod))
     return None
 
 
-def never_fits(scene: Scene) -> Obstacle | None:
+def never_fits(view: AttemptView) -> Obstacle | None:
     """A pod that none of today's nodes would take, even when empty."""
-    for pod in {pod.role: pod for pod in reversed(scene.unplaced) if pod.unscheduled_reason}.values():
-        if not _node_is_coming(scene, pod) and (message := _too_large(scene, pod) or _tainted(scene, pod)):
-            return Obstacle("unschedulable", message)
+    for pod in {pod.role: pod for pod in reversed(view.unplaced) if pod.unscheduled_reason}.values():
+        if not _node_is_coming(view, pod) and (message := _too_large(view, pod) or _tainted(view, pod)):
+            return Obstacle(Reason.UNSCHEDULABLE, message)
     return None
 
 
@@ -42,21 +43,21 @@ def amounts_of(amounts: Amounts, names: Iterable[str]) -> str:
     return " and ".join(f"{amount} {name}" for name, amount in shown.items())
 
 
-def _spec(scene: Scene, pod: Pod) -> Json:
-    role = scene.role_of(pod)
+def _spec(view: AttemptView, pod: Pod) -> Json:
+    role = view.role_of(pod)
     return dict(role.template["spec"]) if role else {}
 
 
-def _node_is_coming(scene: Scene, pod: Pod) -> bool:
-    said = [notice.reason for notice in scene.about(pod) if notice.reason in SCALING_UP + NOT_SCALING_UP]
+def _node_is_coming(view: AttemptView, pod: Pod) -> bool:
+    said = [notice.reason for notice in view.about(pod) if notice.reason in SCALING_UP + NOT_SCALING_UP]
     return bool(said) and said[-1] in SCALING_UP
 
 
-def _too_large(scene: Scene, pod: Pod) -> str:
-    requests = {name: amount for name, amount in pod_requests(_spec(scene, pod)).items() if amount}
-    if not scene.nodes or any(group.fits(requests) for group in scene.nodes):
+def _too_large(view: AttemptView, pod: Pod) -> str:
+    requests = {name: amount for name, amount in pod_requests(_spec(view, pod)).items() if amount}
+    if not view.nodes or any(group.fits(requests) for group in view.nodes):
         return ""
-    most = {name: max(group.room.get(name, Decimal(0)) for group in scene.nodes) for name in requests}
+    most = {name: max(group.room.get(name, Decimal(0)) for group in view.nodes) for name in requests}
     if over := [name for name in requests if requests[name] > most[name]]:
         wanted = amounts_of(requests, over)
         limit = (
@@ -66,7 +67,7 @@ def _too_large(scene: Scene, pod: Pod) -> str:
         )
     else:
         wanted, limit = amounts_of(requests, requests), "no single node has all of that"
-    declined = any(notice.reason in NOT_SCALING_UP for notice in scene.about(pod))
+    declined = any(notice.reason in NOT_SCALING_UP for notice in view.about(pod))
     outlook = (
         "and the autoscaler is not adding one"
         if declined
@@ -75,10 +76,10 @@ def _too_large(scene: Scene, pod: Pod) -> str:
     return f"Pod {pod.name} asks for {wanted}, but {limit}, {outlook}; ask for less per pod."
 
 
-def _tainted(scene: Scene, pod: Pod) -> str:
-    spec = _spec(scene, pod)
+def _tainted(view: AttemptView, pod: Pod) -> str:
+    spec = _spec(view, pod)
     requests = pod_requests(spec)
-    barred = [group.untolerated(spec.get("tolerations", [])) for group in scene.nodes if group.fits(requests)]
+    barred = [group.untolerated(spec.get("tolerations", [])) for group in view.nodes if group.fits(requests)]
     # The scheduler has the last word, as admission may have added tolerations to the pod.
     if not barred or not all(barred) or "taint" not in pod.unscheduled_message:
         return ""
@@ -102,9 +103,9 @@ def _taint_sentence(pod: Pod, taints: list[str]) -> str:
     )
 
 
-def _explain(scene: Scene, pod: Pod) -> str:
-    said, spec = without_preemption(pod.unscheduled_message), _spec(scene, pod)
-    if _node_is_coming(scene, pod):
+def _explain(view: AttemptView, pod: Pod) -> str:
+    said, spec = without_preemption(pod.unscheduled_message), _spec(view, pod)
+    if _node_is_coming(view, pod):
         return f"The cluster is adding a node for pod {pod.name}; it starts when that node is ready."
     # Each node is counted under the first test that it fails, so the latest test names the nearest miss.
     if short := sorted(set(INSUFFICIENT.findall(said))):

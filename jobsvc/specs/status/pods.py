@@ -6,6 +6,7 @@ from datetime import datetime
 from jobsvc.specs.findings import Json
 from jobsvc.specs.identity import ROLE_LABEL
 from jobsvc.specs.resources import count_gpus, pod_requests
+from jobsvc.specs.stored import from_stored
 
 # We stop a pod by giving it this `activeDeadlineSeconds`, which unlike deletion keeps its log.
 HALT_DEADLINE = 1
@@ -79,7 +80,6 @@ class Pod:
     unscheduled_message: str = ""
     # From a true `DisruptionTarget` condition.
     disruption: str = ""
-    disruption_message: str = ""
     disrupted_at: str = ""
     deleting: bool = False
     halted: bool = False
@@ -157,7 +157,9 @@ class Pod:
     @classmethod
     def from_json(cls, stored: Json, gone_at: datetime | None = None) -> "Pod":
         containers = tuple(
-            Container(**entry | {key: entry[key] and Run(**entry[key]) for key in RUN_FIELDS})
+            from_stored(
+                Container, entry | {key: entry[key] and from_stored(Run, entry[key]) for key in RUN_FIELDS}
+            )
             for entry in stored["containers"]
         )
         fields: Json = stored | {
@@ -165,7 +167,7 @@ class Pod:
             "gates": tuple(stored.get("gates", ())),
             "gone_at": gone_at,
         }
-        return cls(**fields)
+        return from_stored(cls, fields)
 
 
 def read_pod(pod: Json) -> Pod:
@@ -195,7 +197,6 @@ def read_pod(pod: Json) -> Pod:
         unscheduled_reason=unscheduled.get("reason", ""),
         unscheduled_message=storable(unscheduled.get("message")),
         disruption=disruption.get("reason", ""),
-        disruption_message=storable(disruption.get("message")),
         disrupted_at=disruption.get("lastTransitionTime") or "",
         deleting="deletionTimestamp" in metadata,
         halted=spec.get("activeDeadlineSeconds") == HALT_DEADLINE,

@@ -12,11 +12,12 @@ from jobsvc.specs.plan import Action, Plan, Prerequisite, Quorum, Role, Trigger
 from jobsvc.specs.render import pod_name
 from jobsvc.specs.status.endings import failure_of, loss_of
 from jobsvc.specs.status.pods import Pod
+from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.status.verdict import Phase, Verdict
 
 # A node that turns a pod away every time would otherwise have it replaced without end.
 MAX_LOSSES_PER_REPLICA = 10
-SUCCEEDED = Verdict(Phase.SUCCEEDED, "completed", "The job completed successfully.")
+SUCCEEDED = Verdict(Phase.SUCCEEDED, Reason.COMPLETED, "The job completed successfully.")
 PHASE_AFTER = {
     Action.FAIL: Phase.FAILED,
     Action.SUCCEED: Phase.SUCCEEDED,
@@ -43,25 +44,25 @@ def judge_pods(plan: Plan, pods: Sequence[Pod]) -> Progress:
     pods = [pod for pod in pods if pod.role in roles]
     current = {pod.name: pod for pod in pods}
     replaced = {pod.uid for pod in pods if _action_for(roles[pod.role], pod) is Action.REPLACE_POD}
-    standing = [pod for pod in current.values() if pod.uid not in replaced]
+    kept = [pod for pod in current.values() if pod.uid not in replaced]
 
     failures = [pod for pod in pods if pod.uid in replaced and not pod.lost]
     endings = [
-        *_successes(plan, standing),
-        *(ending for pod in standing for ending in _pod_endings(roles[pod.role], pod)),
-        *(ending for role in plan.roles for ending in _role_endings(role, standing)),
+        *_successes(plan, kept),
+        *(ending for pod in kept for ending in _pod_endings(roles[pod.role], pod)),
+        *(ending for role in plan.roles for ending in _role_endings(role, kept)),
         *_retries_used_up(plan, pods, failures),
         *_repeated_losses(pods),
     ]
     if endings:
         return Progress(_first_of(endings))
-    if len(standing) == plan.replicas and all(pod.ended for pod in standing):
-        return Progress(_final_count(plan, standing))
+    if len(kept) == plan.replicas and all(pod.ended for pod in kept):
+        return Progress(_final_count(plan, kept))
 
     create = []
     for role in plan.roles:
-        if role.starts_after and not _may_start(role, role.starts_after, standing, current):
-            if not any(pod.active for pod in current.values()) and _all_ended(plan, role, standing):
+        if role.starts_after and not _may_start(role, role.starts_after, kept, current):
+            if not any(pod.active for pod in current.values()) and _all_ended(plan, role, kept):
                 return Progress(_never_started(role))
             continue
         for index in range(role.replicas):
@@ -69,7 +70,7 @@ def judge_pods(plan: Plan, pods: Sequence[Pod]) -> Progress:
             if pod is None or (pod.uid in replaced and pod.gone_at):
                 create.append((role, index))
     delete = tuple(pod for pod in current.values() if pod.uid in replaced and not pod.gone_at)
-    return Progress(Verdict(_live_phase(plan, standing)), tuple(create), delete)
+    return Progress(Verdict(_live_phase(plan, kept)), tuple(create), delete)
 
 
 def judge_operator(plan: Plan, reported: Verdict, pods: Sequence[Pod]) -> Verdict:
@@ -131,22 +132,25 @@ def _pod_endings(role: Role, pod: Pod) -> Iterator[Ending]:
         yield EARLIEST, loss_of(pod)
     elif action in PHASE_AFTER:
         cause = loss_of(pod) if pod.lost else failure_of(pod)
-        yield EARLIEST if pod.lost else pod.finished_at, _outcome(action, cause.reason, cause.message)
+        yield (
+            EARLIEST if pod.lost else pod.finished_at,
+            _outcome(action, cause.reason, cause.message, cause.pod_uid),
+        )
 
 
 def _role_endings(role: Role, pods: Sequence[Pod]) -> Iterator[Ending]:
     own = [pod for pod in pods if pod.role == role.name]
     action = _reaction(role, Trigger.ROLE_SUCCEEDED)
     if action in PHASE_AFTER and (at := _reached_at(Quorum(role.replicas, role.name), own)) is not None:
-        yield at, _outcome(action, "role_completed", f"Every {role.name} pod completed.")
+        yield at, _outcome(action, Reason.ROLE_COMPLETED, f"Every {role.name} pod completed.")
     action = _reaction(role, Trigger.ROLE_CRASHING)
     restarts = sum(pod.restarts for pod in own)
     if action in PHASE_AFTER and role.restart_limit is not None and restarts >= max(role.restart_limit, 1):
-        yield LATEST, _outcome(action, "crash_loop", f"The {role.name} pods restarted {restarts} times.")
+        yield LATEST, _outcome(action, Reason.CRASH_LOOP, f"The {role.name} pods restarted {restarts} times.")
 
 
-def _outcome(action: Action, reason: str, message: str) -> Verdict:
-    return SUCCEEDED if action is Action.SUCCEED else Verdict(PHASE_AFTER[action], reason, message)
+def _outcome(action: Action, reason: Reason | None, message: str, pod_uid: str = "") -> Verdict:
+    return SUCCEEDED if action is Action.SUCCEED else Verdict(PHASE_AFTER[action], reason, message, pod_uid)
 
 
 def _successes(plan: Plan, pods: Sequence[Pod]) -> Iterator[Ending]:
@@ -171,7 +175,7 @@ def _retries_used_up(plan: Plan, pods: Sequence[Pod], failures: Sequence[Pod]) -
     if limit is not None and (retries > limit or (restarts and retries == limit)):
         culprit = failures[-1] if failures else max(pods, key=lambda pod: pod.restarts)
         message = f"The backoff limit of {limit} was reached. {failure_of(culprit).message}"
-        yield LATEST, Verdict(Phase.FAILED, "backoff_limit_exceeded", message)
+        yield LATEST, Verdict(Phase.FAILED, Reason.BACKOFF_LIMIT_EXCEEDED, message, culprit.uid)
 
 
 def _repeated_losses(pods: Sequence[Pod]) -> Iterator[Ending]:
@@ -191,11 +195,11 @@ def _final_count(plan: Plan, pods: Sequence[Pod]) -> Verdict:
     return SUCCEEDED
 
 
-def _may_start(role: Role, after: Prerequisite, standing: Sequence[Pod], current: dict[str, Pod]) -> bool:
+def _may_start(role: Role, after: Prerequisite, kept: Sequence[Pod], current: dict[str, Pod]) -> bool:
     if any(pod.role == role.name for pod in current.values()):
         return True
     met = (
-        sum(pod.ready or pod.succeeded for pod in _members(quorum, standing)) >= quorum.pods
+        sum(pod.ready or pod.succeeded for pod in _members(quorum, kept)) >= quorum.pods
         for quorum in after.quorums
     )
     return any(met) if after.any_one else all(met)
@@ -210,7 +214,7 @@ def _all_ended(plan: Plan, waiting: Role, pods: Sequence[Pod]) -> bool:
 
 
 def _never_started(role: Role) -> Verdict:
-    return Verdict(Phase.FAILED, "pod_failed", f"The pods that {role.name} starts after have failed.")
+    return Verdict(Phase.FAILED, Reason.POD_FAILED, f"The pods that {role.name} starts after have failed.")
 
 
 def _live_phase(plan: Plan, pods: Sequence[Pod]) -> Phase:

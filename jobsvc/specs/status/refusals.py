@@ -9,9 +9,9 @@ from jobsvc.specs.findings import Json
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.resources import Amounts, parse_amounts, pod_requests
 from jobsvc.specs.status.placement import amounts_of
-from jobsvc.specs.status.scene import Obstacle, Scene, pods_needed, quoted
+from jobsvc.specs.status.reasons import Reason
+from jobsvc.specs.status.view import AttemptView, Obstacle, pods_needed, quoted
 
-RESOURCE_QUOTA = "resource_quota"
 _AMOUNT = r"[\w./-]+=\d+\w*"
 _AMOUNTS = rf"({_AMOUNT}(?:,{_AMOUNT})*)"
 EXCEEDED = re.compile(rf"exceeded quota: (\S+), requested: {_AMOUNTS}, used: \S*, limited: {_AMOUNTS}")
@@ -29,26 +29,26 @@ def refusal(plan: Plan, text: str) -> Obstacle:
             f"The namespace's ResourceQuota {match[1]} takes only pods that state {quoted(match[2])}; "
             "add that under each container's resources."
         )
-        return Obstacle(RESOURCE_QUOTA, message, hopeless=True)
+        return Obstacle(Reason.RESOURCE_QUOTA, message, hopeless=True)
     if PASSING.search(text):
         message = (
             f"The cluster could not check the job ({quoted(text)}); tell a platform admin if this lasts."
         )
-        return Obstacle("refused", message)
+        return Obstacle(Reason.REFUSED, message)
     message = f"The cluster refused the job ({quoted(text)}); change what it names, or ask a platform admin."
-    return Obstacle("refused", message, hopeless=True)
+    return Obstacle(Reason.REFUSED, message, hopeless=True)
 
 
-def controller_is_refused(scene: Scene) -> Obstacle | None:
+def controller_is_refused(view: AttemptView) -> Obstacle | None:
     """A controller says so only in an event on the job's object, and never takes it back."""
-    newest = max((datetime.fromisoformat(pod.created_at) for pod in scene.pods), default=None)
-    is_short = len(scene.pods) < scene.plan.replicas
-    for notice in reversed(scene.notices):
-        if not notice.warning or notice.object_kind != scene.plan.owner.kind:
+    newest = max((datetime.fromisoformat(pod.created_at) for pod in view.pods), default=None)
+    is_short = len(view.pods) < view.plan.replicas
+    for notice in reversed(view.notices):
+        if not notice.warning or notice.object_kind != view.plan.owner.kind:
             continue
         stands = newest is None or notice.last_at > newest or (notice.last_at == newest and is_short)
         if stands and (REFUSAL.search(notice.message) or "Validation" in notice.reason):
-            return refusal(scene.plan, notice.message)
+            return refusal(view.plan, notice.message)
     return None
 
 
@@ -73,12 +73,12 @@ def _over_quota(plan: Plan, quota: str, requested: Amounts, limits: Amounts) -> 
             f"The job needs {amounts_of(needs, over)}, but the namespace's ResourceQuota {quota} allows "
             f"{amounts_of(limits, over)} in all; make the job smaller or ask a platform admin to raise it."
         )
-        return Obstacle(RESOURCE_QUOTA, message, hopeless=True)
+        return Obstacle(Reason.RESOURCE_QUOTA, message, hopeless=True)
     message = (
         f"The job needs {amounts_of(needs, needs)}, and the namespace's ResourceQuota {quota} is too full "
         f"(it allows {amounts_of(limits, limits)}); it starts when other work there ends."
     )
-    return Obstacle(RESOURCE_QUOTA, message)
+    return Obstacle(Reason.RESOURCE_QUOTA, message)
 
 
 def _read_amounts(text: str) -> Amounts:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from jobsvc.specs.status.pods import Container, Pod
-from jobsvc.specs.status.scene import Obstacle, Scene, quoted, without_preemption
+from jobsvc.specs.status.reasons import Reason
+from jobsvc.specs.status.view import AttemptView, Obstacle, quoted, without_preemption
 
-IMAGE_PULL = "image_pull"
 IMAGE_FAULTS = frozenset(
     {"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}
     | {"ImageInspectError", "RegistryUnavailable", "SignatureValidationFailed"}
@@ -41,49 +41,49 @@ MISSING = re.compile(r'(secret|configmap|persistentvolumeclaim) "([^"]+)" not fo
 MISSING_KEY = re.compile(r"couldn't find key (\S+) in (Secret|ConfigMap) (?:\S+/)?(\S+)")
 MISSING_FILE = re.compile(r'volume "([^"]+)".*references non-existent (secret|config) key: (\S+)')
 SOURCES = {
-    "secret": ("missing_secret", "Secret"),
-    "configmap": ("missing_config_map", "ConfigMap"),
-    "config": ("missing_config_map", "ConfigMap"),
-    "persistentvolumeclaim": ("missing_volume", "PersistentVolumeClaim"),
+    "secret": (Reason.MISSING_SECRET, "Secret"),
+    "configmap": (Reason.MISSING_CONFIG_MAP, "ConfigMap"),
+    "config": (Reason.MISSING_CONFIG_MAP, "ConfigMap"),
+    "persistentvolumeclaim": (Reason.MISSING_VOLUME, "PersistentVolumeClaim"),
 }
 # The kubelet comes to these only once the volumes are mounted and the network is up.
 PAST_SETUP = frozenset({"Pulling", "Pulled", "Created", "Started"})
 
 
-def startup_faults(scene: Scene) -> Iterator[Obstacle]:
-    for pod in scene.active:
-        for obstacle in _faults_of(scene, pod):
+def startup_faults(view: AttemptView) -> Iterator[Obstacle]:
+    for pod in view.active:
+        for obstacle in _faults_of(view, pod):
             # An elastic job can do without one of its pods.
-            role = scene.role_of(pod)
-            is_spare = role and role.max_replicas and any(other.phase == "Running" for other in scene.active)
+            role = view.role_of(pod)
+            is_spare = role and role.max_replicas and any(other.phase == "Running" for other in view.active)
             yield replace(obstacle, hopeless=False) if is_spare else obstacle
 
 
-def _faults_of(scene: Scene, pod: Pod) -> Iterator[Obstacle]:
+def _faults_of(view: AttemptView, pod: Pod) -> Iterator[Obstacle]:
     for container in pod.containers:
         if container.waiting_reason in IMAGE_FAULTS:
-            yield _image_fault(scene, pod, container)
+            yield _image_fault(view, pod, container)
         elif container.waiting_reason in ("CreateContainerConfigError", "CreateContainerError"):
             message = (
                 f"Container {container.name} of pod {pod.name} cannot be created "
                 f"({quoted(container.waiting_message)}); correct that in the pod template."
             )
-            yield _missing(pod, container.waiting_message) or Obstacle("container_config", message, True)
+            yield _missing(pod, container.waiting_message) or Obstacle(Reason.CONTAINER_CONFIG, message, True)
     if pod.phase != "Pending":
         return
     if not pod.node and "persistentvolumeclaim" in pod.unscheduled_message.lower():
         yield _missing(pod, pod.unscheduled_message) or _volume_waits(pod, pod.unscheduled_message)
     if _is_being_created(pod):
-        yield from _setup_faults(scene, pod)
+        yield from _setup_faults(view, pod)
 
 
-def pull_is_being_retried(scene: Scene) -> Obstacle | None:
+def pull_is_being_retried(view: AttemptView) -> Obstacle | None:
     """Between two failed pulls a container may look as if it were simply being created."""
-    previous = scene.previous
+    previous = view.previous
     if (
         previous
-        and previous.reason == IMAGE_PULL
-        and any(pod.node and _is_being_created(pod) for pod in scene.active)
+        and previous.reason is Reason.IMAGE_PULL
+        and any(pod.node and _is_being_created(pod) for pod in view.active)
     ):
         return replace(previous, retrying=True)
     return None
@@ -95,8 +95,8 @@ def _is_being_created(pod: Pod) -> bool:
     return not runs_now and bool(waits) and waits <= {"ContainerCreating", "PodInitializing"}
 
 
-def _image_fault(scene: Scene, pod: Pod, container: Container) -> Obstacle:
-    about = [notice for notice in scene.about(pod) if f'"{container.image}"' in notice.message]
+def _image_fault(view: AttemptView, pod: Pod, container: Container) -> Obstacle:
+    about = [notice for notice in view.about(pod) if f'"{container.image}"' in notice.message]
     pulls = [notice for notice in about if notice.reason in ("Pulling", "Failed")]
     failures = [notice for notice in pulls if notice.warning]
     retrying = bool(failures) and pulls[-1].last_at > failures[-1].last_at
@@ -108,11 +108,11 @@ def _image_fault(scene: Scene, pod: Pod, container: Container) -> Obstacle:
         (f"the pull failed ({quoted(said)})", "check the name, and that the nodes can reach the registry"),
     )
     message = f"Pod {pod.name} cannot get the image {container.image}: {cause}; {remedy}."
-    return Obstacle(IMAGE_PULL, message, hopeless=True, retrying=retrying)
+    return Obstacle(Reason.IMAGE_PULL, message, hopeless=True, retrying=retrying)
 
 
-def _setup_faults(scene: Scene, pod: Pod) -> Iterator[Obstacle]:
-    notices = scene.about(pod)
+def _setup_faults(view: AttemptView, pod: Pod) -> Iterator[Obstacle]:
+    notices = view.about(pod)
     if pod.started or any(notice.reason in PAST_SETUP for notice in notices):
         return
     for notice in reversed(notices):
@@ -121,7 +121,7 @@ def _setup_faults(scene: Scene, pod: Pod) -> Iterator[Obstacle]:
                 f"Node {pod.node} cannot set up pod {pod.name} ({quoted(notice.message)}); "
                 "it keeps trying, so tell a platform admin if this lasts."
             )
-            yield Obstacle("pod_setup", message)
+            yield Obstacle(Reason.POD_SETUP, message)
             return  # It got past the volumes.
         # A busy kubelet often misses a Secret or ConfigMap that exists, and finds it a second later.
         if notice.reason in ("FailedMount", "FailedAttachVolume") and "failed to sync" not in notice.message:
@@ -139,7 +139,10 @@ def _missing(pod: Pod, said: str) -> Obstacle | None:
         reason, kind = SOURCES[match[2]]
         what = f"the key {match[3]}, which the {kind} of volume {match[1]} does not have; have it added"
     elif match := re.search(r"hostPath type check failed: (\S+)", said):
-        reason, what = "missing_volume", f"{match[1]}, which node {pod.node} does not have; have it created"
+        reason, what = (
+            Reason.MISSING_VOLUME,
+            f"{match[1]}, which node {pod.node} does not have; have it created",
+        )
     else:
         return None
     return Obstacle(reason, f"Pod {pod.name} needs {what}, or correct the name.", hopeless=True)
@@ -150,4 +153,4 @@ def _volume_waits(pod: Pod, said: str) -> Obstacle:
     message = (
         f"A volume of pod {pod.name} is not available yet ({detail}); tell a platform admin if this lasts."
     )
-    return Obstacle("volume_unavailable", message)
+    return Obstacle(Reason.VOLUME_UNAVAILABLE, message)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from jobsvc.specs.findings import Json
+from jobsvc.specs.status.reasons import Reason
 
 
 class Phase(StrEnum):
@@ -20,13 +21,24 @@ class Phase(StrEnum):
 class Verdict:
     phase: Phase
     # A stable code and one plain sentence. Where they are empty, the pods have to explain the phase.
-    reason: str = ""
+    reason: Reason | None = None
     message: str = ""
+    # The pod that it is about, if any. A controller's verdict has none, so it is not stored.
+    pod_uid: str = ""
+
+    def as_json(self) -> Json:
+        return {"phase": str(self.phase), "reason": str(self.reason or ""), "message": self.message}
+
+    @classmethod
+    def from_json(cls, stored: Json) -> "Verdict":
+        """A later version may have stored keys, or a reason, that this one does not know."""
+        reason = next((known for known in Reason if known == stored["reason"]), None)
+        return cls(Phase(stored["phase"]), reason, stored["message"])
 
 
 # A reason and a message for what several controllers report.
-TOO_MANY_FAILURES = ("backoff_limit_exceeded", "The job failed more often than backoffLimit allows.")
-PAST_DEADLINE = ("deadline_exceeded", "The job ran for longer than its deadline.")
+TOO_MANY_FAILURES = (Reason.BACKOFF_LIMIT_EXCEEDED, "The job failed more often than backoffLimit allows.")
+PAST_DEADLINE = (Reason.DEADLINE_EXCEEDED, "The job ran for longer than its deadline.")
 
 
 def true_conditions(obj: Json) -> dict[str, Json]:

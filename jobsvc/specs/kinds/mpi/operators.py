@@ -8,6 +8,7 @@ from jobsvc.specs.kinds.mpi.job import MpiJob
 from jobsvc.specs.kinds.mpi.ssh_setup import set_up_ssh
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods import find_container
+from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.status.verdict import Phase, Verdict
 from jobsvc.specs.trees import clone, section
 
@@ -50,19 +51,19 @@ def read_status(obj: Json) -> Verdict:
         return {
             "Active": Verdict(Phase.RUNNING),
             "Succeeded": Verdict(Phase.SUCCEEDED),
-            "Failed": Verdict(Phase.FAILED, "pod_failed", "The launcher failed."),
+            "Failed": Verdict(Phase.FAILED, Reason.POD_FAILED, "The launcher failed."),
         }.get(status.get("launcherStatus", ""), Verdict(Phase.STARTING))
     verdict = kubeflow.read_conditions(obj)
     reasons = [
         each.get("reason", "") for each in status.get("conditions") or () if each.get("type") == "Failed"
     ]
     if verdict.phase is Phase.FAILED and any("Evicted" in reason for reason in reasons):
-        return Verdict(Phase.DISRUPTED, "evicted", "One of the job's pods was evicted.")
+        return Verdict(Phase.DISRUPTED, Reason.EVICTED, "One of the job's pods was evicted.")
     if verdict.phase in (Phase.STARTING, Phase.RUNNING) and dialect_of(obj) is V2BETA1:
         counts = status.get("replicaStatuses") or {}
         # The operator neither replaces a failed worker nor fails the job, so a waiting launcher never starts.
         if (counts.get(WORKER) or {}).get("failed") and not any((counts.get(LAUNCHER) or {}).values()):
             return Verdict(
-                Phase.FAILED, "pod_failed", "A worker failed, and the operator does not replace it."
+                Phase.FAILED, Reason.POD_FAILED, "A worker failed, and the operator does not replace it."
             )
     return verdict

@@ -1,6 +1,7 @@
 """The fields of a Volcano Job, as of Volcano 1.15."""
 
 from jobsvc.specs.findings import SPEC
+from jobsvc.specs.gang.volcano import JOB
 from jobsvc.specs.schemas import (
     DNS_LABEL,
     DNS_SUBDOMAIN,
@@ -16,9 +17,8 @@ from jobsvc.specs.schemas import (
     matching,
     record,
 )
-from jobsvc.specs.target import Resource
 
-RESOURCE = Resource("batch.volcano.sh/v1alpha1", "Job", "jobs")
+RESOURCE = JOB
 TASKS = SPEC / "tasks"
 PLUGINS = SPEC / "plugins"
 # The svc plugin tells every container about every task, so a job's size grows with the square of this.

@@ -9,13 +9,14 @@ from jobsvc.specs.plan import Plan, Role
 from jobsvc.specs.status.nodes import NodeGroup
 from jobsvc.specs.status.notices import Notice
 from jobsvc.specs.status.pods import Pod
+from jobsvc.specs.status.reasons import Reason
 
 QUOTE_LIMIT = 400
 
 
 @dataclass(frozen=True)
 class Obstacle:
-    reason: str
+    reason: Reason
     message: str
     # Waiting will not help, so the job fails when this outlasts the cluster's grace period.
     hopeless: bool = False
@@ -37,7 +38,9 @@ class GangHold:
 
 
 @dataclass(frozen=True)
-class Scene:
+class AttemptView:
+    """All that is known of a live attempt at one moment."""
+
     plan: Plan
     # All that the attempt has had, oldest first.
     pods: Sequence[Pod]

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from jobsvc.specs.status.nodes import NodeGroup
 from jobsvc.specs.status.notices import Notice
 from jobsvc.specs.status.pods import Container, Pod, Run
-from jobsvc.specs.status.scene import Scene
+from jobsvc.specs.status.view import AttemptView
 from jobsvc.specs.status.waiting import find_obstacle
 from tests.specs.builders import PODS, check, edited
 
@@ -61,8 +61,8 @@ def nodes(count=1, gpus=8, cpu="64", taints=()):
     return NodeGroup(count, {"cpu": cpu, "memory": "512Gi", "nvidia.com/gpu": str(gpus)}, list(taints))
 
 
-def obstacle(*pods, plan=None, now=30, **scene):
-    found = find_obstacle(Scene(plan or plan_of(), pods, at(now), **scene))
+def obstacle(*pods, plan=None, now=30, **view):
+    found = find_obstacle(AttemptView(plan or plan_of(), pods, at(now), **view))
     if found:
         assert found.message.endswith(".") and "\n" not in found.message  # noqa: PT018
     return found
