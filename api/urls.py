@@ -11,6 +11,7 @@ job_routes = [
     path("cancel", jobs.control(actions.cancel_job, "Stops the job for good. Its logs are kept.")),
     path("suspend", jobs.control(actions.suspend_job, "Stops the job's pods and frees its quota.")),
     path("resume", jobs.control(actions.resume_job, "Queues a suspended job for a new attempt.")),
+    path("abandon", jobs.control(actions.abandon_job, "Ends a job whose cluster does not answer.")),
     path("approve", jobs.decision(actions.approve_job, "Lets a job that a rule holds go on.")),
     path("reject", jobs.decision(actions.reject_job, "Ends a job that a rule holds.")),
     path("resubmit", jobs.Resubmit.as_view()),

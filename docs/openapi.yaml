@@ -374,8 +374,8 @@ paths:
         name: search
         schema:
           type: string
-        description: An id, or a part of the name. One or two letters must begin the
-          name.
+        description: An id, `label=value` or a part of the name. One or two letters
+          must begin the name.
       - in: query
         name: state
         schema:
@@ -510,6 +510,39 @@ paths:
       responses:
         '204':
           description: No response body
+        default:
+          description: A refusal or a failure.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/tenants/{tenant}/jobs/{id}/abandon:
+    post:
+      operationId: abandon_job
+      description: Ends a job whose cluster does not answer.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        required: true
+      - in: path
+        name: tenant
+        schema:
+          type: string
+        required: true
+      tags:
+      - jobs
+      security:
+      - bearer: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+          description: ''
         default:
           description: A refusal or a failure.
           content:
@@ -2153,7 +2186,7 @@ components:
       - kueue
       type: string
       description: |-
-        * `none` - None
+        * `none` - The default scheduler
         * `volcano` - Volcano
         * `yunikorn` - YuniKorn
         * `coscheduling` - Coscheduling
@@ -3013,13 +3046,7 @@ components:
         cluster:
           type: string
         namespace:
-          description: 'An existing namespace. Blank: the service creates jobsvc-<name>.'
-          oneOf:
-          - type: string
-            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-            maxLength: 63
-          - type: string
-            maxLength: 0
+          type: string
         quota:
           type: object
           additionalProperties: {}
@@ -3046,6 +3073,7 @@ components:
       - created_at
       - in_use
       - name
+      - namespace
       - quota
       - role
     TenantRole:
@@ -3068,13 +3096,7 @@ components:
         cluster:
           type: string
         namespace:
-          description: 'An existing namespace. Blank: the service creates jobsvc-<name>.'
-          oneOf:
-          - type: string
-            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-            maxLength: 63
-          - type: string
-            maxLength: 0
+          type: string
         quota:
           type: object
           additionalProperties: {}
@@ -3088,6 +3110,7 @@ components:
       - cluster
       - created_at
       - name
+      - namespace
       - quota
     TenantSummaryList:
       type: object

@@ -19,12 +19,16 @@ from jobsvc.tenants.namespaces import prepare_namespace
 from sandbox.waiting import wait_for
 from workers.logs.archive import archive_cluster
 from workers.observe.poll import poll_cluster
-from workers.reconcile.loop import drive_cluster
+from workers.reconcile.loop import reconcile_cluster
 
 
 class Bench:
     def __init__(self, kube, tenant, owner):
-        self.kube, self.tenant, self.owner, self.namespace = kube, tenant, owner, tenant.namespace
+        self.kube, self.tenant, self.owner, self.namespace = kube, tenant, owner, tenant.placement.namespace
+
+    @property
+    def cluster_id(self):
+        return self.tenant.placement.cluster_id
 
     def submit(self, manifest):
         job = submit_job(self.owner.access, json.dumps(manifest))
@@ -37,13 +41,13 @@ class Bench:
         return job
 
     def drive(self):
-        drive_cluster(self.tenant.cluster_id)
+        reconcile_cluster(self.cluster_id)
 
     def archive(self):
-        archive_cluster(self.tenant.cluster_id)
+        archive_cluster(self.cluster_id)
 
     def step(self):
-        poll_cluster(self.tenant.cluster_id)
+        poll_cluster(self.cluster_id)
         admit_jobs(self.tenant.id)
         self.archive()
         self.drive()
@@ -63,7 +67,7 @@ class Bench:
         wait_for(lambda: self.step() or condition(), 60, what)
 
     def configure(self, **settings):
-        Cluster.objects.filter(pk=self.tenant.cluster_id).update(**settings)
+        Cluster.objects.filter(pk=self.cluster_id).update(**settings)
 
     def let_time_pass(self, job, seconds):
         """Moves the job's timers back, as if it had waited that long."""
@@ -107,7 +111,7 @@ def bench(transactional_db, control_plane, tenant, owner, settings, tmp_path):
     settings.STORAGES = settings.STORAGES | {"default": folder}
     # Other tests leave CRDs on this control plane.
     Cluster.objects.update(kubeconfig=str(control_plane.service_kubeconfig), backend=Cluster.Backend.PODS)
-    Tenant.objects.filter(pk=tenant.pk).update(namespace=f"jobsvc-{uuid.uuid4().hex[:8]}")
+    tenant.placements.update(namespace=f"jobsvc-{uuid.uuid4().hex[:8]}")
     tenant = Tenant.objects.get(pk=tenant.pk)
-    wait_for(lambda: prepare_namespace(tenant), 60, "the namespace")
+    wait_for(lambda: prepare_namespace(tenant.placement), 60, "the namespace")
     return Bench(control_plane.kube, tenant, owner)

@@ -2,7 +2,7 @@ from django.db import connection
 
 
 def queries_of(work, *arguments):
-    """The statements that it runs. Django's own capture has no text for prepared ones."""
+    """The statements that it runs, savepoints aside."""
     statements = []
 
     def note(execute, sql, *rest):

@@ -9,10 +9,11 @@ from django.db.models import Func, QuerySet, UUIDField
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from jobsvc.jobs.actions import discard_jobs
 from jobsvc.jobs.logs.store import delete_job_logs
 from jobsvc.jobs.models import Delivery, IdempotencyKey, Job, Log
 from jobsvc.jobs.states import UNFINISHED
-from workers.locks import one_of
+from jobsvc.locks import one_of
 
 BATCH = 1000
 # Each job takes several requests to the storage.
@@ -49,8 +50,8 @@ def _retire_jobs(before: datetime) -> None:
     room = BATCH - old.exclude(due_at=None).exclude(deleted_at=None).count()
     dependency = Func("depends_on", function="unnest", output_field=UUIDField())
     awaited = Job.objects.filter(state__in=UNFINISHED).annotate(dependency=dependency).values("dependency")
-    batch = old.filter(deleted_at=None).exclude(pk__in=awaited).values("pk")[: max(room, 0)]
-    Job.objects.filter(pk__in=batch).update(deleted_at=Now(), due_at=Now())
+    batch = old.filter(deleted_at=None).exclude(pk__in=awaited).values_list("pk", flat=True)[: max(room, 0)]
+    discard_jobs(list(batch))
 
 
 def _expire_logs(before: datetime) -> None:

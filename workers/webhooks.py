@@ -17,8 +17,8 @@ from django.utils import timezone
 from jobsvc.jobs.models import Delivery, Webhook
 from jobsvc.jobs.webhooks.managing import SECRET_PREFIX
 from jobsvc.jobs.webhooks.targets import TargetError, allowed_addresses, parse_url
+from jobsvc.locks import one_of
 from jobsvc.specs.findings import Json
-from workers.locks import one_of
 
 # The pauses between tries, which add up to about a day.
 RETRY_SECONDS = (2, 10, 60, 300, 1800, 7200, 18000, 60000)

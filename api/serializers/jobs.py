@@ -22,7 +22,7 @@ class JobSummarySerializer(serializers.ModelSerializer[Job]):
     """A job without its large fields."""
 
     tenant = serializers.CharField(source="tenant.name")
-    namespace = serializers.CharField(source="tenant.namespace")
+    namespace = serializers.CharField(source="place.namespace")
     resources = serializers.DictField(child=serializers.CharField())
     labels = serializers.DictField(child=serializers.CharField(allow_blank=True))
     reason = serializers.CharField(help_text="A stable code.")

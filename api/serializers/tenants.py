@@ -11,8 +11,9 @@ QUOTA_HELP = 'Limits by resource, and on active jobs: {"cpu": "8", "nvidia.com/g
 
 
 class TenantSummarySerializer(serializers.ModelSerializer[Tenant]):
-    cluster = serializers.CharField(source="cluster.name")
-    quota = serializers.DictField(help_text=QUOTA_HELP)
+    cluster = serializers.CharField(source="placement.cluster.name")
+    namespace = serializers.CharField(source="placement.namespace")
+    quota = serializers.DictField(source="placement.quota", help_text=QUOTA_HELP)
 
     class Meta:
         model = Tenant

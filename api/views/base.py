@@ -2,17 +2,15 @@ from collections.abc import Iterable
 from functools import cache, cached_property
 from typing import Any, cast
 
-from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from drf_spectacular.utils import OpenApiParameter, extend_schema_serializer, inline_serializer
 from rest_framework import serializers
-from rest_framework.exceptions import NotFound
-from rest_framework.pagination import CursorPagination
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.queries import find_job, visible_jobs
+from jobsvc.paging import BadCursorError, page_at_cursor
 from jobsvc.tenants.access import Access, Caller, access_to
 from jobsvc.tenants.errors import InvalidError
 
@@ -53,12 +51,11 @@ class View(APIView):
 
     def page(self, rows: QuerySet[Any], *ordering: str) -> tuple[list[Any], str | None]:
         """The rows that `limit` and `cursor` ask for, and the address of the next ones."""
-        paginator = CursorPagination()
-        paginator.ordering, paginator.page_size = ordering, self.query(PageQuery)["limit"]
         try:
-            return paginator.paginate_queryset(rows, self.request) or [], paginator.get_next_link()
-        except (NotFound, ValidationError, ValueError, OverflowError):
+            page = page_at_cursor(self.request, rows, ordering, self.query(PageQuery)["limit"])
+        except BadCursorError:
             raise InvalidError.at("cursor", "invalid", "Use the cursor of a `next` link.") from None
+        return page.rows, page.next_url
 
     def listing(
         self, serializer: SerializerClass, rows: Iterable[Any], next_url: str | None = None, **context: object

@@ -43,7 +43,9 @@ class OneTenant(TenantView):
     @extend_schema(operation_id="change_tenant", request=TenantChangeSerializer, responses=TenantSerializer)
     def patch(self, request: Request, tenant: str) -> Response:
         """For platform admins."""
-        set_quota(self.access, self.body(TenantChangeSerializer).get("quota", self.access.tenant.quota))
+        set_quota(
+            self.access, self.body(TenantChangeSerializer).get("quota", self.access.tenant.placement.quota)
+        )
         return self.get(request, tenant)
 
 

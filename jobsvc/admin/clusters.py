@@ -36,7 +36,7 @@ class ClusterAdmin(ServiceAdmin):
     actions = ["check_connection"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Cluster]:
-        return all_clusters(caller_of(request)).annotate(tenant_count=Count("tenants")).order_by("name")
+        return all_clusters(caller_of(request)).annotate(tenant_count=Count("placements")).order_by("name")
 
     def get_fieldsets(self, request: HttpRequest, obj: Cluster | None = None) -> list[Any]:
         groups = ({"Status": STATUS} if obj else {}) | SETTINGS

@@ -76,7 +76,7 @@ def _gpus_in(resources: dict[str, Any]) -> dict[str, int]:
 
 
 def _gpu_uses(tenant: Tenant, load: Load) -> list[GpuUse]:
-    limits = _gpus_in(tenant.quota)
+    limits = _gpus_in(tenant.placement.quota)
     return [
         GpuUse(tenant, name, load.gpus_held[name], load.gpus_queued[name], limits.get(name))
         for name in sorted({*limits, *load.gpus_held, *load.gpus_queued})

@@ -1,5 +1,4 @@
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
@@ -17,7 +16,7 @@ from jobsvc.admin.showing import ago, badge, caller_of, utc
 from jobsvc.jobs import actions
 from jobsvc.jobs.admission.position import standings
 from jobsvc.jobs.models import Job
-from jobsvc.jobs.queries import all_jobs, find_attempt, find_failure, shown_pods
+from jobsvc.jobs.queries import all_jobs, find_attempt, find_failure, search_for, shown_pods
 from jobsvc.jobs.timeline import timeline
 from jobsvc.specs.kinds import kind_names
 from jobsvc.specs.resources import count_gpus, parse_amounts
@@ -53,8 +52,8 @@ class JobAdmin(LongListAdmin):
     list_filter = ["state", KindFilter, "created_at", "tenant"]
     list_select_related = ()
     search_fields = ["name"]
-    search_help_text = "Start of a name, owner, id or label=value"
-    actions = ["approve", "reject", "cancel"]
+    search_help_text = "Part of a name, owner, id or label=value"
+    actions = ["approve", "reject", "cancel", "abandon"]
     fields = readonly_fields = [
         *("id", "tenant", "owner", "kind", "backend", "requests", "priority", "label_list"),
         *("attempt", "times"),
@@ -65,14 +64,7 @@ class JobAdmin(LongListAdmin):
         return all_jobs(caller_of(request)).prefetch_related("tenant")
 
     def meanings_of(self, term: str) -> list[Q]:
-        with suppress(ValueError):
-            return [Q(pk=UUID(term))]
-        key, is_label, value = map(str.strip, term.partition("="))
-        return (
-            [Q(labels__contains={key: value})]
-            if is_label
-            else [Q(name__startswith=term.lower()), Q(owner=term)]
-        )
+        return [search_for(term), Q(owner=term)]
 
     def view_on_site(self, job: Job) -> str:
         return reverse("portal:job", args=[job.tenant.name, job.id])
@@ -107,6 +99,12 @@ class JobAdmin(LongListAdmin):
             request, jobs, "cancel", "Cancelled", lambda access, id, _: actions.cancel_job(access, id)
         )
 
+    @admin.action(description="Abandon on a cluster that is down")
+    def abandon(self, request: HttpRequest, jobs: QuerySet[Job]) -> HttpResponse | None:
+        return self._confirm(
+            request, jobs, "abandon", "Abandoned", lambda access, id, _: actions.abandon_job(access, id)
+        )
+
     def _confirm(
         self,
         request: HttpRequest,
@@ -127,7 +125,7 @@ class JobAdmin(LongListAdmin):
             "opts": self.opts,
             "action": action,
             "jobs": [(job, badge(job.state), self.requests(job)) for job in jobs],
-            "form": None if action == "cancel" else form,
+            "form": form if action in ("approve", "reject") else None,
         }
         return TemplateResponse(
             request, "jobsvc_admin/confirm.html", self.admin_site.each_context(request) | context

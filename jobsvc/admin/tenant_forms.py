@@ -9,6 +9,8 @@ from unfold import widgets
 from jobsvc.admin.base import ServiceForm
 from jobsvc.specs.kinds import kind_names
 from jobsvc.tenants.errors import InvalidError
+from jobsvc.tenants.models import Cluster
+from jobsvc.tenants.models.placements import NAMESPACE_PREFIX
 from jobsvc.tenants.quota import JOBS, clean_quota
 
 # Form fields, and the entries of the quota that they stand for. The rest share `quota_other`.
@@ -35,6 +37,8 @@ def limit_field(label: str, example: str) -> forms.CharField:
 
 
 class TenantForm(ServiceForm):
+    """Its cluster, namespace and quota are those of its first placement."""
+
     quota_gpus = limit_field("GPUs", "Of nvidia.com/gpu.")
     quota_cpu = limit_field("CPU", "Such as 64 or 500m.")
     quota_memory = limit_field("Memory", "Such as 512Gi.")
@@ -48,7 +52,7 @@ class TenantForm(ServiceForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        quota = dict(self.instance.quota)
+        quota = dict(self.instance.placement.quota) if self.instance.pk else {}
         self.initial.update({field: str(quota.pop(name, "")) for field, name in LIMITS.items()})
         self.initial["quota_other"] = "\n".join(f"{name}={limit}" for name, limit in quota.items())
 
@@ -78,6 +82,15 @@ class TenantForm(ServiceForm):
             name: self.cleaned_data[field] for field, name in LIMITS.items() if self.cleaned_data.get(field)
         }
         return limits | dict(self.cleaned_data.get("quota_other", {}))
+
+
+class NewTenantForm(TenantForm):
+    cluster = forms.ModelChoiceField(Cluster.objects.all(), widget=widgets.UnfoldAdminSelectWidget)
+    namespace = forms.CharField(
+        required=False,
+        widget=widgets.UnfoldAdminTextInputWidget,
+        help_text=f"An existing namespace. Blank: the service creates {NAMESPACE_PREFIX}<name>.",
+    )
 
 
 class ApprovalRuleForm(forms.ModelForm[Any]):

@@ -12,7 +12,7 @@ from unfold.widgets import UnfoldAdminTextInputWidget
 from jobsvc.admin.base import RowsFormSet, ServiceAdmin
 from jobsvc.admin.members import MembershipInline, save_memberships
 from jobsvc.admin.showing import caller_of
-from jobsvc.admin.tenant_forms import QUOTA_FIELDS, ApprovalRuleForm, NamesField, TenantForm
+from jobsvc.admin.tenant_forms import QUOTA_FIELDS, ApprovalRuleForm, NamesField, NewTenantForm, TenantForm
 from jobsvc.jobs.admission.admit import quota_in_use
 from jobsvc.jobs.admission.order import describe
 from jobsvc.tenants.access import access_to, visible_tenants
@@ -42,12 +42,19 @@ class ApprovalRuleInline(StackedInline):  # type: ignore[misc]
 
 @admin.register(Tenant)
 class TenantAdmin(ServiceAdmin):
-    form = TenantForm
     inlines = [MemberInline, ApprovalRuleInline]
     formfield_overrides = {ArrayField: {"form_class": NamesField, "widget": UnfoldAdminTextInputWidget}}
-    list_display = ["name", "cluster", "namespace", "limits", "pod_security", "member_count", "job_list"]
-    list_filter = ["cluster"]
-    search_fields = ["name", "namespace"]
+    list_display = [
+        "name",
+        "its_cluster",
+        "namespace_name",
+        "limits",
+        "pod_security",
+        "member_count",
+        "job_list",
+    ]
+    list_filter = ["placements__cluster"]
+    search_fields = ["name", "placements__namespace"]
     search_help_text = "Name or namespace"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Tenant]:
@@ -55,8 +62,11 @@ class TenantAdmin(ServiceAdmin):
             visible_tenants(caller_of(request)).annotate(member_count=Count("memberships")).order_by("name")
         )
 
+    def get_form(self, request: HttpRequest, obj: Tenant | None = None, **options: Any) -> Any:
+        return super().get_form(request, obj, **options | {"form": TenantForm if obj else NewTenantForm})
+
     def get_readonly_fields(self, request: HttpRequest, obj: Tenant | None = None) -> list[str]:
-        return ["name", "cluster", "its_namespace", "in_use"] if obj else []
+        return ["name", "its_cluster", "its_namespace", "in_use"] if obj else []
 
     def get_fieldsets(self, request: HttpRequest, obj: Tenant | None = None) -> list[Any]:
         return [
@@ -78,7 +88,7 @@ class TenantAdmin(ServiceAdmin):
                 caller,
                 name=obj.name,
                 quota=form.quota(),
-                cluster=obj.cluster.name,
+                cluster=given["cluster"].name,
                 namespace=given["namespace"],
             ).pk
             obj.refresh_from_db()
@@ -103,11 +113,23 @@ class TenantAdmin(ServiceAdmin):
 
     @admin.display(description="quota")
     def limits(self, tenant: Tenant) -> str:
-        return ", ".join(f"{limit} {name}" for name, limit in sorted(tenant.quota.items())) or "No limits"
+        return (
+            ", ".join(f"{limit} {name}" for name, limit in sorted(tenant.placement.quota.items()))
+            or "No limits"
+        )
 
     @admin.display(description="namespace")
     def its_namespace(self, tenant: Tenant) -> str:
-        return tenant.namespace + ("" if tenant.namespace_ready else " (the workers have yet to set it up)")
+        pending = "" if tenant.placement.is_ready else " (the workers have yet to set it up)"
+        return tenant.placement.namespace + pending
+
+    @admin.display(description="namespace")
+    def namespace_name(self, tenant: Tenant) -> str:
+        return tenant.placement.namespace
+
+    @admin.display(description="cluster")
+    def its_cluster(self, tenant: Tenant) -> str:
+        return tenant.placement.cluster.name
 
     def in_use(self, tenant: Tenant) -> str:
         used = quota_in_use(tenant)

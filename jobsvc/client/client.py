@@ -199,6 +199,10 @@ class Client:
     def resume(self, job: JobRef) -> Job:
         return self._act(job, "resume", "resumed")
 
+    def abandon(self, job: JobRef) -> Job:
+        """For platform admins: ends a job whose cluster does not answer."""
+        return self._act(job, "abandon", "abandoned")
+
     def approve(self, job: JobRef, reason: str = "") -> Job:
         return self._act(job, "approve", "approved", json={"reason": reason})
 

@@ -15,6 +15,7 @@ from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, LIVE, UNFINISHED, State
 from jobsvc.jobs.submitting import submit_job
 from jobsvc.jobs.transitions import begin_stopping, change_state
 from jobsvc.jobs.wake import wake
+from jobsvc.specs.status.reasons import Reason, known_reason
 from jobsvc.tenants.access import Access
 from jobsvc.tenants.audit import audit
 from jobsvc.tenants.errors import ConflictError, ForbiddenError, ServiceError
@@ -38,6 +39,7 @@ RULES = {
     "suspend": Rule(Role.SUBMITTER, [State.QUEUED, *LIVE], own_jobs=True),
     "resume": Rule(Role.SUBMITTER, [State.SUSPENDED], own_jobs=True),
     "cancel": Rule(Role.SUBMITTER, UNFINISHED, own_jobs=True),
+    "abandon": Rule(Role.ADMIN, HOLDING_QUOTA),
     "resubmit": Rule(Role.SUBMITTER, FINAL),
     "delete": Rule(Role.SUBMITTER, FINAL, own_jobs=True),
 }
@@ -59,25 +61,41 @@ def suspend_job(access: Access, job_id: UUID) -> Job:
     return job
 
 
+def abandon_job(access: Access, job_id: UUID) -> Job:
+    """Ends a job whose cluster does not answer. If that comes back, the workers remove what is left there."""
+    actor = access.caller.name
+    with _acting(access, job_id, "abandon") as job:
+        message = f"Abandoned by {actor} while cluster {job.place.cluster} did not answer."
+        if job.state == State.STOPPING:
+            message = f"{job.message} {message}"
+        else:
+            begin_stopping(job, State.FAILED, Reason.ABANDONED, message, actor=actor)
+        reason = known_reason(job.reason) or Reason.ABANDONED
+        change_state([job], State(job.outcome), reason, message, actor=actor, outcome="", due_at=Now())
+    return job
+
+
 def resume_job(access: Access, job_id: UUID) -> Job:
     actor = access.caller.name
     with _acting(access, job_id, "resume") as job:
-        fresh = {"requested": "", "deadline_at": None, "launch_after": None}
-        change_state([job], State.QUEUED, "resumed", f"Resumed by {actor}.", actor=actor, **fresh)
+        fresh = {"deadline_at": None, "launch_after": None}
+        change_state([job], State.QUEUED, Reason.RESUMED, f"Resumed by {actor}.", actor=actor, **fresh)
     return job
 
 
 def approve_job(access: Access, job_id: UUID, comment: str = "") -> Job:
     with _acting(access, job_id, "approve", comment=comment) as job:
         state, _, _ = entry_state(job)
-        change_state([job], state, "approved", _signed("Approved", access, comment), actor=access.caller.name)
+        change_state(
+            [job], state, Reason.APPROVED, _signed("Approved", access, comment), actor=access.caller.name
+        )
     return job
 
 
 def reject_job(access: Access, job_id: UUID, comment: str = "") -> Job:
     with _acting(access, job_id, "reject", comment=comment) as job:
         message = _signed("Rejected", access, comment)
-        change_state([job], State.REJECTED, "rejected", message, actor=access.caller.name)
+        change_state([job], State.REJECTED, Reason.REJECTED, message, actor=access.caller.name)
     return job
 
 
@@ -95,8 +113,16 @@ def delete_job(access: Access, job_id: UUID) -> None:
             raise ConflictError(
                 "has_dependents", "An unfinished job depends on this one; wait for it or cancel it."
             )
-        Job.objects.filter(pk=job.pk).update(deleted_at=Now(), due_at=Now())
-        wake("drive", access.tenant.cluster_id)
+        discard_jobs([job.pk])
+        wake("drive", job.place.cluster_id)
+
+
+@transaction.atomic
+def discard_jobs(job_ids: Collection[UUID]) -> None:
+    """Hides finished jobs, and has the workers delete them after their leftovers and logs."""
+    jobs = Job.objects.filter(pk__in=job_ids)
+    jobs.filter(placement=None).delete()  # Never admitted, so they have neither.
+    jobs.update(deleted_at=Now(), due_at=Now())
 
 
 @contextmanager
@@ -119,6 +145,8 @@ def _refusal(access: Access, job: Job, action: str) -> ServiceError | None:
     is_owner = (job.owner_user_id, job.owner_token_id) == (caller.user.id, token_id)
     if rule.own_jobs and not is_owner and not access.has(Role.ADMIN):
         return ForbiddenError("not_owner", f"Only {job.owner} or a tenant admin can {action} this job.")
+    if action == "abandon":
+        return _why_not_abandon(access, job)
     # A job on its way to `suspended` can still be cancelled; any other outcome stands.
     is_ending = job.state == State.STOPPING and job.outcome != State.SUSPENDED
     if job.state not in rule.states or is_ending:
@@ -128,14 +156,24 @@ def _refusal(access: Access, job: Job, action: str) -> ServiceError | None:
     return None
 
 
+def _why_not_abandon(access: Access, job: Job) -> ServiceError | None:
+    if not access.caller.is_platform_admin:
+        return ForbiddenError("platform_admin_required", "Only a platform admin can abandon a job.")
+    if job.state not in HOLDING_QUOTA:
+        return ConflictError("wrong_state", f"You cannot abandon a job that is {job.state}.")
+    if not job.place.cluster.unreachable_since:
+        return ConflictError("cluster_reachable", "The job's cluster answers; cancel the job instead.")
+    return None
+
+
 def _stop(access: Access, job: Job, outcome: State, message: str) -> None:
     actor = access.caller.name
     if job.state in HOLDING_QUOTA:
-        begin_stopping(job, outcome, outcome.value, message, actor=actor, requested=outcome)
-        # Ends the pause after a failed turn, which the user should not have to wait out.
+        begin_stopping(job, outcome, Reason(outcome), message, actor=actor)
+        # Ends the pause after an error, which the user should not have to wait out.
         Job.objects.filter(pk=job.pk, lease=None).exclude(lease_until=None).update(lease_until=None)
     else:
-        change_state([job], outcome, outcome.value, message, actor=actor, requested=outcome)
+        change_state([job], outcome, Reason(outcome), message, actor=actor)
 
 
 def _signed(verb: str, access: Access, comment: str) -> str:

@@ -49,9 +49,20 @@ def shown_pods(attempt: Attempt | None) -> list[Pod]:
     """The latest pod of each name, in the order of the job's roles and replicas: the lead comes first."""
     if attempt is None:
         return []
-    roles = {role.name: position for position, role in enumerate(attempt.job.spec.plan().roles)}
+    roles = {role.name: position for position, role in enumerate(attempt.plan.roles)}
     latest = {pod.name: pod for pod in attempt.pods()}
     return sorted(latest.values(), key=lambda pod: (roles.get(pod.role, len(roles)), len(pod.name), pod.name))
+
+
+def search_for(term: str) -> Q:
+    """An id, `label=value` or a part of a name."""
+    with suppress(ValueError):
+        return Q(pk=UUID(term)) | Q(name=term)
+    key, is_label, value = map(str.strip, term.partition("="))
+    if is_label:
+        return Q(labels__contains={key: value})
+    # Names are in lower case. Their index is of trigrams, so it cannot find less within a word.
+    return Q(name__startswith=term.lower()) if len(term) < 3 else Q(name__contains=term.lower())
 
 
 class AnyOf(django_filters.BaseInFilter, django_filters.ChoiceFilter):  # type: ignore[misc]
@@ -63,7 +74,8 @@ class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
     kind = django_filters.CharFilter(method="of_kind")
     name = django_filters.CharFilter()
     search = django_filters.CharFilter(
-        method="matching", help_text="An id, or a part of the name. One or two letters must begin the name."
+        method="matching",
+        help_text="An id, `label=value` or a part of the name. One or two letters must begin the name.",
     )
     owner = django_filters.CharFilter()
     label = django_filters.CharFilter(
@@ -88,12 +100,7 @@ class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
         return jobs.filter(kind=next((kind for kind in kind_names() if kind.lower() == given.lower()), given))
 
     def matching(self, jobs: QuerySet[Job], name: str, term: str) -> QuerySet[Job]:
-        with suppress(ValueError):
-            return jobs.filter(Q(pk=UUID(term)) | Q(name=term))
-        # Names are in lower case. Their index is of trigrams, so it cannot find less within a word.
-        if len(term) < 3:
-            return jobs.filter(name__startswith=term.lower())
-        return jobs.filter(name__contains=term.lower())
+        return jobs.filter(search_for(term))
 
     def created_since(self, jobs: QuerySet[Job], name: str, moment: datetime) -> QuerySet[Job]:
         # PostgreSQL knows fewer offsets than Python does.

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobsvc.jobs.admission.admit import foresee, too_large
@@ -19,7 +18,6 @@ from jobsvc.specs.resources import Amounts, count_gpus, format_resources, job_re
 from jobsvc.specs.submissions import Submission
 from jobsvc.specs.target import Target
 from jobsvc.specs.trees import json_size
-from jobsvc.sql import Prepared, Slot
 from jobsvc.tenants.access import Access
 from jobsvc.tenants.errors import InvalidError
 from jobsvc.tenants.models import ApprovalRule, Installation, Role, Tenant
@@ -50,8 +48,8 @@ class Terms:
 
 def review_jobs(access: Access, submissions: Sequence[Submission]) -> list[Review]:
     access.require(Role.SUBMITTER)
-    tenant = access.tenant
-    terms = Terms(tenant.target, tenant.policy, _rules_of(tenant.id), parse_amounts(tenant.quota))
+    placement, rules = access.tenant.placement, list(access.tenant.approval_rules.all())
+    terms = Terms(placement.target, placement.policy, rules, parse_amounts(placement.quota))
     reviews, errors = [], 0
     for submission in submissions:
         reviews.append(review := _review(access, submission, terms))
@@ -59,11 +57,6 @@ def review_jobs(access: Access, submissions: Sequence[Submission]) -> list[Revie
             review.errors.append(Finding(ROOT, "too_many_errors", "checking stopped after this job"))
             break
     return reviews
-
-
-@Prepared
-def _rules_of(tenant: Slot) -> QuerySet[ApprovalRule]:
-    return ApprovalRule.objects.filter(tenant=tenant)
 
 
 class PreviewBudget:
@@ -94,7 +87,7 @@ def preview(tenant: Tenant, job: Job, budget: PreviewBudget | None = None) -> li
 
 def entry_state(job: Job) -> tuple[State, str, str]:
     """Where a job goes that needs no approval, or has it."""
-    if job.requested == State.SUSPENDED:
+    if job.starts_suspended:
         return State.SUSPENDED, "suspended", "The job was submitted suspended; resume it to start."
     return State.QUEUED, "queued", "The job is accepted and about to be considered for launch."
 
@@ -120,7 +113,7 @@ def _review(access: Access, submission: Submission, terms: Terms) -> Review:
         owner=caller.name,
         owner_user=caller.user,
         owner_token=caller.service_token,
-        requested=State.SUSPENDED if plan.run.suspend else "",
+        starts_suspended=plan.run.suspend,
     )
     job.spec = JobSpec(
         source=submission.source,

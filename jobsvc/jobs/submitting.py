@@ -15,11 +15,10 @@ from jobsvc.jobs.transitions import create_jobs
 from jobsvc.jobs.wake import wake
 from jobsvc.specs.findings import ROOT, FieldPath, Finding, InvalidJobError, Json
 from jobsvc.specs.submissions import Submission, read_submissions
-from jobsvc.sql import insert_all
 from jobsvc.tenants.access import Access
 from jobsvc.tenants.audit import audit, audit_entry
 from jobsvc.tenants.errors import ConflictError, InvalidError, ServiceError
-from jobsvc.tenants.models import Role
+from jobsvc.tenants.models import AuditEntry, Role
 
 MAX_BULK_JOBS = 2000
 # A refusal can have thousands of errors; the audit record needs only the gist.
@@ -140,11 +139,12 @@ def _store(
     caller, tenant = access.caller, access.tenant
     if key:
         key.job_ids = [job.id for job in jobs]
-        insert_all([key])
+        key.save(force_insert=True)
     entries = (
         audit_entry(caller, tenant, "job.submit", job.name, id=str(job.id), **audit_detail) for job in jobs
     )
-    create_jobs(jobs, caller.name, along_with=entries)
+    create_jobs(jobs, caller.name)
+    AuditEntry.objects.bulk_create(entries)
     check_backlog(tenant, len(jobs))
     wake("admit", tenant.id)
     return jobs

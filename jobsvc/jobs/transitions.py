@@ -1,17 +1,16 @@
 """The only place where a job's state changes. Callers hold the rows' locks, in a transaction."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from django.db import transaction
-from django.db.models import Model, QuerySet
+from django.db.models.functions import Now
 from django.utils import timezone
 
-from jobsvc.jobs.models import Event, Job
+from jobsvc.jobs.models import Event, Job, JobSpec
 from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, MOVES, State
 from jobsvc.jobs.wake import wake
 from jobsvc.jobs.webhooks.outbox import queue_deliveries
-from jobsvc.sql import NOW, PreparedUpdate, Slot, insert_all
 
 logger = logging.getLogger(__name__)
 
@@ -20,15 +19,10 @@ class IllegalMoveError(Exception):
     """A bug: callers check the state first."""
 
 
-@PreparedUpdate
-def _update_jobs(ids: Slot) -> QuerySet[Job]:
-    return Job.objects.filter(ids.has("pk"))
-
-
 def change_state(
     jobs: Sequence[Job], to: State, reason: str, message: str, *, actor: str = "", **fields: object
 ) -> None:
-    """Moves jobs of one tenant, or with `to` their present state, gives them a new reason."""
+    """Moves jobs of one tenant and placement, or with `to` their present state, gives them a new reason."""
     if not jobs:
         return
     for job in jobs:
@@ -43,25 +37,30 @@ def change_state(
         fields["queued_at"] = now
     needs_worker = bool(moving) and to in (State.STARTING, State.STOPPING)
 
-    _update_jobs([job.pk for job in jobs], **fields, **{"due_at": NOW} if needs_worker else {})
+    Job.objects.filter(pk__in=[job.pk for job in jobs]).update(
+        **fields, **{"due_at": Now()} if needs_worker else {}
+    )
     for job in jobs:
         for name, value in fields.items():
             setattr(job, name, value)
-    insert_all(_events(jobs, actor))
+    Event.objects.bulk_create(_events(jobs, actor))
     _announce(moving)
 
-    tenant = jobs[0].tenant
     if needs_worker:
-        wake("drive", tenant.cluster_id, workers=min(len(moving), tenant.cluster.concurrency))
+        assert jobs[0].placement
+        cluster = jobs[0].placement.cluster
+        wake("drive", cluster.id, workers=min(len(moving), cluster.concurrency))
     if moving and to not in HOLDING_QUOTA:
-        wake("admit", tenant.id)
+        wake("admit", jobs[0].tenant_id)
 
 
-def create_jobs(jobs: Sequence[Job], actor: str, along_with: Iterable[Model]) -> None:
+def create_jobs(jobs: Sequence[Job], actor: str) -> None:
     """Stores new jobs of one tenant in their first state."""
     # In one order, or two requests with the same names could each wait for the other.
     by_name = sorted(jobs, key=lambda job: job.name)
-    insert_all(by_name, (job.spec for job in jobs), _events(jobs, actor), along_with)
+    Job.objects.bulk_create(by_name)
+    JobSpec.objects.bulk_create(job.spec for job in jobs)
+    Event.objects.bulk_create(_events(jobs, actor))
     _announce(jobs)
 
 

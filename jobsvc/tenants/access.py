@@ -4,12 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from django.contrib.auth.models import User
-from django.db.models import BigIntegerField, CharField, Expression, OuterRef, QuerySet, Subquery, Value
-from django.db.models.functions import Coalesce
+from django.db.models import OuterRef, QuerySet, Subquery, Value
 
-from jobsvc.sql import Prepared, Slot
 from jobsvc.tenants.errors import ForbiddenError, NotFoundError
-from jobsvc.tenants.models import Membership, Role, Tenant, Token
+from jobsvc.tenants.models import WITH_PLACEMENTS, Membership, Role, Tenant, Token
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Caller:
 
 @dataclass(frozen=True)
 class Access:
-    """A caller's standing in one tenant."""
+    """What a caller may do in one tenant."""
 
     caller: Caller
     tenant: Tenant
@@ -61,12 +59,12 @@ class Access:
 
 
 def visible_tenants(caller: Caller) -> QuerySet[Tenant]:
-    return _tenants_open_to(*map(Value, _credentials(caller)))
+    return _tenants_open_to(caller).prefetch_related(WITH_PLACEMENTS)  # type: ignore[no-redef]
 
 
 def access_to(caller: Caller, tenant_name: str) -> Access:
     """Read anew on every request, so that leaving a tenant or losing a role takes effect at once."""
-    for tenant in _named(tenant_name, *_credentials(caller)):
+    for tenant in _tenants_open_to(caller).filter(name=tenant_name).order_by():
         return _access(caller, tenant)
     raise NotFoundError("tenant_not_found", f"You have no tenant named {tenant_name!r}.")
 
@@ -75,23 +73,15 @@ def all_access(caller: Caller) -> list[Access]:
     return [_access(caller, tenant) for tenant in visible_tenants(caller)]
 
 
-def _credentials(caller: Caller) -> tuple[int, str | None, int | None]:
-    role_everywhere = Role.ADMIN.value if caller.user.is_superuser else None
-    return caller.user.id, role_everywhere, caller.service_token.tenant_id if caller.service_token else None
-
-
-def _tenants_open_to(user: Expression, role_everywhere: Expression, only: Expression) -> QuerySet[Tenant]:
-    member_role = Membership.objects.filter(tenant=OuterRef("pk"), user=user).values("role")
-    return (
-        Tenant.objects.select_related("cluster")
-        .annotate(user_role=Coalesce(role_everywhere, Subquery(member_role), output_field=CharField()))
-        .filter(user_role__isnull=False, pk=Coalesce(only, "pk", output_field=BigIntegerField()))
-    )
-
-
-@Prepared
-def _named(name: Slot, *credentials: Slot) -> QuerySet[Tenant]:
-    return _tenants_open_to(*credentials).filter(name=name).order_by()
+def _tenants_open_to(caller: Caller) -> QuerySet[Tenant]:
+    """Each with the `user_role` of the caller's user."""
+    tenants = Tenant.objects.all()
+    if caller.service_token:
+        tenants = tenants.filter(tokens=caller.service_token)
+    if caller.user.is_superuser:
+        return tenants.annotate(user_role=Value(Role.ADMIN.value))
+    role = Membership.objects.filter(tenant=OuterRef("pk"), user=caller.user).order_by().values("role")
+    return tenants.annotate(user_role=Subquery(role)).filter(user_role__isnull=False)
 
 
 def _access(caller: Caller, tenant: Tenant) -> Access:

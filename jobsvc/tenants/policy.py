@@ -10,6 +10,7 @@ from jobsvc.tenants.access import Access
 from jobsvc.tenants.audit import audit
 from jobsvc.tenants.errors import InvalidError
 from jobsvc.tenants.models import POLICY_FIELDS, ApprovalRule, Tenant
+from jobsvc.tenants.namespaces import mark_outdated
 from jobsvc.tenants.validation import problems_with
 
 
@@ -25,8 +26,8 @@ def set_policy(access: Access, changes: Mapping[str, Any]) -> Tenant:
     if errors := problems_with(tenant):
         raise InvalidError(errors)
     # A worker then brings the namespace's Pod Security label in step, or reads it anew if it is not ours.
-    tenant.namespace_ready = False
-    tenant.save(update_fields=[*changed, "namespace_ready"])
+    mark_outdated(tenant.placements.all())
+    tenant.save(update_fields=changed)
     if changed:
         was = {name: before[name] for name in changed}
         audit(access.caller, tenant, "tenant.policy", tenant.name, before=was, after=changed)

@@ -7,7 +7,8 @@ from django.db import IntegrityError, transaction
 from jobsvc.tenants.access import Access, Caller
 from jobsvc.tenants.audit import audit
 from jobsvc.tenants.errors import ConflictError, InvalidError
-from jobsvc.tenants.models import Cluster, Tenant
+from jobsvc.tenants.models import Cluster, Placement, Tenant
+from jobsvc.tenants.namespaces import mark_outdated
 from jobsvc.tenants.quota import clean_quota
 from jobsvc.tenants.validation import problems_with
 
@@ -21,20 +22,22 @@ def create_tenant(
     namespace: str = "",
 ) -> Tenant:
     caller.require_platform_admin()
-    tenant = Tenant(
-        name=name, cluster=_find_cluster(cluster), namespace=namespace, quota=clean_quota(quota or {})
+    tenant = Tenant(name=name)
+    placement = Placement(
+        tenant=tenant, cluster=_find_cluster(cluster), namespace=namespace, quota=clean_quota(quota or {})
     )
-    if errors := problems_with(tenant):
+    if errors := problems_with(tenant) + problems_with(placement, exclude=["tenant"]):
         raise InvalidError(errors)
     try:
         with transaction.atomic():
             tenant.save()
-            if not tenant.owns_namespace:
+            placement.save()
+            if not placement.owns_namespace:
                 # The other tenants' NetworkPolicies must learn this namespace's name.
-                tenant.cluster.tenants.filter(owns_namespace=True).update(namespace_ready=False)
-            audit(caller, tenant, "tenant.create", name, quota=tenant.quota, namespace=tenant.namespace)
+                mark_outdated(placement.cluster.placements.filter(owns_namespace=True))
+            audit(caller, tenant, "tenant.create", name, quota=placement.quota, namespace=placement.namespace)
     except IntegrityError:
-        message = f"Another tenant has the name {name!r} or the namespace {tenant.namespace!r}."
+        message = f"Another tenant has the name {name!r} or the namespace {placement.namespace!r}."
         raise ConflictError("tenant_exists", message) from None
     return tenant
 
@@ -43,10 +46,10 @@ def create_tenant(
 def set_quota(access: Access, quota: Mapping[str, object]) -> None:
     """Running jobs are left alone; a lower quota only holds back those that have not started."""
     access.caller.require_platform_admin()
-    tenant = access.tenant
-    before, tenant.quota = tenant.quota, clean_quota(quota)
-    tenant.save(update_fields=["quota"])
-    audit(access.caller, tenant, "tenant.quota", tenant.name, before=before, quota=tenant.quota)
+    tenant, placement = access.tenant, access.tenant.placement
+    before, placement.quota = placement.quota, clean_quota(quota)
+    placement.save(update_fields=["quota"])
+    audit(access.caller, tenant, "tenant.quota", tenant.name, before=before, quota=placement.quota)
 
 
 def _find_cluster(name: str) -> Cluster:

@@ -9,7 +9,6 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from jobsvc.sql import Prepared, Slot
 from jobsvc.tenants.access import Access, Caller
 from jobsvc.tenants.audit import audit
 from jobsvc.tenants.errors import ForbiddenError, NotFoundError
@@ -28,13 +27,8 @@ def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-@Prepared
-def _tokens_with(digest: Slot) -> QuerySet[Token]:
-    return Token.objects.select_related("user").filter(digest=digest).order_by()
-
-
 def authenticate(secret: str) -> Caller | None:
-    token = _tokens_with.first(digest_of(secret))
+    token = Token.objects.select_related("user").filter(digest=digest_of(secret)).first()
     if token is None or not token.is_valid or not token.user.is_active:
         return None
     now = timezone.now()

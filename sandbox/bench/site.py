@@ -57,7 +57,10 @@ class Site:
         name = f"team-{next(self._numbers)}"
         tenant = self.admin.post("/api/v1/tenants", {"name": name, "quota": QUOTA})
         token = self.admin.post(f"/api/v1/tenants/{name}/tokens", {"name": "bench", "role": "submitter"})
-        find = "SELECT id FROM tenants_tenant WHERE name = %s AND namespace_ready"
+        find = (
+            "SELECT tenant_id FROM tenants_placement JOIN tenants_tenant tenant ON tenant.id = tenant_id "
+            "WHERE name = %s AND observed_generation = generation"
+        )
         until(lambda: self.sql(find, name), f"the namespace of {name}", 0.2)
         return Team(
             self.sql(find, name)[0][0],

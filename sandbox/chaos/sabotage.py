@@ -10,7 +10,6 @@ from typing import Any
 from unittest import mock
 
 from django.apps import AppConfig
-from django.utils import timezone
 
 from jobsvc.cluster.client import ClusterClient
 from jobsvc.cluster.errors import UnreachableError
@@ -48,10 +47,7 @@ def recreate_instead_of_adopting() -> None:
 
 
 def forget_leftovers() -> None:
-    _replace(
-        "workers.reconcile.cleanup.remove_objects",
-        lambda turn, left: turn.save(left, removed_at=timezone.now()),
-    )
+    _replace("workers.reconcile.loop.clean_up", lambda lease: None)
 
 
 def admit_everything() -> None:

@@ -30,7 +30,7 @@ def test_a_change_is_saved_and_the_status_cannot_be_edited(admin, cluster):
 
 def test_only_a_cluster_without_tenants_can_be_deleted(admin, tenant):
     spare = Cluster.objects.create(name="spare")
-    assert admin.send(f"{LIST}{tenant.cluster_id}/delete/", {"post": "yes"}).status_code == 403
+    assert admin.send(f"{LIST}{tenant.placement.cluster_id}/delete/", {"post": "yes"}).status_code == 403
     assert admin.send(f"{LIST}{spare.pk}/delete/", {"post": "yes"}).status_code == 302
     assert (admin.rows(LIST), audited()) == (["default"], [("cluster.delete", "spare")])
 

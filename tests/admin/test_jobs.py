@@ -10,7 +10,7 @@ from django.utils import timezone
 from jobsvc.admin import dashboard
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.states import FINAL
-from jobsvc.tenants.models import AuditEntry, Cluster, Tenant
+from jobsvc.tenants.models import AuditEntry, Cluster, Placement, Tenant
 from tests.admin.pages import audited
 from tests.manifests import pytorch_job
 
@@ -127,7 +127,7 @@ def test_a_damaged_address_leads_to_the_first_page(admin, path):
 
 def test_the_dashboard(admin, add_jobs, monkeypatch):
     monkeypatch.setattr(dashboard, "MOST_COUNTED", 2)
-    Tenant.objects.update(quota={"nvidia.com/gpu": "8", "cpu": "4"})
+    Placement.objects.update(quota={"nvidia.com/gpu": "8", "cpu": "4"})
     Cluster.objects.update(polled_at=timezone.now())
     Cluster.objects.create(name="down", unreachable_since=timezone.now(), last_error="timed out")
     Cluster.objects.create(name="forgotten", polled_at=timezone.now() - timedelta(hours=1))
@@ -161,11 +161,11 @@ def test_the_dashboard(admin, add_jobs, monkeypatch):
 @pytest.mark.parametrize(
     ("path", "queries"),
     [
-        ("", 12),
+        ("", 14),
         (LIST, 5),
         (f"{LIST}?q=sweep&state__exact=queued&_facets=1&o=1&p=900", 7),
         ("tenants/auditentry/", 4),
-        ("tenants/tenant/", 6),
+        ("tenants/tenant/", 8),
         ("tenants/cluster/", 5),
         ("tenants/token/", 6),
         ("auth/user/", 8),
@@ -200,7 +200,7 @@ def test_markup_is_shown_as_text(admin, owner, held, tenant):
         LIST: job,
         "tenants/token/": token,
         "tenants/tenant/": tenant.pk,
-        "tenants/cluster/": tenant.cluster_id,
+        "tenants/cluster/": tenant.placement.cluster_id,
         "tenants/auditentry/": AuditEntry.objects.latest("id").pk,
     }.items():
         pages.append(admin.get(f"{path}{row}/change/"))

@@ -1,6 +1,6 @@
 import pytest
 
-from jobsvc.tenants.models import Tenant
+from jobsvc.tenants.models import Placement, Tenant
 from jobsvc.tenants.policy import set_policy
 from jobsvc.tenants.tokens import create_service_token
 from tests.admin.pages import audited, rows_for
@@ -27,8 +27,8 @@ def test_a_tenant_is_made_with_its_quota_policy_members_and_rules(admin, owner):
     )
 
     made = Tenant.objects.get(name="speech")
-    assert (made.namespace, made.owns_namespace) == ("jobsvc-speech", True)
-    assert made.quota == {"nvidia.com/gpu": "8", "amd.com/gpu": "2", "jobs": 3}
+    assert (made.placement.namespace, made.placement.owns_namespace) == ("jobsvc-speech", True)
+    assert made.placement.quota == {"nvidia.com/gpu": "8", "amd.com/gpu": "2", "jobs": 3}
     assert made.allowed_registries == ["sandbox.local", "ghcr.io/acme", "docker.io/pytorch"]
     owner.tenant = "speech"
     assert owner.submit(gpu_job("large", 4))["state"] == "awaiting_approval"
@@ -38,7 +38,7 @@ def test_a_tenant_is_made_with_its_quota_policy_members_and_rules(admin, owner):
 
 
 def test_saving_an_untouched_page_changes_nothing(admin, page, tenant, owner):
-    Tenant.objects.update(quota={"jobs": 0, "cpu": "8", "amd.com/gpu": "2", "ephemeral-storage": "1Ti"})
+    Placement.objects.update(quota={"jobs": 0, "cpu": "8", "amd.com/gpu": "2", "ephemeral-storage": "1Ti"})
     tenant.approval_rules.create(name="large", gpus_above=0, kinds=["Job"])
     before = Tenant.objects.values().get()
     admin.save(page)
@@ -51,7 +51,7 @@ def test_a_page_that_stood_open_does_not_undo_a_change_by_someone_else(admin, pa
     admin.save(page, form, max_priority="7", name="renamed", namespace="kube-system")
     tenant.refresh_from_db()
     assert (tenant.pod_security, tenant.max_priority) == ("restricted", 7)
-    assert (tenant.name, tenant.namespace) == ("vision", "jobsvc-vision")
+    assert (tenant.name, tenant.placement.namespace) == ("vision", "jobsvc-vision")
 
 
 @pytest.mark.parametrize(

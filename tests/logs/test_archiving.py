@@ -24,7 +24,7 @@ ERROR_TEXT = b"unable to retrieve container logs for containerd://0123456789abcd
 
 def end_without_archiver(bench, node, job):
     node.show(exit_code=0)
-    poll_cluster(bench.tenant.cluster_id)
+    poll_cluster(bench.cluster_id)
     bench.drive()
     job.refresh_from_db()
 
@@ -137,7 +137,7 @@ def test_an_archiver_that_lost_its_claim_leaves_no_trace(bench, node):
     job = node.start()
     node.write("one\n")
     Log.objects.update(due_at=F("created_at"))
-    (log,) = archive.claim(bench.tenant.cluster, Q(), 1)
+    (log,) = archive.claim(bench.tenant.placement.cluster, Q(), 1)
     late = Copy(log).run()
     Log.objects.update(lease_until=F("created_at"))
     node.write("two\n")
@@ -171,7 +171,7 @@ def test_the_budget_goes_to_final_logs_first(bench, node, monkeypatch):
     bench.launch(pytorch_job(workers=5))
     for pod in bench.pods():
         node.show(pod, exit_code=0 if pod == "train-worker-4" else None)
-    poll_cluster(bench.tenant.cluster_id)
+    poll_cluster(bench.cluster_id)
     bench.configure(log_reads_per_second=1)
     monkeypatch.setattr(archive, "TASK_SECONDS", 1.5)
 
@@ -207,7 +207,7 @@ def test_a_node_that_hangs_holds_up_no_other_log(bench, node, monkeypatch):
     bench.launch(pytorch_job(workers=1))
     for pod in bench.pods():
         node.show(pod, exit_code=0)
-    poll_cluster(bench.tenant.cluster_id)
+    poll_cluster(bench.cluster_id)
     worker_is_stored, waits = threading.Event(), []
     read, save = live.open_log, Copy.save
 

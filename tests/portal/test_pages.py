@@ -51,8 +51,7 @@ def test_someone_in_no_tenant_is_told_what_to_do(visit):
 
 
 def test_the_overview_has_the_quota_in_use_and_the_queue(portal, tenant):
-    tenant.quota = {"nvidia.com/gpu": "4"}
-    tenant.save()
+    tenant.placements.update(quota={"nvidia.com/gpu": "4"})
     running = portal.person.submit(gpu_job("first", 3))
     portal.person.submit(gpu_job("second", 3))
     Job.objects.filter(pk=running["id"]).update(state="running")

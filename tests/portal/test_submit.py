@@ -121,8 +121,7 @@ def test_a_fault_behind_an_alias_is_reported_once(portal):
 
 
 def test_a_check_tells_the_outcome_and_stores_nothing(portal, tenant):
-    tenant.quota = {"nvidia.com/gpu": "4"}
-    tenant.save()
+    tenant.placements.update(quota={"nvidia.com/gpu": "4"})
     tenant.approval_rules.create(name="large", gpus_above=3)
     portal.person.submit(gpu_job("first", 3))
 

@@ -75,7 +75,7 @@ def test_events_are_matched_by_uid_and_stored_without_repeats(bench):
         tell(bench, uid_of(bench), "FailedMount", 'secret "keys" not found', count=count)
         bench.until(job, reason="missing_secret")
 
-    queries = queries_of(poll_cluster, bench.tenant.cluster_id)
+    queries = queries_of(poll_cluster, bench.cluster_id)
 
     (event,) = cluster_events(bench, job)
     assert (event["object"], event["count"], event["state"]) == (f"Pod/{MASTER}", 5, "starting")
@@ -226,7 +226,7 @@ def test_the_cause_outlives_a_pod_that_its_controller_deleted(bench):
     last_words = "step 7\nCUDA out of memory\n"
     run = {"exitCode": 1, "startedAt": stamp(), "finishedAt": stamp(), "message": last_words}
     bench.set_pod(name, "Failed", {"terminated": run})
-    poll_cluster(bench.tenant.cluster_id)
+    poll_cluster(bench.cluster_id)
 
     bench.kube.delete(bench.path("pods", name))
 

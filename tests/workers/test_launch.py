@@ -12,9 +12,10 @@ from jobsvc.jobs.models import ClusterObject, Job, JobSpec
 from jobsvc.jobs.states import State
 from jobsvc.tenants.models import Cluster
 from tests.manifests import pytorch_job
+from workers.observe.poll import poll_cluster
 from workers.reconcile import launch
-from workers.reconcile.lease import Turn, TurnOverError, due_jobs
-from workers.reconcile.loop import take_turn
+from workers.reconcile.lease import Lease, LeaseLostError, due_jobs
+from workers.reconcile.loop import reconcile
 
 
 class Crash(BaseException):
@@ -24,10 +25,10 @@ class Crash(BaseException):
 def crash_before_recording(bench, monkeypatch, kind):
     record_created = launch.record_created
 
-    def dying(cluster, attempt, resource, objects):
+    def dying(attempt, resource, objects):
         if resource.kind == kind:
             raise Crash
-        return record_created(cluster, attempt, resource, objects)
+        return record_created(attempt, resource, objects)
 
     with monkeypatch.context() as patch:
         patch.setattr(launch, "record_created", dying)
@@ -99,25 +100,25 @@ def test_a_cancel_after_such_a_crash_leaves_nothing(bench, monkeypatch, kind):
 
 def test_a_worker_that_lost_its_claim_writes_nothing(bench):
     job = bench.submit(pytorch_job())
-    slow = Turn.claim(bench.tenant)
-    assert Turn.claim(bench.tenant) is None
+    slow = Lease.claim(bench.tenant.placement)
+    assert Lease.claim(bench.tenant.placement) is None
     bench.let_time_pass(job, 120)
-    successor = Turn.claim(bench.tenant)
+    successor = Lease.claim(bench.tenant.placement)
 
-    with pytest.raises(TurnOverError):
+    with pytest.raises(LeaseLostError):
         slow.report(State.RUNNING, "running", "Stale news.")
-    take_turn(slow)
+    reconcile(slow)
 
     assert not job.attempts.exists()
     assert Job.objects.get().lease == successor.job.lease
 
 
-def test_a_cancel_during_a_turn_wins(bench):
+def test_a_cancel_during_a_lease_wins(bench):
     job = bench.submit(pytorch_job())
-    turn = Turn.claim(bench.tenant)
+    lease = Lease.claim(bench.tenant.placement)
     cancel_job(bench.owner.access, job.id)
 
-    take_turn(turn)
+    reconcile(lease)
     bench.until(job, state="cancelled")
 
     assert (job.attempt, bench.pods()) == (0, {})
@@ -165,7 +166,7 @@ def test_a_job_that_always_raises_does_not_stall_the_others(bench):
 def test_a_job_that_always_raises_can_be_cancelled_at_once(bench):
     job = bench.launch(pytorch_job())
     JobSpec.objects.update(manifest={})
-    Job.objects.update(due_at=job.created_at, failed_turns=10)
+    Job.objects.update(due_at=job.created_at, errors_in_a_row=10)
     bench.until(job, reason="internal_error")
 
     cancel_job(bench.owner.access, job.id)
@@ -179,6 +180,7 @@ def test_a_cluster_that_is_down_is_not_a_failed_job(bench, control_plane):
     control_plane.api_server.kill()
     try:
         job = bench.launch(pytorch_job())
+        poll_cluster(bench.cluster_id)
         shown = bench.owner.job({"id": job.id})
     finally:
         control_plane.start()
@@ -207,7 +209,7 @@ def test_a_poll_that_meets_a_429_waits_as_long_as_it_was_asked_to(bench, monkeyp
     with throttled_for_ten_minutes(monkeypatch):
         bench.step()
 
-    assert Cluster.objects.get().retry_at >= began + timedelta(seconds=600)
+    assert Cluster.objects.get().next_poll_at >= began + timedelta(seconds=600)
 
 
 def test_a_launch_that_meets_a_429_waits_as_long_as_it_was_asked_to(bench, monkeypatch):
@@ -226,8 +228,7 @@ def test_a_launch_that_meets_a_429_waits_as_long_as_it_was_asked_to(bench, monke
 
 def test_a_namespace_that_is_someone_elses_is_not_entered(bench):
     bench.kube.create_namespace("jobsvc-squatted")
-    bench.tenant.namespace, bench.tenant.namespace_ready = "jobsvc-squatted", False
-    bench.tenant.save()
+    bench.tenant.placements.update(namespace="jobsvc-squatted", observed_generation=0)
 
     job = bench.launch(pytorch_job())
 

@@ -41,7 +41,7 @@ def test_leftovers_go_after_the_ttl_and_the_job_stays(bench, run_policy, kept_fo
     bench.step()
     assert set(bench.pods()) == {MASTER}
     bench.let_time_pass(job, 200)
-    bench.settle(lambda: job.attempts.get().removed_at, "the leftovers to go")
+    bench.settle(lambda: job.attempts.get().phase == "removed", "the leftovers to go")
 
     assert (bench.pods(), Job.objects.get().state) == ({}, "succeeded")
 

@@ -4,11 +4,12 @@ import uuid
 from types import SimpleNamespace
 
 import pytest
+from django.db.models import F
 
 from jobsvc.cluster.client import ClusterClient
 from jobsvc.cluster.errors import RefusedError, error_for
 from jobsvc.tenants.models import Cluster, Tenant
-from jobsvc.tenants.namespaces import ENFORCE_LABEL, NETWORK_POLICY_NAME, prepare_namespace
+from jobsvc.tenants.namespaces import ENFORCE_LABEL, NETWORK_POLICY_NAME, RECHECK_INTERVAL, prepare_namespace
 from tests.specs.policy.jobs import KINDS, errors
 from workers.observe.poll import poll_cluster
 
@@ -47,14 +48,48 @@ def test_the_walls_follow_the_policy_and_the_other_tenants(bench, platform_admin
     assert let_in(others) & {"kube-system", theirs, bench.namespace} == {"kube-system"}
 
     assert (labels_of(kube, theirs), kube.items(policies_in(theirs))) == (untouched, [])
-    assert Tenant.objects.get(name="speech").policy.namespace_security == "restricted"
+    assert Tenant.objects.get(name="speech").placement.policy.namespace_security == "restricted"
+
+
+def excluded_by(bench):
+    (policy,) = bench.kube.items(policies_in(bench.namespace))
+    return policy["spec"]["ingress"][0]["from"][1]["namespaceSelector"]["matchExpressions"][-1].get("values")
+
+
+def test_a_tenant_that_is_added_while_the_walls_are_written_is_not_left_out(
+    bench, platform_admin, monkeypatch
+):
+    platform_admin.post("/api/v1/tenants", {"name": "first", "namespace": "first"})
+    patch = ClusterClient.patch
+
+    def slow_patch(*arguments):
+        platform_admin.post("/api/v1/tenants", {"name": "second", "namespace": "second"})
+        patch(*arguments)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(ClusterClient, "patch", slow_patch)
+        prepare_namespace(bench.tenant.placement)
+    assert excluded_by(bench) == ["first"]
+
+    bench.step()
+
+    assert excluded_by(bench) == ["first", "second"]
+
+
+def test_walls_that_someone_took_down_are_put_back(bench):
+    bench.kube.delete(f"{policies_in(bench.namespace)}/{NETWORK_POLICY_NAME}")
+    bench.tenant.placements.update(observed_at=F("observed_at") - RECHECK_INTERVAL)
+
+    bench.step()
+
+    assert len(bench.kube.items(policies_in(bench.namespace))) == 1
 
 
 def test_a_named_namespace_is_never_created(bench, platform_admin):
     platform_admin.post("/api/v1/tenants", {"name": "speech", "namespace": "misspelt"})
 
     with pytest.raises(RefusedError, match="misspelt does not exist"):
-        prepare_namespace(Tenant.objects.get(name="speech"))
+        prepare_namespace(Tenant.objects.get(name="speech").placement)
 
 
 @pytest.mark.parametrize(("failing", "is_polled"), [({"POST"}, True), ({"POST", "GET"}, False)])
@@ -72,7 +107,7 @@ def test_a_500_for_one_namespace_does_not_make_the_cluster_unreachable(
 
     monkeypatch.setattr(Cluster, "connect", lambda _: ClusterClient(SimpleNamespace(call=call)))
 
-    poll_cluster(tenant.cluster_id)
+    poll_cluster(tenant.placement.cluster_id)
 
     cluster = Cluster.objects.get()
     assert creates == ["/api/v1/namespaces"]

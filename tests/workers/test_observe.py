@@ -22,7 +22,7 @@ def test_an_older_observation_is_discarded(bench):
     bench.run_pod("train-master-0")
     bench.until(job, state="running")
 
-    record_seen(bench.tenant.cluster, POD, [stale])
+    record_seen(bench.tenant.placement.cluster, POD, [stale])
 
     assert [pod.phase for pod in job.attempts.get().pods()] == ["Running"]
 
@@ -33,7 +33,7 @@ def test_an_object_that_cannot_be_read_hides_no_other(bench):
     pods = bench.pods()
     pods["train-master-0"]["status"] = "nonsense"
 
-    record_seen(bench.tenant.cluster, POD, pods.values())
+    record_seen(bench.tenant.placement.cluster, POD, pods.values())
 
     assert sorted(pod.phase for pod in job.attempts.get().pods()) == ["Pending", "Running"]
 
@@ -48,7 +48,7 @@ def test_a_pod_created_after_the_list_began_is_not_taken_for_lost(bench, monkeyp
         return listed
 
     monkeypatch.setattr(client.ClusterClient, "pages", overtaken)
-    poll_cluster(bench.tenant.cluster_id)
+    poll_cluster(bench.cluster_id)
 
     assert list(ClusterObject.objects.values_list("gone_at", flat=True)) == [None, None]
 
@@ -72,7 +72,7 @@ def test_a_poll_that_finds_no_change_pages_through_and_writes_no_job(bench, monk
         bench.launch(pytorch_job(name, workers=2))
     bench.step()
 
-    queries = queries_of(poll_cluster, bench.tenant.cluster_id)
+    queries = queries_of(poll_cluster, bench.cluster_id)
 
     writes = {sql.split(" SET ")[0] for sql in queries if not sql.startswith("SELECT")}
     assert writes == {'UPDATE "tenants_cluster"'}

@@ -25,7 +25,7 @@ def crd(control_plane):
 @pytest.fixture
 def path(crd, bench):
     bench.configure(backend="auto")
-    discover_kinds(bench.tenant.cluster)
+    discover_kinds(bench.tenant.placement.cluster)
     return f"/apis/kubeflow.org/v1/namespaces/{bench.namespace}/pytorchjobs/train"
 
 

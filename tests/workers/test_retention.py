@@ -6,7 +6,7 @@ from django.utils import timezone
 from jobsvc.jobs.models import IdempotencyKey, Job
 from tests.manifests import pytorch_job
 from workers import retention
-from workers.reconcile.loop import drive_cluster
+from workers.reconcile.loop import reconcile_cluster
 
 LONG_AGO = timezone.now() - timedelta(days=40)
 
@@ -20,7 +20,7 @@ def finished(owner, name, at):
 
 def names_after_pruning(cluster):
     retention.prune()
-    drive_cluster(cluster.id)
+    reconcile_cluster(cluster.id)
     return set(Job.objects.values_list("name", flat=True))
 
 
@@ -40,11 +40,12 @@ def test_old_jobs_go_unless_another_waits_for_them(owner, cluster, settings):
     assert names_after_pruning(cluster) == {"recent", "awaited", "next"}
 
 
-def test_jobs_go_a_batch_at_a_time(owner, cluster, settings, monkeypatch):
+def test_jobs_go_a_batch_at_a_time(tenant, owner, cluster, settings, monkeypatch):
     settings.KEEP_JOBS_DAYS = 30
     monkeypatch.setattr(retention, "BATCH", 2)
     for name in "abc":
         finished(owner, name, LONG_AGO)
+    Job.objects.update(placement=tenant.placement)  # As if they had run, so that they go through the workers.
 
     retention.prune()
 

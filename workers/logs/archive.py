@@ -14,8 +14,8 @@ from django.db.models.functions import Now
 from jobsvc.jobs.logs.live import RELATED
 from jobsvc.jobs.models import Log
 from jobsvc.jobs.wake import wake
+from jobsvc.locks import one_of
 from jobsvc.tenants.models import Cluster
-from workers.locks import one_of
 from workers.logs.copy import Copy
 
 logger = logging.getLogger(__name__)

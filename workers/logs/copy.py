@@ -16,7 +16,8 @@ from jobsvc.jobs.logs.live import NoLogError, RunGoneError, read_live
 from jobsvc.jobs.logs.runs import FIRST_COPY_SECONDS
 from jobsvc.jobs.logs.store import Appender, delete_files, end_of, parts_of
 from jobsvc.jobs.models import Log
-from workers.observe.store import make_due
+from workers.backoff import backoff
+from workers.due import make_due
 
 logger = logging.getLogger(__name__)
 
@@ -107,7 +108,7 @@ class Copy:
         if self.error:
             if isinstance(self.error, ClusterError):
                 logger.info("The log of %s could not be read: %s", self.log, self.error)
-            seconds = min(FIRST_BACKOFF_SECONDS * 2 ** min(row.failures - 1, 10), LONGEST_BACKOFF_SECONDS)
+            seconds = backoff(FIRST_BACKOFF_SECONDS, row.failures - 1, LONGEST_BACKOFF_SECONDS)
             seconds = max(seconds, self.error.retry_after if isinstance(self.error, BusyError) else 0)
         elif row.stage != self.log.stage or row.awaited:
             seconds = 0

@@ -7,20 +7,20 @@ from dataclasses import asdict
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import F
 from django.utils import timezone
 
 from jobsvc.cluster.errors import BusyError, MissingError, RefusedError
-from jobsvc.jobs.models import Attempt, ClusterEvent, ClusterObject, NodeSurvey
+from jobsvc.jobs.models import Attempt, AttemptPhase, ClusterEvent, ClusterObject, NodeSurvey
 from jobsvc.jobs.states import LIVE
 from jobsvc.specs.findings import Json
 from jobsvc.specs.gang import group_resources
 from jobsvc.specs.status.gangs import read_gang_hold
 from jobsvc.specs.status.nodes import group_nodes
 from jobsvc.specs.status.notices import read_notice, without_repeats
+from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.target import Resource
 from jobsvc.tenants.models import Cluster
-from workers.observe.store import make_due
+from workers.due import make_due
 
 logger = logging.getLogger(__name__)
 
@@ -29,38 +29,42 @@ NODE = Resource("v1", "Node", "nodes")
 # A start that takes less than this needs no explanation.
 USUAL_START = timedelta(seconds=2)
 NODE_SURVEY_INTERVAL = timedelta(seconds=30)
-WAITING_FOR_NODES = ("unschedulable", "gang_incomplete")
+WAITING_FOR_NODES = (Reason.UNSCHEDULABLE, Reason.GANG_INCOMPLETE)
 CHANGING_FIELDS = ["message", "count", "last_at"]
 
 
-def inquire(cluster: Cluster) -> None:
-    here = Attempt.objects.filter(job__tenant__cluster=cluster)
-    live = here.filter(job__state__in=LIVE, ended_at=None, created_at__lt=timezone.now() - USUAL_START)
+def look_up_causes(cluster: Cluster) -> None:
+    here = Attempt.objects.filter(placement__cluster=cluster)
+    live = here.filter(
+        job__state__in=LIVE,
+        phase__in=AttemptPhase.STOPPING.earlier,
+        created_at__lt=timezone.now() - USUAL_START,
+    )
     # A hold from before the job ran is looked up once more, which clears it.
-    troubled = live.exclude(job__reason="running", gang_hold__isnull=True)
+    troubled = live.exclude(job__reason=Reason.RUNNING, gang_hold__isnull=True)
     by_namespace: defaultdict[str, dict[int, Attempt]] = defaultdict(dict)
     for attempts in (troubled, here.filter(events_due=True)):
-        for attempt in attempts.annotate(namespace=F("job__tenant__namespace")):
+        for attempt in attempts.select_related("placement"):
             by_namespace[attempt.namespace][attempt.id] = attempt
     waiting = live.filter(job__reason__in=WAITING_FOR_NODES).values_list("id", flat=True)
     if by_namespace and waiting.exists() and _survey_nodes(cluster):
-        _look_at(cluster, set(waiting))
+        make_due(cluster, set(waiting))
     for namespace, by_id in by_namespace.items():
         try:
-            _inquire_in(cluster, namespace, by_id)
+            _look_up_in(cluster, namespace, by_id)
         except BusyError as error:  # Status does not depend on this, so the poll still counts.
             logger.warning("The events of namespace %s will be read later: %s", namespace, error)
 
 
-def catch_events(cluster: Cluster, namespace: str, attempt: Attempt, uid: str) -> None:
+def catch_events(attempt: Attempt, uid: str) -> None:
     """Those of one object, without waiting for the poll."""
-    events = _listed(cluster, EVENT, namespace, fields=f"involvedObject.uid={uid}")
+    events = _listed(attempt.cluster, EVENT, attempt.namespace, fields=f"involvedObject.uid={uid}")
     _store_events(events, {uid: attempt.id})
 
 
-def _inquire_in(cluster: Cluster, namespace: str, attempts: Mapping[int, Attempt]) -> None:
+def _look_up_in(cluster: Cluster, namespace: str, attempts: Mapping[int, Attempt]) -> None:
     owners = dict(ClusterObject.objects.filter(attempt__in=attempts).values_list("uid", "attempt_id"))
-    live = {attempt.id for attempt in attempts.values() if not attempt.ended_at}
+    live = {attempt.id for attempt in attempts.values() if not attempt.has_reached(AttemptPhase.STOPPING)}
     holds = {}
     for group in _gang_objects(cluster, namespace) if live else ():
         # Whoever made it, it belongs to the job's own object or to the job's pods.
@@ -72,9 +76,9 @@ def _inquire_in(cluster: Cluster, namespace: str, attempts: Mapping[int, Attempt
     changed = {attempt_id for attempt_id in live if holds.get(attempt_id) != attempts[attempt_id].gang_hold}
     for attempt_id in changed:
         Attempt.objects.filter(pk=attempt_id).update(gang_hold=holds.get(attempt_id))
-    _look_at(cluster, changed)
+    make_due(cluster, changed)
 
-    _look_at(cluster, live & _store_events(_listed(cluster, EVENT, namespace), owners))
+    make_due(cluster, live & _store_events(_listed(cluster, EVENT, namespace), owners))
     if caught := [attempt.id for attempt in attempts.values() if attempt.events_due]:
         Attempt.objects.filter(pk__in=caught).update(events_due=False)
 
@@ -139,9 +143,3 @@ def _listed(cluster: Cluster, resource: Resource, namespace: str = "", fields: s
         pass
     except RefusedError as error:
         logger.warning("Cannot list %s to explain jobs: %s", resource.plural, error)
-
-
-def _look_at(cluster: Cluster, attempt_ids: set[int]) -> None:
-    if attempt_ids:
-        with transaction.atomic():
-            make_due(cluster, attempt_ids)

@@ -4,27 +4,25 @@ import logging
 import time
 from datetime import timedelta
 
-from django.db.models.functions import Coalesce, Now
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from jobsvc.cluster.errors import BusyError, ClusterError, ExpiredError, MissingError, RefusedError
 from jobsvc.jobs.models import ClusterObject
+from jobsvc.locks import one_of
 from jobsvc.specs.identity import INSTALLATION_LABEL
 from jobsvc.specs.kinds import job_resources
 from jobsvc.specs.target import POD, SERVICE, Resource
 from jobsvc.tenants.discovery import discover_kinds
 from jobsvc.tenants.models import Cluster, Installation
-from jobsvc.tenants.namespaces import prepare_namespace
-from workers.locks import one_of
-from workers.observe.events import inquire
+from jobsvc.tenants.namespaces import due_for_preparing, prepare_namespace
+from workers.observe.events import look_up_causes
+from workers.observe.health import due_for_poll, mark_polled, mark_unreachable
 from workers.observe.store import record_gone, record_seen, version_of
 
 logger = logging.getLogger(__name__)
 
 DISCOVERY_INTERVAL = timedelta(seconds=10)
-LONGEST_BACKOFF = timedelta(seconds=30)
-# A large or busy cluster is polled less often: the rest after a poll is this many times as long as it took.
-REST = 9
 
 
 def our_selector() -> str:
@@ -34,6 +32,12 @@ def our_selector() -> str:
 def tracked_resources(cluster: Cluster) -> list[Resource]:
     """Pods come last, so that they are never older than the status of the owner that they explain."""
     return [*(resource for resource in job_resources() if resource.key in cluster.served), SERVICE, POD]
+
+
+def poll_if_due(cluster_id: int) -> None:
+    """Whoever asks for a poll, the cluster gets its rest, and the pause that it has asked for."""
+    if due_for_poll().filter(pk=cluster_id).exists():
+        poll_cluster(cluster_id)
 
 
 def poll_cluster(cluster_id: int) -> None:
@@ -48,33 +52,18 @@ def poll_cluster(cluster_id: int) -> None:
         except ClusterError as error:
             mark_unreachable(cluster, error)
         else:
-            rest = min(timedelta(seconds=REST * (time.monotonic() - began)), LONGEST_BACKOFF)
-            Cluster.objects.filter(pk=cluster_id).update(
-                unreachable_since=None, retry_at=Now() + rest, **findings
-            )
-
-
-def mark_unreachable(cluster: Cluster, error: ClusterError) -> None:
-    """Workers leave the cluster's jobs alone until a poll gets through again."""
-    logger.warning("Cluster %s is unreachable: %s", cluster.name, error)
-    now = timezone.now()
-    backoff = min((now - (cluster.unreachable_since or now)) / 4, LONGEST_BACKOFF)
-    if isinstance(error, BusyError):
-        backoff = max(backoff, timedelta(seconds=error.retry_after))
-    Cluster.objects.filter(pk=cluster.pk).update(
-        unreachable_since=Coalesce("unreachable_since", Now()), retry_at=now + backoff, last_error=str(error)
-    )
+            mark_polled(cluster, timedelta(seconds=time.monotonic() - began), **findings)
 
 
 def _poll(cluster: Cluster) -> dict[str, object]:
     """Returns what to note in the cluster's row."""
     if not cluster.discovered_at or timezone.now() - cluster.discovered_at > DISCOVERY_INTERVAL:
         discover_kinds(cluster)
-    for tenant in cluster.tenants.filter(namespace_ready=False):
+    for placement in due_for_preparing(cluster):
         try:
-            prepare_namespace(tenant)
+            prepare_namespace(placement)
         except (RefusedError, MissingError, BusyError) as error:  # A job of that tenant will say so too.
-            logger.warning("The namespace of tenant %s is not ready: %s", tenant.name, error)
+            logger.warning("The namespace %s is not ready: %s", placement, error)
     selector, tracked = our_selector(), tracked_resources(cluster)
     # A kind that was uninstalled may have taken objects of ours with it.
     known = ClusterObject.objects.filter(cluster=cluster, gone_at=None)
@@ -91,7 +80,7 @@ def _poll(cluster: Cluster) -> dict[str, object]:
             # An operator's broken webhook or a missing permission holds up only the jobs of that kind.
             failure = f"{resource.key} cannot be listed: {error}"
             logger.warning("In cluster %s, %s", cluster.name, failure)
-    inquire(cluster)
+    look_up_causes(cluster)
     return {"last_error": failure} | ({} if failure else {"polled_at": Now(), "unknown_objects": unknown})
 
 

@@ -6,20 +6,19 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 from uuid import UUID
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
 from jobsvc.jobs.logs.runs import record_runs
-from jobsvc.jobs.models import Attempt, ClusterObject, Job
-from jobsvc.jobs.wake import wake
+from jobsvc.jobs.models import Attempt, ClusterObject
 from jobsvc.specs.findings import Json
 from jobsvc.specs.identity import ATTEMPT_LABEL, JOB_LABEL, ROLE_LABEL
 from jobsvc.specs.kinds import read_status
 from jobsvc.specs.status.pods import Pod, read_pod, storable
 from jobsvc.specs.status.verdict import Phase, Verdict
 from jobsvc.specs.target import POD, SERVICE, Resource
-from jobsvc.sql import NOW, run
 from jobsvc.tenants.models import Cluster
+from workers.due import make_due
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +26,7 @@ logger = logging.getLogger(__name__)
 UPSERT = """
     INSERT INTO jobs_clusterobject AS stored
         (uid, attempt_id, cluster_id, resource, name, version, state, settled, gone_at)
-    SELECT * FROM jsonb_to_recordset($1) AS seen (
+    SELECT * FROM jsonb_to_recordset(%s::jsonb) AS seen (
         uid text, attempt_id bigint, cluster_id bigint, resource text, name text,
         version bigint, state jsonb, settled boolean, gone_at timestamptz
     ) ORDER BY uid
@@ -63,19 +62,19 @@ def record_seen(
     keys = [attempt_key(obj) for obj in objects]
     candidates = (
         Attempt.objects.filter(job__in={key[0] for key in keys if key})
-        .select_related("job__tenant")
-        .only("number", "owner", "job__name", "job__tenant__namespace", "job__tenant__cluster")
+        .select_related("job", "placement")
+        .only("number", "resource", "job__name", "placement__namespace", "placement__cluster")
     )
     attempts = {(attempt.job_id, attempt.number): attempt for attempt in candidates}
     rows, unknown, now = [], [], timezone.now()
     for key, obj in zip(keys, objects, strict=True):
         attempt = attempts.get(key) if key else None
-        if attempt is None or attempt.job.tenant.namespace != obj["metadata"]["namespace"]:
+        if attempt is None or attempt.namespace != obj["metadata"]["namespace"]:
             unknown.append(obj)
-        elif attempt.job.tenant.cluster_id == cluster.id and _is_tracked(attempt, resource, obj):
+        elif attempt.placement.cluster_id == cluster.id and _is_tracked(attempt, resource, obj):
             gone_at = now if obj["metadata"]["uid"] in deleted else None
             try:
-                rows.append(_row(cluster, attempt, resource, obj, gone_at))
+                rows.append(_row(attempt, resource, obj, gone_at))
             except Exception:
                 # One object that we cannot read must not hide the rest of the cluster.
                 logger.exception("A %s of job %s could not be read", resource.kind, attempt.job_id)
@@ -88,20 +87,18 @@ def record_seen(
     return unknown
 
 
-def record_created(
-    cluster: Cluster, attempt: Attempt, resource: Resource, objects: Collection[Json]
-) -> list[ClusterObject]:
-    """As a create returned them: no news to the turn that made them, and with no logs yet."""
-    rows = [_row(cluster, attempt, resource, obj, None) for obj in objects]
-    if rows:
-        _upsert(rows)
-    return [ClusterObject(**row) for row in rows]
+def record_created(attempt: Attempt, resource: Resource, objects: Collection[Json]) -> None:
+    """As a create returned them: no news to the worker that made them, and with no logs yet."""
+    if objects:
+        _upsert([_row(attempt, resource, obj, None) for obj in objects])
 
 
 def _upsert(rows: list[Json]) -> set[int]:
     """Returns the attempts whose objects have changed."""
-    # Not orjson, which stops at 64 bits: a pod's requests can add up to more.
-    return {attempt_id for (attempt_id,) in run(UPSERT, json.dumps(rows, default=str))}
+    with connection.cursor() as cursor:
+        # Not orjson, which stops at 64 bits: a pod's requests can add up to more.
+        cursor.execute(UPSERT, [json.dumps(rows, default=str)])
+        return {attempt_id for (attempt_id,) in cursor.fetchall()}
 
 
 @transaction.atomic
@@ -119,7 +116,7 @@ def _is_tracked(attempt: Attempt, resource: Resource, obj: Json) -> bool:
     return resource == attempt.owner_resource and obj["metadata"]["name"] == attempt.job.name
 
 
-def _row(cluster: Cluster, attempt: Attempt, resource: Resource, obj: Json, gone_at: datetime | None) -> Json:
+def _row(attempt: Attempt, resource: Resource, obj: Json, gone_at: datetime | None) -> Json:
     metadata, settled = obj["metadata"], False
     if resource == POD:
         pod = read_pod(obj)
@@ -133,7 +130,7 @@ def _row(cluster: Cluster, attempt: Attempt, resource: Resource, obj: Json, gone
     return {
         "uid": metadata["uid"],
         "attempt_id": attempt.id,
-        "cluster_id": cluster.id,
+        "cluster_id": attempt.placement.cluster_id,
         "resource": resource.key,
         "name": metadata["name"],
         "version": version_of(obj),
@@ -141,13 +138,3 @@ def _row(cluster: Cluster, attempt: Attempt, resource: Resource, obj: Json, gone
         "settled": settled,
         "gone_at": gone_at,
     }
-
-
-def make_due(cluster: Cluster, attempt_ids: set[int]) -> None:
-    if not attempt_ids:
-        return
-    jobs = Job.objects.filter(pk__in=Attempt.objects.filter(pk__in=attempt_ids).values("job"))
-    # Locked in one order, as the poll and the watcher do this at the same time.
-    locked = list(jobs.order_by("id").select_for_update(no_key=True).values_list("id", flat=True))
-    Job.objects.filter(pk__in=locked).update(due_at=NOW)
-    wake("drive", cluster.id)

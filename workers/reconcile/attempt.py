@@ -1,44 +1,131 @@
-"""What becomes of a job when an attempt ends: it stops, or gets another attempt."""
+"""An attempt's phases, each of which is entered here and nowhere else, and what its end means for its job."""
 
+import random
+from dataclasses import asdict
 from datetime import datetime, timedelta
 
+from django.db import transaction
 from django.utils import timezone
 
-from jobsvc.jobs.models import Attempt, Job
+from jobsvc.jobs.models import Attempt, AttemptPhase, Job
 from jobsvc.jobs.states import State
 from jobsvc.jobs.transitions import begin_stopping, change_state
+from jobsvc.jobs.usage.metering import meter
+from jobsvc.specs.plan import Plan
+from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.status.verdict import Phase, Verdict
-from workers.reconcile.lease import Turn
+from workers.backoff import backoff
+from workers.reconcile.lease import Lease
 
 # Lets the peers of a failed pod write why they are dying too.
 FAILURE_GRACE_SECONDS = 2
 FIRST_BACKOFF_SECONDS = 2
 LONGEST_BACKOFF_SECONDS = 300
+# A century, for deadlines and TTLs: a manifest may give more than a date can hold.
+LONGEST_WAIT_SECONDS = 100 * 365 * 24 * 3600
+DEFAULT_REASONS = {Phase.SUCCEEDED: Reason.COMPLETED, Phase.SUSPENDED: Reason.SUSPENDED}
 OUTCOMES = {Phase.SUCCEEDED: State.SUCCEEDED, Phase.SUSPENDED: State.SUSPENDED}
 
 
-def conclude(turn: Turn, attempt: Attempt | None, verdict: Verdict, *, grace: bool = True) -> None:
-    job, now = turn.job, timezone.now()
-    seconds = {Phase.SUCCEEDED: turn.cluster.finish_grace_seconds, Phase.FAILED: FAILURE_GRACE_SECONDS}
-    reason, message = verdict.reason or verdict.phase.value, verdict.message or f"The job {verdict.phase}."
-    with turn.guarded():
-        if attempt and not attempt.ended_at:
-            halt_at = now + timedelta(seconds=seconds.get(verdict.phase, 0) if grace else 0)
-            turn.save(attempt, ended_at=now, halt_at=halt_at)
+def begin_attempt(lease: Lease, plan: Plan) -> Attempt:
+    job = lease.job
+    attempt = Attempt(
+        job=job,
+        number=job.attempt + 1,
+        placement=lease.placement,
+        target=asdict(plan.target),
+        resource=asdict(plan.owner),
+    )
+    attempt.plan = plan
+    deadline_at = job.deadline_at
+    if job.deadline_seconds is not None and not deadline_at:
+        deadline_at = _in(job.deadline_seconds)
+    with transaction.atomic():
+        lease.save(attempt=attempt.number, deadline_at=deadline_at, backend=plan.backend)
+        attempt.save()
+    return attempt
+
+
+def mark_launched(lease: Lease, attempt: Attempt) -> None:
+    _enter(lease, attempt, AttemptPhase.LAUNCHED)
+
+
+def mark_stuck(lease: Lease, attempt: Attempt, is_stuck: bool) -> None:
+    """Starts or clears the clock on something that waiting will not mend."""
+    if is_stuck != bool(attempt.stuck_since):
+        attempt.stuck_since = timezone.now() if is_stuck else None
+        with lease.guarded():
+            attempt.save(update_fields=["stuck_since"])
+
+
+def end_attempt(lease: Lease, attempt: Attempt, *, grace_seconds: float = 0, ended_by: str = "") -> None:
+    """Its pods are stopped after the grace. Does nothing to one that has ended already."""
+    times = {"ended_at": timezone.now(), "halt_at": _in(grace_seconds)}
+    _enter(lease, attempt, AttemptPhase.STOPPING, ended_by=ended_by, **times)
+
+
+def mark_stopped(lease: Lease, attempt: Attempt, keep_seconds: float) -> None:
+    """Once no pod runs and the logs are stored. Its usage is final from here on."""
+    if not attempt.has_reached(AttemptPhase.STOPPED):
+        with lease.guarded():
+            meter([attempt.id])
+            _enter(lease, attempt, AttemptPhase.STOPPED, remove_at=_in(keep_seconds), events_due=True)
+
+
+def mark_removed(lease: Lease, attempt: Attempt) -> None:
+    with lease.guarded():
+        mark_stopped(lease, attempt, 0)
+        _enter(lease, attempt, AttemptPhase.REMOVED)
+
+
+def conclude(lease: Lease, attempt: Attempt | None, verdict: Verdict, *, grace: bool = True) -> None:
+    """Ends the attempt, and either stops the job or gives it another."""
+    job, cluster = lease.job, lease.placement.cluster
+    seconds = {Phase.SUCCEEDED: cluster.finish_grace_seconds, Phase.FAILED: FAILURE_GRACE_SECONDS}
+    reason = verdict.reason or DEFAULT_REASONS.get(verdict.phase, Reason.POD_FAILED)
+    message = verdict.message or f"The job {verdict.phase}."
+    with lease.guarded():
+        if attempt:
+            grace_seconds = seconds.get(verdict.phase, 0) if grace else 0
+            end_attempt(lease, attempt, grace_seconds=grace_seconds, ended_by=verdict.pod_uid)
             if not job.started_at:
                 _note_start(job, attempt)
 
-        if verdict.phase is Phase.DISRUPTED and job.disruptions < turn.cluster.max_disruptions:
-            backoff = min(FIRST_BACKOFF_SECONDS * 2**job.disruptions, LONGEST_BACKOFF_SECONDS)
-            launch_after = now + timedelta(seconds=backoff)
-            _restart(turn, reason, message, disruptions=job.disruptions + 1, launch_after=launch_after)
-        elif verdict.phase is Phase.RESTARTING and job.restarts + 1 < turn.plan.run.max_runs:
-            _restart(turn, reason, message, restarts=job.restarts + 1)
+        if verdict.phase is Phase.DISRUPTED and job.disruptions < cluster.max_disruptions:
+            pause = backoff(FIRST_BACKOFF_SECONDS, job.disruptions, LONGEST_BACKOFF_SECONDS)
+            _restart(job, reason, message, disruptions=job.disruptions + 1, launch_after=_in(pause))
+        elif verdict.phase is Phase.RESTARTING and attempt and job.restarts + 1 < attempt.plan.run.max_runs:
+            _restart(job, reason, message, restarts=job.restarts + 1)
         else:
             if verdict.phase in (Phase.DISRUPTED, Phase.RESTARTING):
                 message += f" No attempts are left after {job.attempt}."
             begin_stopping(job, OUTCOMES.get(verdict.phase, State.FAILED), reason, message)
-    turn.look_again(0)
+    lease.look_again(0)
+
+
+def start_over(lease: Lease, attempt: Attempt, reason: Reason, message: str) -> None:
+    """Ends an attempt that never got going, and gives the job another without using a retry."""
+    # Random, so that two jobs which met do not meet again.
+    pause = backoff(1, attempt.number, LONGEST_BACKOFF_SECONDS) * random.uniform(0.5, 1.5)
+    with lease.guarded():
+        end_attempt(lease, attempt)
+        change_state([lease.job], State.STARTING, reason, message, launch_after=_in(pause))
+    lease.look_again(0)
+
+
+def _enter(lease: Lease, attempt: Attempt, phase: AttemptPhase, **fields: object) -> None:
+    if attempt.has_reached(phase):
+        return
+    fields["phase"] = phase
+    with lease.guarded():
+        # A job's successor of the same name clears its leftovers too, so two workers can be here.
+        Attempt.objects.filter(pk=attempt.pk, phase__in=phase.earlier).update(**fields)
+    for name, value in fields.items():
+        setattr(attempt, name, value)
+
+
+def _in(seconds: float) -> datetime:
+    return timezone.now() + timedelta(seconds=min(seconds, LONGEST_WAIT_SECONDS))
 
 
 def _note_start(job: Job, attempt: Attempt) -> None:
@@ -49,5 +136,5 @@ def _note_start(job: Job, attempt: Attempt) -> None:
         job.save(update_fields=["started_at"])
 
 
-def _restart(turn: Turn, reason: str, message: str, **fields: object) -> None:
-    change_state([turn.job], State.STARTING, reason, f"{message} Starting a new attempt.", actor="", **fields)
+def _restart(job: Job, reason: Reason, message: str, **fields: object) -> None:
+    change_state([job], State.STARTING, reason, f"{message} Starting a new attempt.", actor="", **fields)

@@ -1,18 +1,19 @@
 """Naming the pod that a failed job is blamed on, once its logs are stored."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from jobsvc.cluster.errors import ClusterError
 from jobsvc.jobs.logs.reading import last_lines
-from jobsvc.jobs.models import Attempt, Failure
+from jobsvc.jobs.models import Attempt, Failure, Job
 from jobsvc.jobs.states import State
 from jobsvc.specs.status.causes import Cause, signal_of
-from jobsvc.specs.status.endings import LOSS_REMEDIES, loss_of
+from jobsvc.specs.status.endings import LOSS_REMEDIES
 from jobsvc.specs.status.pods import Pod
-from jobsvc.specs.status.reasons import Reason
+from jobsvc.specs.status.reasons import Reason, known_reason
 from jobsvc.specs.status.root_cause import (
     Death,
     LogLine,
@@ -23,12 +24,11 @@ from jobsvc.specs.status.root_cause import (
     own_deaths,
 )
 from workers.observe.events import catch_events
-from workers.reconcile.lease import Turn
 
 logger = logging.getLogger(__name__)
 
 # Reasons that say only that a pod failed, which its cause then replaces.
-VAGUE = ("pod_failed", "backoff_limit_exceeded")
+VAGUE = (Reason.POD_FAILED, Reason.BACKOFF_LIMIT_EXCEEDED)
 DEADLINE_REMEDY = "raise activeDeadlineSeconds, or see from the last log lines whether the job had hung"
 # torchrun prints a long summary after the error that matters.
 LINES_READ = 200
@@ -38,71 +38,70 @@ LOGS_READ = 32
 
 
 @dataclass(frozen=True)
-class Conclusion:
-    reason: str
+class Diagnosis:
+    reason: Reason
     message: str
     # Not yet saved.
     failure: Failure | None = None
 
 
-def post_mortem(turn: Turn) -> Conclusion:
-    job = turn.job
-    if job.outcome == State.FAILED and turn.attempts:
+def diagnose(job: Job, attempts: Sequence[Attempt]) -> Diagnosis:
+    """What a stopping job will say in its next state."""
+    so_far = Diagnosis(known_reason(job.reason) or Reason.POD_FAILED, job.message)
+    if job.outcome == State.FAILED and attempts:
         try:
-            if conclusion := _conclude(turn, turn.attempts[-1]):
-                return conclusion
+            return _blame(attempts[-1], so_far)
         except Exception:
             # The job holds its quota until it has its final state, which matters more than the explanation.
             logger.exception("The failure of job %s could not be explained", job.id)
-    return Conclusion(job.reason, job.message)
+    return so_far
 
 
-def _conclude(turn: Turn, attempt: Attempt) -> Conclusion | None:
-    job, pods = turn.job, attempt.pods()
+def _blame(attempt: Attempt, so_far: Diagnosis) -> Diagnosis:
+    plan, pods, reason = attempt.plan, attempt.pods(), so_far.reason
     assert attempt.halt_at
-    if job.reason in LOSS_REMEDIES:
-        lost = (pod for pod in reversed(pods) if pod.lost and job.message.startswith(loss_of(pod).message))
-        return _bystander(turn, attempt, next(lost, None), LOSS_REMEDIES[Reason(job.reason)])
+    if reason in LOSS_REMEDIES:
+        lost = next((pod for pod in pods if pod.uid == attempt.ended_by), None)
+        return replace(so_far, failure=_bystander(attempt, lost, LOSS_REMEDIES[reason]))
     if deaths := own_deaths(pods, attempt.halt_at):
-        first, uncertain = first_to_fail(_suspects(turn, attempt, deaths))
+        first, uncertain = first_to_fail(_suspects(attempt, deaths))
         # Only an event tells that a probe had the container killed.
-        _catch_events(turn, attempt, first.death.pod)
-        first = examine(turn.plan, first.death, first.lines, attempt.notices())
+        _catch_events(attempt, first.death.pod)
+        first = examine(plan, first.death, first.lines, attempt.notices())
         failure = _failure(attempt, first, uncertain)
-        if job.reason not in VAGUE:
-            return Conclusion(job.reason, job.message, failure)
+        if reason not in VAGUE:
+            return replace(so_far, failure=failure)
         others = len({death.pod.name for death in deaths}) > 1
-        retried = job.reason == "backoff_limit_exceeded" or job.restarts > 0
+        retried = reason is Reason.BACKOFF_LIMIT_EXCEEDED or attempt.job.restarts > 0
         message = account_of(first, among_others=others, uncertain=uncertain, retried=retried)
-        return Conclusion(first.cause.reason or job.reason, message, failure)
-    if job.reason == "deadline_exceeded":
-        lead = (pod for role in turn.plan.roles for pod in pods if pod.role == role.name and pod.started)
-        return _bystander(turn, attempt, next(lead, None), DEADLINE_REMEDY)
-    return None
+        return Diagnosis(first.cause.reason or reason, message, failure)
+    if reason is Reason.DEADLINE_EXCEEDED:
+        lead = (pod for role in plan.roles for pod in pods if pod.role == role.name and pod.started)
+        return replace(so_far, failure=_bystander(attempt, next(lead, None), DEADLINE_REMEDY))
+    return so_far
 
 
-def _suspects(turn: Turn, attempt: Attempt, deaths: list[Death]) -> list[Suspect]:
-    suspects = [examine(turn.plan, death, _status_lines(death)) for death in deaths]
+def _suspects(attempt: Attempt, deaths: list[Death]) -> list[Suspect]:
+    suspects = [examine(attempt.plan, death, _status_lines(death)) for death in deaths]
     likeliest = sorted(range(len(deaths)), key=lambda index: suspects[index].cause.secondary)
     for index in likeliest[:LOGS_READ]:
-        suspects[index] = examine(turn.plan, deaths[index], _log_lines(attempt, deaths[index]))
+        suspects[index] = examine(attempt.plan, deaths[index], _log_lines(attempt, deaths[index]))
     return suspects
 
 
-def _bystander(turn: Turn, attempt: Attempt, pod: Pod | None, remedy: str) -> Conclusion | None:
+def _bystander(attempt: Attempt, pod: Pod | None, remedy: str) -> Failure | None:
     """A pod that was ended from outside. Its exit code says nothing, but its log shows how far it got."""
     if pod is None:
         return None
-    _catch_events(turn, attempt, pod)
-    main = next((role.main_container for role in turn.plan.roles if role.name == pod.role), "")
+    _catch_events(attempt, pod)
+    main = next((role.main_container for role in attempt.plan.roles if role.name == pod.role), "")
     death = Death(pod, pod.container(main))
-    suspect = Suspect(death, Cause("", remedy), _log_lines(attempt, death))
-    return Conclusion(turn.job.reason, turn.job.message, _failure(attempt, suspect, uncertain=False))
+    return _failure(attempt, Suspect(death, Cause("", remedy), _log_lines(attempt, death)), uncertain=False)
 
 
-def _catch_events(turn: Turn, attempt: Attempt, pod: Pod) -> None:
+def _catch_events(attempt: Attempt, pod: Pod) -> None:
     with suppress(ClusterError):  # The poll gets them later.
-        catch_events(turn.cluster, turn.tenant.namespace, attempt, pod.uid)
+        catch_events(attempt, pod.uid)
 
 
 def _log_lines(attempt: Attempt, death: Death) -> list[LogLine]:

@@ -5,23 +5,22 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import islice
 
-from django.utils import timezone
-
 from jobsvc.cluster.errors import ConflictError, MissingError
 from jobsvc.jobs.models import Attempt, ClusterObject
 from jobsvc.specs.findings import Json
 from jobsvc.specs.identity import Identity
 from jobsvc.specs.plan import Role
 from jobsvc.specs.render import Rendering, owned_by, render_job, resource_of
-from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.target import POD, Resource
-from jobsvc.tenants.models import Installation, Tenant
+from jobsvc.tenants.discovery import discover_kinds
+from jobsvc.tenants.models import Installation, Placement
+from jobsvc.tenants.namespaces import mark_outdated
 from workers.observe.store import record_created, record_seen
-from workers.reconcile.cleanup import find_owner
-from workers.reconcile.lease import Turn
+from workers.reconcile.attempt import mark_launched
+from workers.reconcile.lease import Lease
 
 PODS_AT_ONCE = 8
-# They only call the cluster: the database is left to the turn's own thread.
+# They only call the cluster: the database is left to the worker's own thread.
 _senders = ThreadPoolExecutor(PODS_AT_ONCE)
 
 
@@ -30,76 +29,74 @@ class NameTakenError(Exception):
         super().__init__(f"{existing['kind']} {existing['metadata']['name']}")
 
 
-class Launcher:
-    def __init__(self, turn: Turn, attempt: Attempt) -> None:
-        self.turn, self.attempt = turn, attempt
-        # What an earlier turn made may have moved on since, and has to be judged in another turn.
+class Launch:
+    def __init__(self, lease: Lease, attempt: Attempt) -> None:
+        self.lease, self.attempt = lease, attempt
+        # What was made under an earlier lease may have moved on since, and has to be judged again.
         self.has_adopted = False
 
     @cached_property
     def identity(self) -> Identity:
-        return Identity(Installation.current_id(), str(self.turn.job.id), self.attempt.number)
+        return Identity(Installation.current_id(), str(self.attempt.job_id), self.attempt.number)
 
     @cached_property
     def rendering(self) -> Rendering:
-        return render_job(self.turn.job.spec.manifest, self.turn.plan, self.identity)
+        return render_job(self.attempt.job.spec.manifest, self.attempt.plan, self.identity)
 
     def create_owner(self) -> ClusterObject:
-        turn = self.turn
+        attempt = self.attempt
         try:
             created = self._create(self.rendering.owner)
         except MissingError:
-            # Its namespace may have been deleted.
-            Tenant.objects.filter(pk=turn.tenant.pk).update(namespace_ready=False)
+            # Its namespace has been deleted, or its kind uninstalled.
+            mark_outdated(Placement.objects.filter(pk=attempt.placement_id))
+            discover_kinds(attempt.cluster)
             raise
-        recorded = self._record(self.attempt.owner_resource, [created])
-        owner = recorded[0] if recorded else find_owner(self.attempt)
+        self._record(attempt.owner_resource, [created])
+        owner = attempt.owner()
         assert owner
         return owner
 
     def create_companions(self, owner: ClusterObject) -> None:
         for companion in self.rendering.companions:
             self._create(self._owned_by(owner, companion))
-        self.turn.save(self.attempt, launched_at=timezone.now())
+        mark_launched(self.lease, self.attempt)
 
-    def create_pods(self, owner: ClusterObject, replicas: Iterable[tuple[Role, int]]) -> list[Pod]:
-        """Returns all the pods that the attempt has had."""
+    def create_pods(self, owner: ClusterObject, replicas: Iterable[tuple[Role, int]]) -> None:
         pods = (self._owned_by(owner, self.rendering.pod(role, index)) for role, index in replicas)
         created: list[Json] = []
         try:
             # The first goes alone: what a cluster refuses for one pod it mostly refuses for all.
             created.append(self._create(next(pods)))
-            while (batch := list(islice(pods, self._pods_at_once))) and self.turn.has_time():
+            while (batch := list(islice(pods, self._pods_at_once))) and self.lease.has_time():
                 requests = [_senders.submit(self._create, pod) for pod in batch]
                 created += [request.result() for request in requests if not request.exception()]
                 for request in requests:
                     request.result()  # Raises the first error, now that the pods which were made are noted.
         finally:
-            recorded = self._record(POD, created)
-        return [each.pod for each in recorded] if recorded and self.attempt.is_new else self.attempt.pods()
+            self._record(POD, created)
 
     @property
     def _pods_at_once(self) -> int:
         """At most a second's share of the cluster's requests, so that a batch ends well within the lease."""
-        cluster = self.turn.cluster
+        cluster = self.attempt.cluster
         return min(PODS_AT_ONCE, cluster.requests_per_second // cluster.concurrency or 1)
 
-    def _record(self, resource: Resource, objects: list[Json]) -> list[ClusterObject]:
-        """The records, unless they have to be read back since they may be older than what is stored."""
-        if not self.has_adopted:
-            return record_created(self.turn.cluster, self.attempt, resource, objects)
-        record_seen(self.turn.cluster, resource, objects)
-        return []
+    def _record(self, resource: Resource, objects: list[Json]) -> None:
+        if self.has_adopted:
+            record_seen(self.attempt.cluster, resource, objects)
+        else:
+            record_created(self.attempt, resource, objects)
 
     def _owned_by(self, owner: ClusterObject, obj: Json) -> Json:
         return owned_by(obj, self.rendering.owner | {"metadata": {"name": owner.name, "uid": owner.uid}})
 
     def _create(self, obj: Json) -> Json:
-        client, resource = self.turn.client, resource_of(obj)
+        client, resource = self.attempt.client, resource_of(obj)
         try:
             return client.create(resource, obj)
         except ConflictError:
-            existing = client.find(resource, self.turn.tenant.namespace, obj["metadata"]["name"])
+            existing = client.find(resource, self.attempt.namespace, obj["metadata"]["name"])
             if existing is None:
                 raise
             if not self.identity.labels.items() <= existing["metadata"].get("labels", {}).items():

@@ -1,4 +1,4 @@
-"""Giving a cluster's due jobs their turns, tenant by tenant, so that no burst holds up the others."""
+"""Reconciling a cluster's due jobs, one placement after another, so that no burst holds up the others."""
 
 import logging
 import random
@@ -8,17 +8,18 @@ from contextlib import suppress
 from django.db.models import Exists, OuterRef, QuerySet
 
 from jobsvc.cluster.errors import BusyError, ClusterError, UnreachableError
+from jobsvc.jobs.models import AttemptPhase
 from jobsvc.jobs.states import LIVE, State
 from jobsvc.jobs.wake import mark_taken, wake
+from jobsvc.locks import one_of
 from jobsvc.logging import logged_with
-from jobsvc.sql import Prepared, Slot
-from jobsvc.tenants.models import Tenant
-from workers.locks import one_of
-from workers.observe.poll import mark_unreachable
-from workers.reconcile.cleanup import remove_strays, tidy_job
-from workers.reconcile.lease import Turn, TurnOverError, due_jobs
+from jobsvc.specs.status.reasons import Reason
+from jobsvc.tenants.models import Placement
+from workers.backoff import backoff
+from workers.reconcile.cleanup import clean_up, remove_strays
+from workers.reconcile.lease import Lease, LeaseLostError, due_jobs
 from workers.reconcile.run import run_job
-from workers.reconcile.stop import stop_job
+from workers.reconcile.stop import stop_attempt, stop_job
 
 logger = logging.getLogger(__name__)
 
@@ -29,90 +30,91 @@ REREAD_SECONDS = 0.2
 LONGEST_BACKOFF_SECONDS = 60
 
 
-def tenants_with_work() -> QuerySet[Tenant]:
-    has_due_job = Exists(due_jobs().filter(tenant=OuterRef("pk")))
-    return Tenant.objects.filter(has_due_job, cluster__unreachable_since=None)
+def placements_with_work() -> QuerySet[Placement]:
+    has_due_job = Exists(due_jobs().filter(placement=OuterRef("pk")))
+    return Placement.objects.filter(has_due_job, cluster__unreachable_since=None)
 
 
-@Prepared
-def _waiting_in(cluster: Slot) -> QuerySet[Tenant]:
-    return tenants_with_work().filter(cluster=cluster).select_related("cluster")
-
-
-def drive_cluster(cluster_id: int) -> None:
-    if waiting := _waiting_in(cluster_id):
+def reconcile_cluster(cluster_id: int) -> None:
+    with_work = placements_with_work().filter(cluster=cluster_id).select_related("tenant", "cluster")
+    if with_work:
         # The slots also keep a cluster that hangs from tying up every worker.
-        with one_of(waiting[0].cluster.concurrency, f"drive {cluster_id}") as is_ours:
+        with one_of(with_work[0].cluster.concurrency, f"drive {cluster_id}") as is_ours:
             # With every slot taken the message stays pending, so that no more are sent in vain.
             if not is_ours:
                 return
             mark_taken("drive", [cluster_id])
-            if not _give_turns(cluster_id, waiting):
+            if not _reconcile_due_jobs(with_work):
                 return
     mark_taken("drive", [cluster_id])
     # Work that came just now may have sent no message, or one that found every slot taken.
-    if _waiting_in(cluster_id):
+    if with_work.all().exists():
         wake("drive", cluster_id)
 
 
-def _give_turns(cluster_id: int, waiting: list[Tenant]) -> bool:
+def _reconcile_due_jobs(placements: QuerySet[Placement]) -> bool:
     """False if the cluster should be left in peace for now."""
-    stop_at, took_turn = time.monotonic() + TASK_SECONDS, True
+    stop_at, found_one = time.monotonic() + TASK_SECONDS, True
     reread_at = time.monotonic() + REREAD_SECONDS
-    while took_turn and time.monotonic() < stop_at:
-        took_turn = False
+    while found_one and time.monotonic() < stop_at:
+        found_one = False
         if time.monotonic() > reread_at:
-            waiting, reread_at = _waiting_in(cluster_id), time.monotonic() + REREAD_SECONDS
-        for tenant in waiting:
-            if turn := Turn.claim(tenant):
-                took_turn = True
-                with logged_with(job_id=str(turn.job.id)):
-                    if not take_turn(turn):
+            placements, reread_at = placements.all(), time.monotonic() + REREAD_SECONDS
+        for placement in placements:
+            if lease := Lease.claim(placement):
+                found_one = True
+                with logged_with(job_id=str(lease.job.id)):
+                    if not reconcile(lease):
                         return False
     return True
 
 
-def take_turn(turn: Turn) -> bool:
-    """False if the cluster should be left in peace for now."""
+def reconcile(lease: Lease) -> bool:
+    """Takes the job a step further and releases it. False if the cluster should be left in peace for now."""
     try:
-        _step(turn)
-    except TurnOverError:
-        turn.look_again(0)
+        _step(lease)
+    except LeaseLostError:
+        lease.look_again(0)
     except UnreachableError as error:
-        mark_unreachable(turn.cluster, error)
-        _retry_later(turn, "cluster_error", "The cluster did not answer; trying again.")
+        # One request may hang by itself, as on a slow webhook. Only the poll says that a cluster is down.
+        logger.warning("Job %s got no answer from the cluster: %s", lease.job.id, error)
+        wake("poll", lease.placement.cluster_id)
+        _retry_later(lease, Reason.CLUSTER_ERROR, "The cluster did not answer; trying again.")
         return False
     except ClusterError as error:
-        logger.warning("Job %s met an error in the cluster: %s", turn.job.id, error)
+        logger.warning("Job %s met an error in the cluster: %s", lease.job.id, error)
         pause = error.retry_after if isinstance(error, BusyError) else 0
-        _retry_later(turn, "cluster_error", f"Trying again after an error in the cluster: {error}", pause)
+        message = f"Trying again after an error in the cluster: {error}"
+        _retry_later(lease, Reason.CLUSTER_ERROR, message, pause)
         return not pause
     except Exception:
         # One job that always raises must not stall the others.
-        logger.exception("Job %s could not be advanced", turn.job.id)
-        _retry_later(
-            turn, "internal_error", "The service failed on this job and keeps trying; tell its admin."
-        )
+        logger.exception("Job %s could not be advanced", lease.job.id)
+        message = "The service failed on this job and keeps trying; tell its admin."
+        _retry_later(lease, Reason.INTERNAL_ERROR, message)
         return True
-    turn.release()
+    lease.release()
     return True
 
 
-def _step(turn: Turn) -> None:
-    remove_strays(turn)
-    if turn.job.state in LIVE:
-        run_job(turn)
-    elif turn.job.state == State.STOPPING:
-        stop_job(turn)
+def _step(lease: Lease) -> None:
+    remove_strays(lease)
+    if lease.job.state in LIVE:
+        run_job(lease)
+    elif lease.job.state == State.STOPPING:
+        stop_job(lease)
     else:
-        tidy_job(turn)
+        # Only a job that was abandoned still has an attempt to stop.
+        unstopped = (each for each in lease.attempts if not each.has_reached(AttemptPhase.STOPPED))
+        if all(stop_attempt(lease, attempt, discard=True) for attempt in unstopped):
+            clean_up(lease)
 
 
-def _retry_later(turn: Turn, reason: str, message: str, at_least: float = 0) -> None:
-    job = turn.job
+def _retry_later(lease: Lease, reason: Reason, message: str, at_least: float = 0) -> None:
+    job = lease.job
     # A single hiccup is not worth telling, and a stopping job's reason is that of its outcome.
-    if job.failed_turns and job.state in LIVE:
-        with suppress(TurnOverError):
-            turn.report(State(job.state), reason, message)
-    backoff = min(2 ** min(job.failed_turns, 10), LONGEST_BACKOFF_SECONDS) * random.uniform(0.5, 1)
-    turn.release(retry_in=max(backoff, at_least))
+    if job.errors_in_a_row and job.state in LIVE:
+        with suppress(LeaseLostError):
+            lease.report(State(job.state), reason, message)
+    pause = backoff(1, job.errors_in_a_row, LONGEST_BACKOFF_SECONDS) * random.uniform(0.5, 1)
+    lease.release_after_error(max(pause, at_least))

@@ -68,7 +68,7 @@ app.add_typer(submit.app, name="submit")
 app.command("list")(showing.list_jobs)
 for command in (
     *(showing.get, logs.logs, showing.events, showing.pods, waiting.wait),
-    *(actions.cancel, actions.suspend, actions.resume, submit.resubmit),
+    *(actions.cancel, actions.suspend, actions.resume, actions.abandon, submit.resubmit),
     *(actions.approve, actions.reject, actions.delete),
     *(account.quota, account.usage, offline.validate, offline.render),
     *(account.login, account.logout, account.use, account.whoami),

@@ -77,6 +77,11 @@ def resume(ctx: typer.Context, names: Jobs = None, selector: Selector = None, te
     _apply(ctx, names, selector, Client.resume, "resumed")
 
 
+def abandon(ctx: typer.Context, names: Jobs = None, selector: Selector = None, tenant: Tenant = None) -> None:
+    """End jobs whose cluster does not answer. For platform admins."""
+    _apply(ctx, names, selector, Client.abandon, "abandoned")
+
+
 def approve(
     ctx: typer.Context,
     names: Jobs = None,

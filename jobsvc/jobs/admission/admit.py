@@ -14,7 +14,6 @@ from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, State
 from jobsvc.jobs.transitions import change_state
 from jobsvc.specs.findings import Json
 from jobsvc.specs.resources import Amounts, add_up, parse_amounts
-from jobsvc.sql import Prepared, Slot
 from jobsvc.tenants.models import Tenant
 
 # Bounds how long the tenant's lock, and those of the jobs, are held.
@@ -49,8 +48,7 @@ def quota_in_use(tenant: Tenant) -> Amounts:
     )
 
 
-@Prepared
-def _sizes(tenant: Slot) -> QuerySet[Job, tuple[Json, int]]:
+def _sizes(tenant: int) -> QuerySet[Job, tuple[Json, int]]:
     holding = Job.objects.filter(tenant=tenant, state__in=HOLDING_QUOTA)
     return holding.values("resources").annotate(count=Count("*")).values_list("resources", "count")
 
@@ -62,37 +60,20 @@ def admit_jobs(tenant_id: int) -> None:
 
 def foresee(tenant: Tenant, job: Job) -> Decision:
     """What would become of an unsaved job if it were queued now."""
-    ahead = queue_of(tenant).filter(priority__gte=job.priority) if tenant.quota else []
+    ahead = queue_of(tenant).filter(priority__gte=job.priority) if tenant.placement.quota else []
     *_, (_, decision) = _decide(tenant, [*ahead, job])
     return decision
-
-
-@Prepared
-def _locked(tenant: Slot) -> QuerySet[Tenant]:
-    return (
-        Tenant.objects.select_for_update(no_key=True, of=("self",))
-        .select_related("cluster")
-        .filter(pk=tenant)
-    )
-
-
-@Prepared
-def _queue(tenant: Slot) -> QuerySet[Job]:
-    return _in_order(Job.objects.filter(tenant=tenant)).only("resources", "depends_on", "reason")
-
-
-@Prepared
-def _locked_if_queued(ids: Slot) -> QuerySet[Job]:
-    return _in_order(Job.objects.filter(ids.has("pk"))).select_for_update(no_key=True)
 
 
 @transaction.atomic
 def _admit_batch(tenant_id: int) -> bool:
     """Whether there may be more to do."""
-    (tenant,) = _locked(tenant_id)
+    tenant = Tenant.objects.select_for_update(no_key=True).get(pk=tenant_id)
     changes: defaultdict[Decision, list[UUID]] = defaultdict(list)
     changed = 0
-    for job, decision in _decide(tenant, _queue(tenant_id)):
+    for job, decision in _decide(
+        tenant, list(queue_of(tenant).only("tenant", "resources", "depends_on", "reason"))
+    ):
         if (decision.state, decision.reason) != (State.QUEUED, job.reason):
             changes[decision].append(job.id)
             changed += 1
@@ -100,15 +81,14 @@ def _admit_batch(tenant_id: int) -> bool:
             break
     for decision, ids in changes.items():
         # Any that were cancelled or suspended since we read them drop out here.
-        jobs = _locked_if_queued(ids)
-        for job in jobs:
-            job.tenant = tenant
-        change_state(jobs, decision.state, decision.reason, decision.message)
+        jobs = list(queue_of(tenant).filter(pk__in=ids).select_for_update(no_key=True))
+        bound = {"placement": tenant.placement} if decision.state is State.STARTING else {}
+        change_state(jobs, decision.state, decision.reason, decision.message, actor="", **bound)
     return changed == BATCH
 
 
 def _decide(tenant: Tenant, queue: list[Job]) -> Iterator[tuple[Job, Decision]]:
-    quota = parse_amounts(tenant.quota)
+    quota = parse_amounts(tenant.placement.quota)
     turnstile = Turnstile(quota, quota_in_use(tenant) if quota and queue else {})
     dependencies = {dependency for job in queue for dependency in job.depends_on}
     states = dict(tenant.jobs.filter(pk__in=dependencies).values_list("id", "state")) if dependencies else {}

@@ -4,11 +4,9 @@ import time
 
 from django.conf import settings
 from django.db import connection
-from django.db.models import Func, IntegerField, QuerySet
 
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.states import State
-from jobsvc.sql import Prepared, Slot
 from jobsvc.tenants.errors import LimitError
 from jobsvc.tenants.models import Tenant
 
@@ -21,10 +19,8 @@ AMPLE_ROOM, AMPLE_SECONDS = 5000, 0.5
 _ample_until: dict[tuple[int, int], float] = {}
 
 
-@Prepared
-def _count_waiting(tenant: Slot) -> QuerySet[Job, int]:
-    waiting = Job.objects.filter(tenant=tenant, state__in=WAITING)
-    return waiting.values_list(Func(template="count(*)", output_field=IntegerField()), flat=True)
+def _count_waiting(tenant: int) -> tuple[int]:
+    return (Job.objects.filter(tenant=tenant, state__in=WAITING).count(),)
 
 
 def check_backlog(tenant: Tenant, added: int) -> None:

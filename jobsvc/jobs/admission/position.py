@@ -21,10 +21,11 @@ class Standing:
 
 def standings(tenant: Tenant, jobs: Sequence[Job]) -> dict[UUID, Standing]:
     found = {job.id: Standing(job.reason, job.message) for job in jobs}
-    if tenant.cluster.unreachable_since:
+    cluster = tenant.placement.cluster
+    if cluster.unreachable_since:
         message = (
-            f"Cluster {tenant.cluster.name} has not answered since "
-            f"{tenant.cluster.unreachable_since:%Y-%m-%d %H:%M} UTC; the job carries on when it is back."
+            f"Cluster {cluster.name} has not answered since "
+            f"{cluster.unreachable_since:%Y-%m-%d %H:%M} UTC; the job carries on when it is back."
         )
         found |= {
             job.id: Standing("cluster_unreachable", message) for job in jobs if job.state in HOLDING_QUOTA
@@ -33,7 +34,7 @@ def standings(tenant: Tenant, jobs: Sequence[Job]) -> dict[UUID, Standing]:
     if waiting:
         line = queue_of(tenant).filter(reason=WAITING_FOR_QUOTA).values_list("id", flat=True)
         positions = {job_id: position for position, job_id in enumerate(line, 1)}
-        quota, used = parse_amounts(tenant.quota), quota_in_use(tenant)
+        quota, used = parse_amounts(tenant.placement.quota), quota_in_use(tenant)
         found |= {
             job.id: _in_line(job, positions[job.id], quota, used) for job in waiting if job.id in positions
         }

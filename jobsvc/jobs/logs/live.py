@@ -13,7 +13,7 @@ from jobsvc.specs.status.pods import Pod, read_pod
 from jobsvc.specs.target import POD
 
 # What `read_live` needs to have been loaded with a log.
-RELATED = ("cluster", "pod__attempt__job__tenant")
+RELATED = ("cluster", "pod__attempt__placement")
 ROTATED = "Lines may be missing here: the node rotated the log before they were copied."
 
 
@@ -29,7 +29,7 @@ def read_live(log: Log, position: Position, follow_seconds: float = 0) -> Genera
     """What comes after the position."""
     if log.pod.gone_at:
         raise RunGoneError("the pod is gone")
-    client, namespace = log.cluster.connect(), log.pod.attempt.job.tenant.namespace
+    client, namespace = log.cluster.connect(), log.pod.attempt.namespace
     since = format_time(position.at - NANOSECONDS) if position.at else ""
     open_run = partial(open_log, client, POD, namespace, log.pod.name, log.container, since=since)
     previous = bool(_is_previous(log, log.pod.pod))

@@ -17,6 +17,7 @@ from django.core.files.storage import default_storage
 from jobsvc.cluster.logs import CHUNK_BYTES
 from jobsvc.jobs.logs.lines import Batch, Piece, Position, Writer, parse
 from jobsvc.jobs.models import Log
+from jobsvc.specs.stored import from_stored
 
 PARTS_PER_LOG = 64
 LARGEST_PART_BYTES = 1024 * 1024
@@ -37,7 +38,10 @@ class Part:
 
 
 def parts_of(log: Log) -> list[Part]:
-    return [Part(**part | {key: Position(*part[key]) for key in ("start", "end")}) for part in log.parts]
+    return [
+        from_stored(Part, part | {key: Position(*part[key]) for key in ("start", "end")})
+        for part in log.parts
+    ]
 
 
 def end_of(parts: list[Part]) -> Position:

@@ -1,4 +1,4 @@
-from jobsvc.jobs.models.attempts import Attempt, ClusterObject
+from jobsvc.jobs.models.attempts import Attempt, AttemptPhase, ClusterObject
 from jobsvc.jobs.models.explanations import ClusterEvent, Failure, NodeSurvey
 from jobsvc.jobs.models.jobs import Event, IdempotencyKey, Job, JobSpec
 from jobsvc.jobs.models.logs import Log
@@ -7,6 +7,7 @@ from jobsvc.jobs.models.webhooks import Delivery, Webhook
 
 __all__ = [
     "Attempt",
+    "AttemptPhase",
     "ClusterEvent",
     "ClusterObject",
     "Delivery",

@@ -1,49 +1,64 @@
 from dataclasses import fields
-from typing import Any
+from functools import cached_property
 
-from django.apps import apps
 from django.db import models
 from django.utils import timezone
 
+from jobsvc.cluster.client import ClusterClient
 from jobsvc.jobs.models.jobs import Job
+from jobsvc.specs.plan import Plan
 from jobsvc.specs.status.notices import Notice
 from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.status.verdict import Verdict
-from jobsvc.specs.target import POD, Resource
-from jobsvc.sql import Prepared, Slot
-from jobsvc.tenants.models import Cluster
+from jobsvc.specs.stored import from_stored
+from jobsvc.specs.target import POD, Resource, Target
+from jobsvc.tenants.models import Cluster, Placement
+
+
+class AttemptPhase(models.TextChoices):
+    """In order. An attempt may skip a phase, and never goes back."""
+
+    # It is stored before anything is created, so that nothing is ever in the cluster without a record.
+    LAUNCHING = "launching"
+    # The owner and its companions exist.
+    LAUNCHED = "launched"
+    # It is over. Pods that still run are stopped at `halt_at`.
+    STOPPING = "stopping"
+    # No pod runs, and its logs and usage are stored. What is left goes at `remove_at`.
+    STOPPED = "stopped"
+    REMOVED = "removed"
+
+    @property
+    def earlier(self) -> "list[AttemptPhase]":
+        phases = list(AttemptPhase)
+        return phases[: phases.index(self)]
 
 
 class Attempt(models.Model):
-    """One creation of a job's objects. Its times are set in the order in which they stand here."""
+    """One creation of a job's objects. Only `workers.reconcile.attempt` makes one or changes its phase."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="attempts", db_index=False)
     number = models.PositiveIntegerField()
+    placement = models.ForeignKey(Placement, models.PROTECT, related_name="+", db_index=False)
+    # The fields of the placement's `Target` at the launch.
+    target = models.JSONField()
     # The fields of the `Resource` that owns the attempt's other objects.
-    owner = models.JSONField()
+    resource = models.JSONField()
 
-    # Stored before anything is created, so that nothing is ever in the cluster without a record.
+    phase = models.CharField(max_length=20, choices=AttemptPhase, default=AttemptPhase.LAUNCHING)
     created_at = models.DateTimeField(default=timezone.now)
-    # The owner and its companions exist.
-    launched_at = models.DateTimeField(null=True)
     # Since when something that waiting will not mend has held it up.
     stuck_since = models.DateTimeField(null=True)
-    # It is over. Pods that still run are stopped at `halt_at`.
     ended_at = models.DateTimeField(null=True)
+    # The UID of the pod whose failure or loss ended it, if one did.
+    ended_by = models.CharField(max_length=64, blank=True)
     halt_at = models.DateTimeField(null=True)
-    # No pod runs, and the evidence is stored. What is left goes at `remove_at`.
-    stopped_at = models.DateTimeField(null=True)
     remove_at = models.DateTimeField(null=True)
-    removed_at = models.DateTimeField(null=True)
 
     # The fields of the `GangHold` that its PodGroup or Workload last showed.
     gang_hold = models.JSONField(null=True)
     # It has stopped, and the poll has yet to fetch the cluster's last events about it.
     events_due = models.BooleanField(default=False)
-
-    # Not stored: it began in the turn at hand, which need not look for earlier records of it. Whatever is
-    # recorded by others meanwhile brings another turn.
-    is_new = False
 
     class Meta:
         ordering = ["number"]
@@ -55,20 +70,45 @@ class Attempt(models.Model):
     def __str__(self) -> str:
         return f"attempt {self.number}"
 
+    def has_reached(self, phase: AttemptPhase) -> bool:
+        return self.phase not in phase.earlier
+
     @property
     def owner_resource(self) -> Resource:
-        return Resource(**self.owner)
+        return from_stored(Resource, self.resource)
+
+    @cached_property
+    def plan(self) -> Plan:
+        return self.job.spec.plan(from_stored(Target, self.target))
+
+    @property
+    def cluster(self) -> Cluster:
+        return self.placement.cluster
+
+    @property
+    def namespace(self) -> str:
+        return self.placement.namespace
+
+    @property
+    def client(self) -> ClusterClient:
+        return self.cluster.connect_as_worker()
+
+    def owner(self) -> "ClusterObject | None":
+        """The object that owns its others, if that has been recorded."""
+        return self.cluster_objects.exclude(resource=POD.key).last()
 
     def pods(self) -> list[Pod]:
         """Every pod that the attempt has had, oldest first."""
-        return [seen.pod for seen in _pods_of(self.id)]
+        rows = self.cluster_objects.filter(resource=POD.key).values_list("state", "gone_at")
+        return [Pod.from_json(state, gone_at) for state, gone_at in rows]
 
     def remaining_pods(self) -> list[Pod]:
         return [pod for pod in self.pods() if not pod.gone_at]
 
     def notices(self) -> list[Notice]:
         """The cluster's events about its objects, oldest first by when each was last given."""
-        return [Notice(**row) for row in _notices_of(self.id)]
+        events = self.cluster_events.order_by("last_at", "id")
+        return [Notice(**row) for row in events.values(*(field.name for field in fields(Notice)))]
 
 
 class ClusterObject(models.Model):
@@ -105,15 +145,3 @@ class ClusterObject(models.Model):
     def verdict(self) -> Verdict:
         """What an owner's controller reports."""
         return Verdict.from_json(self.state)
-
-
-@Prepared
-def _pods_of(attempt: Slot) -> models.QuerySet[ClusterObject]:
-    return ClusterObject.objects.filter(attempt=attempt, resource=POD.key)
-
-
-@Prepared
-def _notices_of(attempt: Slot) -> models.QuerySet[Any, dict[str, Any]]:
-    # By name, as that model's module imports this one.
-    events = apps.get_model("jobs", "ClusterEvent").objects.filter(attempt=attempt).order_by("last_at", "id")
-    return events.values(*(field.name for field in fields(Notice)))  # type: ignore[no-any-return]

@@ -9,8 +9,9 @@ from django.utils import timezone
 from jobsvc.jobs.states import FINAL, UNFINISHED, State
 from jobsvc.specs.pipeline import plan_job
 from jobsvc.specs.plan import Plan
+from jobsvc.specs.stored import from_stored
 from jobsvc.specs.target import Target
-from jobsvc.tenants.models import Tenant, Token
+from jobsvc.tenants.models import Placement, Tenant, Token
 
 
 class Job(models.Model):
@@ -18,6 +19,8 @@ class Job(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="jobs", db_index=False)
+    # Where it was last admitted, if it ever was.
+    placement = models.ForeignKey(Placement, models.PROTECT, null=True, related_name="jobs", db_index=False)
     name = models.CharField(max_length=253)
     kind = models.CharField(max_length=50)
     backend = models.CharField(max_length=20)
@@ -32,8 +35,7 @@ class Job(models.Model):
     owner_user = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
     owner_token = models.ForeignKey(Token, models.PROTECT, null=True, related_name="+", db_index=False)
 
-    # What its user wants: "suspended", "cancelled", or blank to run.
-    requested = models.CharField(max_length=20, choices=State, blank=True)
+    starts_suspended = models.BooleanField(default=False)
     # These change only through `transitions`, except that a worker may reword the message alone.
     state = models.CharField(max_length=20, choices=State)
     reason = models.CharField(max_length=50)
@@ -60,7 +62,7 @@ class Job(models.Model):
     launch_after = models.DateTimeField(null=True)
     lease = models.UUIDField(null=True)
     lease_until = models.DateTimeField(null=True)
-    failed_turns = models.PositiveIntegerField(default=0)
+    errors_in_a_row = models.PositiveIntegerField(default=0)
 
     class Meta:
         constraints = [
@@ -105,7 +107,7 @@ class Job(models.Model):
                 name="job_queue",
             ),
             models.Index(
-                fields=["tenant", "due_at"], condition=models.Q(due_at__isnull=False), name="job_due"
+                fields=["placement", "due_at"], condition=models.Q(due_at__isnull=False), name="job_due"
             ),
         ]
 
@@ -115,6 +117,12 @@ class Job(models.Model):
     @property
     def is_finished(self) -> bool:
         return self.state in FINAL
+
+    @property
+    def place(self) -> Placement:
+        """Its placement or, until it has one, the one that it was checked against."""
+        placements = self.tenant.all_placements
+        return next((each for each in placements if each.pk == self.placement_id), placements[0])
 
 
 class JobSpec(models.Model):
@@ -126,14 +134,15 @@ class JobSpec(models.Model):
     config_maps = models.JSONField(default=list)
     changes = models.JSONField(default=list)
     warnings = models.JSONField(default=list)
-    # The cluster's settings at submission.
+    # The settings that it was checked under. Each attempt has its own.
     target = models.JSONField()
 
     def __str__(self) -> str:
         return str(self.job_id)
 
-    def plan(self) -> Plan:
-        return plan_job(self.manifest, tuple(self.config_maps), Target(**self.target))
+    def plan(self, target: Target | None = None) -> Plan:
+        """By default, under the settings that it was checked under."""
+        return plan_job(self.manifest, self.config_maps, target or from_stored(Target, self.target))
 
 
 class Event(models.Model):

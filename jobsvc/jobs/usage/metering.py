@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from jobsvc.jobs.models import Attempt, ClusterObject, Usage
+from jobsvc.jobs.models import Attempt, AttemptPhase, ClusterObject, Usage
 from jobsvc.jobs.states import HOLDING_QUOTA
 from jobsvc.specs.status.occupancy import seconds_by_day
 from jobsvc.specs.status.pods import Pod
@@ -21,7 +21,7 @@ GIB = 2**30
 
 
 def meter_active_jobs() -> None:
-    active = Attempt.objects.filter(job__state__in=HOLDING_QUOTA, stopped_at=None)
+    active = Attempt.objects.filter(job__state__in=HOLDING_QUOTA, phase__in=AttemptPhase.STOPPED.earlier)
     ids = list(active.values_list("id", flat=True))
     for first in range(0, len(ids), BATCH):
         meter(ids[first : first + BATCH])
@@ -29,8 +29,10 @@ def meter_active_jobs() -> None:
 
 @transaction.atomic
 def meter(attempt_ids: Sequence[int]) -> None:
-    """Call it once more before marking an attempt stopped, after which its usage stands."""
-    unstopped = Attempt.objects.filter(pk__in=attempt_ids, stopped_at=None).select_related("job")
+    """Call it once more in the transaction that marks an attempt stopped, after which its usage stands."""
+    unstopped = Attempt.objects.filter(
+        pk__in=attempt_ids, phase__in=AttemptPhase.STOPPED.earlier
+    ).select_related("job")
     # The pods are read under this lock, so an older count never replaces a newer one.
     attempts = list(unstopped.order_by("id").select_for_update(no_key=True, of=("self",)))
     if not attempts:

@@ -2,25 +2,18 @@
 
 from collections.abc import Sequence
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobsvc.jobs.models import Delivery, Job, Webhook
 from jobsvc.jobs.wake import wake
 from jobsvc.specs.findings import Json
-from jobsvc.sql import Prepared, Slot
 
 FIELDS = ("name", "kind", "owner", "labels", "state", "reason", "message", "attempt")
 
 
-@Prepared
-def _webhooks_of(tenant: Slot) -> QuerySet[Webhook]:
-    return Webhook.objects.filter(tenant=tenant).only("states")
-
-
 def queue_deliveries(jobs: Sequence[Job]) -> None:
     """For jobs of one tenant that have just entered their present state."""
-    for webhook in _webhooks_of(jobs[0].tenant_id):
+    for webhook in Webhook.objects.filter(tenant=jobs[0].tenant_id).only("states"):
         wanted = [job for job in jobs if not webhook.states or job.state in webhook.states]
         if Delivery.objects.bulk_create(Delivery(webhook=webhook, payload=_payload(job)) for job in wanted):
             wake("notify", str(webhook.id))

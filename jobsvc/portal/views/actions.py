@@ -15,7 +15,12 @@ from jobsvc.portal.views.base import PAGE_SIZE, JobPage, TenantPage, cleaned
 from jobsvc.tenants.errors import ForbiddenError, NotFoundError, ServiceError
 from jobsvc.tenants.models import Role
 
-CONTROLS = {"cancel": actions.cancel_job, "suspend": actions.suspend_job, "resume": actions.resume_job}
+CONTROLS = {
+    "cancel": actions.cancel_job,
+    "suspend": actions.suspend_job,
+    "resume": actions.resume_job,
+    "abandon": actions.abandon_job,
+}
 DECISIONS = {"approve": actions.approve_job, "reject": actions.reject_job}
 
 

@@ -11,19 +11,17 @@ from django import forms
 from django.contrib import messages
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
-from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.cache import add_never_cache_headers
 from django.views import View
-from rest_framework.exceptions import NotFound
-from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.queries import find_job, visible_jobs
 from jobsvc.jobs.states import State
+from jobsvc.paging import BadCursorError, page_at_cursor
 from jobsvc.specs.findings import ROOT, Finding
 from jobsvc.tenants.access import Access, Caller, access_to, visible_tenants
 from jobsvc.tenants.errors import InvalidError, NotFoundError, ServiceError
@@ -97,13 +95,10 @@ class Page(View):
         return render(self.request, "portal/error.html", context, status=refusal.status)
 
     def page_of(self, rows: QuerySet[Any], *ordering: str) -> Rows:
-        paginator = CursorPagination()
-        paginator.ordering, paginator.page_size = ordering, PAGE_SIZE
         try:
-            found = paginator.paginate_queryset(rows, Request(self.request)) or []
-        except (NotFound, ValidationError, ValueError, OverflowError):
+            found, *links = page_at_cursor(Request(self.request), rows, ordering, PAGE_SIZE)
+        except BadCursorError:
             raise NotFoundError("page_not_found", "This link to a page of the list is broken.") from None
-        links = (paginator.get_previous_link(), paginator.get_next_link())
         return Rows(found, *(f"?{urlsplit(link).query}" if link else "" for link in links))
 
     def _navigation(self) -> dict[str, object]:

@@ -62,7 +62,7 @@ class Summary(Tab):
         shown = [each for each in events if every_event or each.warning or each.source == Source.SERVICE]
         return self.show_tab(
             attempt=attempt,
-            roles=by_role(job.spec.plan(), shown_pods(attempt)),
+            roles=by_role(attempt.plan if attempt else job.spec.plan(), shown_pods(attempt)),
             events=shown[::-1],
             hidden_events=len(events) - len(shown),
             every_event=every_event,

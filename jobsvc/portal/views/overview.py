@@ -75,7 +75,7 @@ class Overview(TenantPage):
 
 
 def _gauges(tenant: Tenant) -> list[Gauge]:
-    quota = parse_amounts(tenant.quota)
+    quota = parse_amounts(tenant.placement.quota)
     used = dict.fromkeys([JOBS, "cpu", "memory", *quota], Decimal(0)) | quota_in_use(tenant)
     amounts, limits = format_resources(used), format_resources(quota)
     return [

@@ -67,3 +67,8 @@ class Reason(StrEnum):
     ROLE_COMPLETED = auto()
     ABORTED = auto()
     TERMINATED = auto()
+
+
+def known_reason(stored: str) -> Reason | None:
+    """A later version may have stored one that this version does not have."""
+    return Reason.__members__.get(stored.upper())

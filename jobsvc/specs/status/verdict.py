@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from jobsvc.specs.findings import Json
-from jobsvc.specs.status.reasons import Reason
+from jobsvc.specs.status.reasons import Reason, known_reason
 
 
 class Phase(StrEnum):
@@ -32,8 +32,7 @@ class Verdict:
     @classmethod
     def from_json(cls, stored: Json) -> "Verdict":
         """A later version may have stored keys, or a reason, that this one does not know."""
-        reason = next((known for known in Reason if known == stored["reason"]), None)
-        return cls(Phase(stored["phase"]), reason, stored["message"])
+        return cls(Phase(stored["phase"]), known_reason(stored["reason"]), stored["message"])
 
 
 # A reason and a message for what several controllers report.

@@ -2,9 +2,11 @@ import uuid
 
 from django.core.validators import MinValueValidator
 from django.db import models
+from django.utils.text import capfirst
 
 from jobsvc.cluster.client import ClusterClient, connect
-from jobsvc.sql import Prepared
+from jobsvc.specs.gang import SCHEDULERS
+from jobsvc.specs.target import GangScheduler
 
 
 class Installation(models.Model):
@@ -18,12 +20,11 @@ class Installation(models.Model):
 
     @classmethod
     def current_id(cls) -> str:
-        return str((_installations.first() or cls.objects.get_or_create(only=True)[0]).id)
+        return str((cls.objects.first() or cls.objects.get_or_create(only=True)[0]).id)
 
 
-@Prepared
-def _installations() -> models.QuerySet[Installation]:
-    return Installation.objects.all()
+def gang_schedulers() -> dict[str, str]:
+    return {name.value: capfirst(SCHEDULERS[name].title) for name in GangScheduler}
 
 
 def built_in_kinds() -> list[str]:
@@ -34,13 +35,6 @@ class Cluster(models.Model):
     class Backend(models.TextChoices):
         AUTO = "auto", "The kind's operator where it is installed, otherwise plain pods"
         PODS = "pods", "Plain pods"
-
-    class GangScheduler(models.TextChoices):
-        NONE = "none", "None"
-        VOLCANO = "volcano", "Volcano"
-        YUNIKORN = "yunikorn", "YuniKorn"
-        COSCHEDULING = "coscheduling", "Coscheduling"
-        KUEUE = "kueue", "Kueue"
 
     name = models.SlugField(unique=True)
     is_default = models.BooleanField(default=False, help_text="New tenants go here unless told otherwise.")
@@ -53,7 +47,9 @@ class Cluster(models.Model):
     domain = models.CharField(max_length=100, default="cluster.local", help_text="The cluster's DNS domain.")
 
     backend = models.CharField(max_length=20, choices=Backend, default=Backend.AUTO)
-    gang_scheduler = models.CharField(max_length=20, choices=GangScheduler, default=GangScheduler.NONE)
+    gang_scheduler = models.CharField(
+        max_length=20, choices=gang_schedulers, default=GangScheduler.NONE.value
+    )
     scheduler_name = models.CharField(
         max_length=63, blank=True, help_text="The gang scheduler's schedulerName, if not its usual one."
     )
@@ -95,7 +91,8 @@ class Cluster(models.Model):
     discovered_at = models.DateTimeField(null=True, editable=False)
     polled_at = models.DateTimeField(null=True, editable=False)
     unreachable_since = models.DateTimeField(null=True, editable=False)
-    retry_at = models.DateTimeField(null=True, editable=False)
+    # The rest after a poll or, during an outage, the pause before the next try.
+    next_poll_at = models.DateTimeField(null=True, editable=False)
     last_error = models.TextField(blank=True, editable=False)
     unknown_objects = models.PositiveIntegerField(default=0, editable=False)
 

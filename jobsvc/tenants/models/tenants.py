@@ -1,84 +1,38 @@
-import re
+from functools import cached_property
 
 from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ValidationError
-from django.core.validators import RegexValidator
 from django.db import models
 
 from jobsvc.specs.kinds import kind_names
-from jobsvc.specs.policy.terms import Level, Policy
-from jobsvc.specs.target import Target
-from jobsvc.tenants.models.clusters import Cluster
-from jobsvc.tenants.models.policy import POLICY_FIELDS, PolicyFields
-
-# Keeps a tenant called `default` or `kube-system` out of those namespaces.
-NAMESPACE_PREFIX = "jobsvc-"
-# Kubernetes' own, other tenants', and the one that usually holds the service's secrets.
-RESERVED_NAMESPACE = re.compile(rf"kube-|{NAMESPACE_PREFIX}|jobsvc\Z")
-dns_label = RegexValidator(
-    r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?\Z",
-    "Use lower-case letters, digits and hyphens, and begin and end with a letter or digit.",
-)
+from jobsvc.tenants.models.placements import NAMESPACE_PREFIX, Placement, dns_label
+from jobsvc.tenants.models.policy import PolicyFields
 
 
 class Tenant(PolicyFields):
     name = models.CharField(max_length=63 - len(NAMESPACE_PREFIX), unique=True, validators=[dns_label])
-    cluster = models.ForeignKey(Cluster, models.PROTECT, related_name="tenants")
-    namespace = models.CharField(
-        max_length=63,
-        blank=True,
-        validators=[dns_label],
-        help_text=f"An existing namespace. Blank: the service creates {NAMESPACE_PREFIX}<name>.",
-    )
-    owns_namespace = models.BooleanField(default=False, editable=False)
-    namespace_ready = models.BooleanField(default=False, editable=False)
-    # The Pod Security level that the label of a namespace which is not ours enforced when we last looked.
-    namespace_security = models.CharField(max_length=20, default=Level.PRIVILEGED.value, editable=False)
-    # Resource names and "jobs", each with its limit. What is not listed is not limited.
-    quota = models.JSONField(default=dict, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["name"]
-        constraints = [
-            models.UniqueConstraint(
-                fields=["cluster", "namespace"],
-                name="one_tenant_per_namespace",
-                violation_error_message="Another tenant has this namespace.",
-            )
-        ]
 
     def __str__(self) -> str:
         return self.name
 
-    def clean(self) -> None:
-        if not self.namespace:
-            self.namespace, self.owns_namespace = NAMESPACE_PREFIX + self.name, True
-        elif not self.owns_namespace and RESERVED_NAMESPACE.match(self.namespace):
-            message = (
-                "The name jobsvc and those that begin with kube- or jobsvc- are reserved; choose another."
-            )
-            raise ValidationError({"namespace": ValidationError(message, code="reserved")})
-        super().clean()
+    @cached_property
+    def all_placements(self) -> list[Placement]:
+        """With their clusters. `WITH_PLACEMENTS` reads those of many tenants at once."""
+        return list(self.placements.select_related("cluster"))
 
     @property
-    def policy(self) -> Policy:
-        return Policy(**{name: getattr(self, name) for name in (*POLICY_FIELDS, "namespace_security")})
+    def placement(self) -> Placement:
+        """The first, which is the one that a tenant's own cluster, namespace and quota stand for."""
+        return self.all_placements[0]
 
-    @property
-    def target(self) -> Target:
-        cluster = self.cluster
-        return Target(
-            namespace=self.namespace,
-            served=cluster.served,
-            prefer_pods=cluster.backend == Cluster.Backend.PODS,
-            gang_scheduler=cluster.gang_scheduler,
-            scheduler_name=cluster.scheduler_name,
-            default_queue=self.policy.default_queue or cluster.default_queue,
-            cluster_domain=cluster.domain,
-            default_backoff_limit=cluster.default_backoff_limit,
-            allow_tokens=self.allow_tokens,
-        )
+
+WITH_PLACEMENTS = models.Prefetch(
+    "placements", Placement.objects.select_related("cluster"), to_attr="all_placements"
+)
 
 
 class ApprovalRule(models.Model):

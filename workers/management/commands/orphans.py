@@ -21,11 +21,11 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         for cluster in Cluster.objects.all():
             try:
-                self.sweep(cluster, delete=options["delete"])
+                self.list_orphans(cluster, delete=options["delete"])
             except ClusterError as error:
                 raise CommandError(f"Cluster {cluster}: {error}") from None
 
-    def sweep(self, cluster: Cluster, *, delete: bool) -> None:
+    def list_orphans(self, cluster: Cluster, *, delete: bool) -> None:
         client = cluster.connect()
         for resource in tracked_resources(cluster):
             for page in client.pages(resource, labels=our_selector()):

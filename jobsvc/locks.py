@@ -3,21 +3,23 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from jobsvc.sql import run
+from django.db import connection
 
 # Rows are made one by one, so no lock is tried after the first that is had.
-TAKE = """
-    SELECT slot FROM generate_series(0, $2::int - 1) slot
-    WHERE pg_try_advisory_lock(hashtext($1), slot) LIMIT 1
-"""
+TAKE = (
+    "SELECT slot FROM generate_series(0, %s - 1) slot WHERE pg_try_advisory_lock(hashtext(%s), slot) LIMIT 1"
+)
 
 
 @contextmanager
 def one_of(slots: int, name: str) -> Iterator[bool]:
     """Takes a free slot without waiting, and says whether there was one."""
-    taken = run(TAKE, name, slots)
+    with connection.cursor() as cursor:
+        cursor.execute(TAKE, [slots, name])
+        taken = cursor.fetchone()
     try:
         yield bool(taken)
     finally:
-        for (slot,) in taken:
-            run("SELECT pg_advisory_unlock(hashtext($1), $2)", name, slot)
+        if taken:
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_unlock(hashtext(%s), %s)", [name, *taken])

@@ -1,0 +1,88 @@
+"""What differs between running a job through its kind's controller and running its pods ourselves."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from jobsvc.jobs.models import Attempt, ClusterObject
+from jobsvc.specs import target
+from jobsvc.specs.status.pods import Pod
+from jobsvc.specs.status.progress import judge_operator, judge_pods
+from jobsvc.specs.status.reasons import Reason
+from jobsvc.specs.status.verdict import Phase, Verdict
+from workers.reconcile.cleanup import logs_are_stored, make_way, recover_owner
+from workers.reconcile.launch import Launch
+
+LIVE_PHASES = (Phase.STARTING, Phase.RUNNING)
+
+
+class Backend(Protocol):
+    def advance(self, launch: Launch, owner: ClusterObject) -> tuple[Verdict, list[Pod]]:
+        """Judges a launched attempt and does what keeps it going. Also returns all the pods that it has had.
+
+        A verdict that is still live has a reason only if the pods cannot tell why it waits.
+        """
+
+    def may_have_unseen_pods(self, seen: Sequence[Pod]) -> bool:
+        """Whether an ended attempt's pods should be listed afresh, given those that are recorded."""
+
+    def replaces_stopped_pods(self, attempt: Attempt) -> bool:
+        """If so, the only way to stop the attempt is to delete its owner."""
+
+
+class OperatorBackend(Backend):
+    def advance(self, launch: Launch, owner: ClusterObject) -> tuple[Verdict, list[Pod]]:
+        plan, pods = launch.attempt.plan, launch.attempt.pods()
+        verdict = _unless_deleted(
+            launch.attempt, owner, judge_operator(plan, owner.verdict, pods), Phase.FAILED
+        )
+        if verdict.phase in LIVE_PHASES and (verdict.reason or not pods):
+            message = verdict.message or f"Waiting for the {plan.owner.kind} controller to create the pods."
+            verdict = Verdict(verdict.phase, verdict.reason or Reason.WAITING_FOR_CONTROLLER, message)
+        return verdict, pods
+
+    def may_have_unseen_pods(self, seen: Sequence[Pod]) -> bool:
+        return not seen
+
+    def replaces_stopped_pods(self, attempt: Attempt) -> bool:
+        owner = recover_owner(attempt)
+        return owner is None or owner.verdict.phase not in (Phase.SUCCEEDED, Phase.FAILED)
+
+
+class PodsBackend(Backend):
+    def advance(self, launch: Launch, owner: ClusterObject) -> tuple[Verdict, list[Pod]]:
+        lease, attempt = launch.lease, launch.attempt
+        pods = attempt.pods()
+        progress = judge_pods(attempt.plan, pods)
+        # Plain pods go with their Service, and a pod that vanished is lost, whoever removed it.
+        verdict = _unless_deleted(attempt, owner, progress.verdict, Phase.DISRUPTED)
+        if verdict.phase in LIVE_PHASES:
+            if progress.create:
+                launch.create_pods(owner, progress.create)
+                pods = attempt.pods()
+            if progress.delete and logs_are_stored(lease, attempt, progress.delete):
+                make_way(lease, attempt, progress.delete)
+        return verdict, pods
+
+    def may_have_unseen_pods(self, seen: Sequence[Pod]) -> bool:
+        return False
+
+    def replaces_stopped_pods(self, attempt: Attempt) -> bool:
+        return False
+
+
+BACKENDS: dict[target.Backend, Backend] = {
+    target.Backend.OPERATOR: OperatorBackend(),
+    target.Backend.PODS: PodsBackend(),
+}
+
+
+def backend_of(attempt: Attempt) -> Backend:
+    return BACKENDS[attempt.plan.backend]
+
+
+def _unless_deleted(attempt: Attempt, owner: ClusterObject, verdict: Verdict, if_deleted: Phase) -> Verdict:
+    is_deleted = owner.gone_at or owner.state["deleting"]
+    if not is_deleted or verdict.phase in (Phase.SUCCEEDED, Phase.FAILED):
+        return verdict
+    message = f"Someone deleted the job's {attempt.owner_resource.kind} in the cluster."
+    return Verdict(if_deleted, Reason.OBJECT_DELETED, message)
