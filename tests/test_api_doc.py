@@ -10,3 +10,13 @@ def test_the_manual_names_every_route():
     for route in (*urls.job_routes, *urls.tenant_routes, *urls.v1_routes):
         path = re.sub(r"<\w+:(\w+)>", r"{\1}", str(route.pattern)).rstrip("/")
         assert any(word == path or word.endswith(f"/{path}") for word in named), path
+
+
+def test_every_file_that_the_architecture_names_exists():
+    root = Path(__file__).parents[1]
+    named = re.findall(
+        r"`((?:api|jobsvc|workers|tests)/[\w/.]*)`", (root / "docs/architecture.md").read_text()
+    )
+
+    assert len(named) > 30
+    assert [path for path in named if not (root / path).exists()] == []

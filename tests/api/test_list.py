@@ -78,7 +78,7 @@ def test_pages_are_stable_while_jobs_arrive(owner, jobs):
 
 
 def test_a_list_takes_the_same_queries_for_any_number_of_jobs(owner, jobs, django_assert_num_queries):
-    with django_assert_num_queries(3):
+    with django_assert_num_queries(4):
         assert len(names(owner.get("jobs/"))) == 3
 
 

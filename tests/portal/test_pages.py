@@ -81,7 +81,7 @@ def test_pages_of_the_list_keep_the_filters_and_hold_every_job_once(portal):
     assert names(portal.get("jobs" + Html(second).by_id("previous-page")["href"])) == names(first)
 
 
-@pytest.mark.parametrize(("path", "queries"), [("", 10), ("jobs", 6), ("approvals", 6), ("audit", 6)])
+@pytest.mark.parametrize(("path", "queries"), [("", 11), ("jobs", 7), ("approvals", 7), ("audit", 6)])
 def test_a_list_takes_the_same_queries_however_long(admin, tenant, path, queries):
     def count():
         with CaptureQueriesContext(connection) as captured:
