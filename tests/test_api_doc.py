@@ -13,10 +13,9 @@ def test_the_manual_names_every_route():
 
 
 def test_every_file_that_the_architecture_names_exists():
-    root = Path(__file__).parents[1]
     named = re.findall(
-        r"`((?:api|jobsvc|workers|tests)/[\w/.]*)`", (root / "docs/architecture.md").read_text()
+        r"`((?:api|jobsvc|workers|tests)/[\w/.]*)`", (REPOSITORY / "docs/architecture.md").read_text()
     )
 
     assert len(named) > 30
-    assert [path for path in named if not (root / path).exists()] == []
+    assert [path for path in named if not (REPOSITORY / path).exists()] == []
