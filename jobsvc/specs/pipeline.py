@@ -15,7 +15,7 @@ from jobsvc.specs.kinds import Kind, all_forms, find_kind, job_resources, kind_o
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods.repeats import check_repeats
 from jobsvc.specs.pods.rules import check_template
-from jobsvc.specs.policy import Policy, add_defaults, check_manifest, check_plan
+from jobsvc.specs.policy import Policy, add_defaults, check_manifest, check_on_target, check_plan
 from jobsvc.specs.report import Report, TooManyErrorsError, did_you_mean, show
 from jobsvc.specs.schemas import MAX_PODS, TEXT, kubernetes, record
 from jobsvc.specs.shape import Shape
@@ -59,19 +59,24 @@ def check_job(submission: Submission, target: Target, *, policy: Policy | None =
     return checked
 
 
-def recheck_job(manifest: Json, config_maps: Sequence[Json], target: Target) -> list[Finding]:
+def recheck_job(
+    manifest: Json, config_maps: Sequence[Json], target: Target, *, policy: Policy | None = None
+) -> list[Finding]:
     """What keeps a manifest that `check_job` passed from running under another target.
 
-    Never raises, and leaves the manifest as it is.
+    Of `policy`, it applies only the rules that depend on the target. Never raises, and leaves the manifest as
+    it is.
     """
-    report, kind = Report(), kind_of(manifest)
-    checked = Checked(report.errors, report.warnings, report.changes, clone(manifest), tuple(config_maps))
+    report, manifest = Report(), clone(manifest)
     with suppress(TooManyErrorsError):
-        kind.validate(checked.manifest, target, report)
-        templates = kind.templates(checked.manifest)
-        gang.read_intent(checked.manifest["metadata"], templates, target.gang_scheduler, report)
-        if not report.errors:
-            _plan(checked, kind, target, None, report)
+        if kind := _recognise(manifest, report):
+            kind.validate(manifest, target, report)
+            gang.read_intent(manifest["metadata"], kind.templates(manifest), target.gang_scheduler, report)
+        if kind and not report.errors:
+            plan = plan_job(manifest, config_maps, target)
+            _check_backend_and_scheduler(manifest, kind, plan, report)
+            if policy:
+                check_on_target(plan, policy, report)
     return report.errors
 
 
@@ -155,12 +160,8 @@ def _plan(checked: Checked, kind: Kind, target: Target, policy: Policy | None, r
     if (pods := sum(role.most_replicas for role in plan.roles)) > MAX_PODS:
         report.error(SPEC, "too_large", f"must have at most {MAX_PODS} pods at a time, not {pods}")
         return
-    if "." in plan.owner.api_version:  # A custom resource, as the built-in kinds of job have no domain.
-        for template in kind.templates(kind.operator_object(clone(checked.manifest), plan)):
-            check_repeats(template, report)
-    kind.advise(checked.manifest, plan, report)
-    advise(plan, report)
-    gang.check_gang(plan, report)
+    _check_backend_and_scheduler(checked.manifest, kind, plan, report)
+    gang.check_group_sizes(plan, report)
     if policy:
         check_plan(checked.manifest, plan, policy, report)
         # After the advice and the checks, which are about what the user wrote.
@@ -169,3 +170,12 @@ def _plan(checked: Checked, kind: Kind, target: Target, policy: Policy | None, r
         plan = plan_job(checked.manifest, checked.config_maps, target)
     if not report.errors:
         checked.plan = plan
+
+
+def _check_backend_and_scheduler(manifest: Json, kind: Kind, plan: Plan, report: Report) -> None:
+    if "." in plan.owner.api_version:  # A custom resource, as the built-in kinds of job have no domain.
+        for template in kind.templates(kind.operator_object(clone(manifest), plan)):
+            check_repeats(template, report)
+    kind.advise(manifest, plan, report)
+    advise(plan, report)
+    gang.check_gang(plan, report)

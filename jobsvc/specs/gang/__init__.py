@@ -22,6 +22,7 @@ from jobsvc.specs.target import GangScheduler, Resource
 __all__ = [
     "Claim",
     "check_gang",
+    "check_group_sizes",
     "group_resources",
     "plan_gang",
     "pod_finalizer",
@@ -61,6 +62,11 @@ def check_gang(plan: Plan, report: Report) -> None:
         checks.advise_as_written(request, report)
     else:
         checks.advise_on_translation(request, scheduler, report)
+
+
+def check_group_sizes(plan: Plan, report: Report) -> None:
+    """For the pods as the user wrote them. Where a tenant's defaults make them larger, the groups grow."""
+    checks.check_group_sizes(Request(plan), report)
 
 
 def write_gang(

@@ -21,12 +21,21 @@ def check_members(request: Request, report: Report) -> None:
             )
             report.error(statement.path, "too_large", message)
     for group in request.intent.task_groups:
-        roles, reserved = members(group, request), parse_amounts(group.body["minResource"])
+        roles = members(group, request)
         pods = sum(role.replicas for role in roles)
         if roles and group.body["minMember"] > pods:
             message = f"must be at most the {pods} pods that run in this group at once, or it never fills"
             report.error(group.path / "minMember", "too_large", message)
-        for role in roles:
+    for role in request.plan.roles:
+        if "schedulingGroup" in role.template["spec"]:
+            message = "is not supported: the service forms the gang, and no job can join another's; remove it"
+            report.error(role.path / "spec" / "schedulingGroup", "unsupported", message)
+
+
+def check_group_sizes(request: Request, report: Report) -> None:
+    for group in request.intent.task_groups:
+        reserved = parse_amounts(group.body["minResource"])
+        for role in members(group, request):
             needed = pod_requests(role.template["spec"])
             for name in (name for name in sorted(needed) if needed[name] > reserved.get(name, 0)):
                 message = (
@@ -34,10 +43,6 @@ def check_members(request: Request, report: Report) -> None:
                     "requests, or YuniKorn gives up the gang and places the pods one by one"
                 )
                 report.error(group.path / "minResource" / name, "too_small", message)
-    for role in request.plan.roles:
-        if "schedulingGroup" in role.template["spec"]:
-            message = "is not supported: the service forms the gang, and no job can join another's; remove it"
-            report.error(role.path / "spec" / "schedulingGroup", "unsupported", message)
 
 
 def check_queue(request: Request, scheduler: Scheduler, report: Report) -> None:

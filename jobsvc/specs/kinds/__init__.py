@@ -36,7 +36,11 @@ class Kind(Protocol):
         """Of the manifest's `spec`. Asked once for each version."""
 
     def default(self, manifest: Json, target: Target, report: Report) -> None:
-        """Converts legacy fields and sets what is unset, in place. A second run changes nothing."""
+        """Converts legacy fields and sets what is unset, in place. A second run changes nothing.
+
+        The result is stored and planned under later targets, so it must not follow the backend or the gang
+        scheduler.
+        """
 
     def templates(self, manifest: Json) -> list[Template]:
         """The pod templates of a defaulted manifest, or of what `operator_object` made of one."""

@@ -9,12 +9,12 @@ from jobsvc.specs.policy.defaults import add_defaults
 from jobsvc.specs.policy.images import check_images
 from jobsvc.specs.policy.neighbours import check_neighbours
 from jobsvc.specs.policy.pod_security import check_pod_security
-from jobsvc.specs.policy.scheduling import check_placement, check_plan, check_priority
+from jobsvc.specs.policy.scheduling import check_on_target, check_placement, check_plan, check_priority
 from jobsvc.specs.policy.storage import check_claims
 from jobsvc.specs.policy.terms import Policy
 from jobsvc.specs.report import Report
 
-__all__ = ["Policy", "add_defaults", "check_manifest", "check_plan"]
+__all__ = ["Policy", "add_defaults", "check_manifest", "check_on_target", "check_plan"]
 
 
 def check_manifest(

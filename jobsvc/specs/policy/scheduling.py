@@ -49,25 +49,38 @@ def check_priority(priority: int, policy: Policy, report: Report) -> None:
 
 def check_plan(manifest: Json, plan: Plan, policy: Policy, report: Report) -> None:
     """The rules that read the plan."""
+    check_on_target(plan, policy, report)
+    for what, value, path in scheduling_claims(plan):
+        if what == "priority_class":
+            _check_priority_class(value, path, policy, report)
+        elif what == "toleration":
+            _check_toleration(value, path, policy, report)
+        elif what == "pod_group":
+            _refuse_group(path, report)
+    _check_run_time(manifest, plan.run.deadline_seconds, policy, report)
+
+
+def check_on_target(plan: Plan, policy: Policy, report: Report) -> None:
+    """The rules that one manifest can meet under one target and break under another.
+
+    Only a controller adds images, only YuniKorn reads a plain `queue` label, and the default queue and the
+    job's own namespace are the target's.
+    """
     for path, image in plan.added_images.items():
         check_image(image, path, policy, report)
     for role in plan.roles:
         affinity = role.template["spec"].get("affinity", {})
         _check_affinity(affinity, role.path / "spec" / "affinity", plan, policy, report)
     for what, value, path in scheduling_claims(plan):
-        if what == "priority_class":
-            _check_priority_class(value, path, policy, report)
-        elif what == "toleration":
-            _check_toleration(value, path, policy, report)
-        elif what == "affinity":
+        if what == "affinity":
             _check_affinity(value, path, plan, policy, report)
-        elif what == "pod_group":
-            _refuse_group(path, report)
-        elif value != plan.target.default_queue and not permits(policy.allowed_queues, value):
-            report.error(
-                path, "queue_not_allowed", refusal(f"the queue {show(value)}", policy.allowed_queues)
-            )
-    _check_run_time(manifest, plan.run.deadline_seconds, policy, report)
+        elif what == "queue" and value != plan.target.default_queue:
+            _check_queue(value, path, policy, report)
+
+
+def _check_queue(name: str, path: FieldPath, policy: Policy, report: Report) -> None:
+    if not permits(policy.allowed_queues, name):
+        report.error(path, "queue_not_allowed", refusal(f"the queue {show(name)}", policy.allowed_queues))
 
 
 def _refuse_group(path: FieldPath, report: Report) -> None:

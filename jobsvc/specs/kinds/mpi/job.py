@@ -94,7 +94,8 @@ class MpiJob:
 
     def _own_operator_will_do(self) -> bool:
         # The old operators give the launcher a token that may exec into pods.
-        if not self.target.allow_tokens:
+        launcher = self.roles[LAUNCHER]["template"]["spec"]
+        if not self.target.allow_tokens or launcher.get("automountServiceAccountToken") is False:
             return False
         scheduler = self.target.gang_scheduler
         if self.dialect is V1ALPHA1:

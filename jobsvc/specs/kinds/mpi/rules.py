@@ -1,7 +1,7 @@
 """An MPIJob's defaults and rules. Afterwards every dialect has roles, slots and a run policy."""
 
 from jobsvc.specs.findings import SPEC, Json
-from jobsvc.specs.kinds import choose_backend, kubeflow
+from jobsvc.specs.kinds import kubeflow
 from jobsvc.specs.kinds.kubeflow import RUN_POLICY
 from jobsvc.specs.kinds.mpi import legacy
 from jobsvc.specs.kinds.mpi.dialects import (
@@ -24,7 +24,7 @@ from jobsvc.specs.metadata import check_switch
 from jobsvc.specs.names import check_host_names
 from jobsvc.specs.pods import Template, entries
 from jobsvc.specs.report import Report, did_you_mean, show
-from jobsvc.specs.target import Backend, Target
+from jobsvc.specs.target import Target
 
 
 def default(manifest: Json, target: Target, report: Report) -> None:
@@ -52,9 +52,6 @@ def default(manifest: Json, target: Target, report: Report) -> None:
     if dialect is V2BETA1:
         report.default(spec, SPEC / "mpiImplementation", "OpenMPI")
         report.default(spec, SPEC / "sshAuthMountPath", ROOT_KEYS)
-        on_pods = choose_backend(dialect.resource, target) is Backend.PODS
-        waits = on_pods and not spec.get("runLauncherAsWorker")
-        report.default(spec, SPEC / "launcherCreationPolicy", "WaitForWorkersReady" if waits else "AtStartup")
 
 
 def _drop_unsupported(spec: Json, report: Report) -> None:
