@@ -27,7 +27,8 @@ class Stack:
     """Use it in a `with` block, which starts everything and stops it again.
 
     `env` adds to the service's environment. With `kubeconfig` the service uses that cluster, and none is
-    started. `durable` makes PostgreSQL and etcd wait for the disk.
+    started. `durable` makes PostgreSQL and etcd wait for the disk. `source` is the folder of the service's
+    code, which may be an earlier release's.
     """
 
     def __init__(
@@ -40,10 +41,12 @@ class Stack:
         env: Mapping[str, str] | None = None,
         port: int | None = None,
         durable: bool = False,
+        source: Path = REPOSITORY,
         progress: Callable[[str], None] = lambda message: None,
     ) -> None:
         self.folder = private_folder(folder / "service")
         self._progress = progress
+        self._source = source
         self.postgres = Postgres(folder / "postgres", durable=durable)
         self.redis = Redis(folder / "redis")
         self.control_plane: ControlPlane | None = None
@@ -82,7 +85,7 @@ class Stack:
             name: value for name, value in os.environ.items() if not name.startswith("CELERY_")
         }
         self.services = {
-            name: Process(self._arguments(command), log=self.folder / f"{name}.log", cwd=REPOSITORY)
+            name: Process(self._arguments(command), log=self.folder / f"{name}.log", cwd=self._source)
             for name, command in service.PROCESSES.items()
         }
 
@@ -118,9 +121,24 @@ class Stack:
         if self.control_plane:
             self._progress("Starting Kubernetes")
         self._start_cluster()
+        self._start_service()
+
+    def stop_service(self) -> None:
+        """The stores and the cluster go on running."""
+        _stop_together(list(self.services.values()))
+
+    def upgrade(self) -> None:
+        """Replace the service with this repository's, and migrate its database."""
+        self.stop_service()
+        self._source = REPOSITORY
+        for process in self.services.values():
+            process.cwd = REPOSITORY
+        self._start_service()
+
+    def _start_service(self) -> None:
         self._progress("Preparing the database")
         for command in service.SETUP:
-            programs.run(*self._arguments(command), cwd=REPOSITORY, env=self.environment())
+            programs.run(*self._arguments(command), cwd=self._source, env=self.environment())
         self._progress(f"Starting the service ({', '.join(self.services)})")
         self.restore()
 
@@ -158,11 +176,11 @@ class Stack:
             for part in (self.postgres, self.redis, self.control_plane, self.node):
                 if part:
                     in_reverse.callback(part.stop)
-            _stop_together(list(self.services.values()))
+            self.stop_service()
 
     def manage(self, *arguments: str) -> str:
         """Run a `manage.py` command against this stack and return its output."""
-        return programs.run(sys.executable, "manage.py", *arguments, cwd=REPOSITORY, env=self.environment())
+        return programs.run(sys.executable, "manage.py", *arguments, cwd=self._source, env=self.environment())
 
     def client(self, token: str | None = None) -> httpx.Client:
         """An HTTP client for the service, by default the platform admin's."""
@@ -187,7 +205,10 @@ class Stack:
 
     def environment(self) -> dict[str, str]:
         # Without cached bytecode, every process would compile Django and the Kubernetes client anew.
-        return self._inherited | {"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": ""} | self.env
+        python = {"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": ""}
+        if self._source != REPOSITORY:
+            python["PYTHONPATH"] = str(self._source)  # Ahead of this repository, which is installed.
+        return self._inherited | python | self.env
 
 
 def _stop_together(processes: list[Process]) -> None:
