@@ -19,7 +19,7 @@ def plan_under(job: Job, placement: Placement) -> Plan:
     spec, target = job.spec, placement.target
     if target == from_stored(Target, spec.target):
         return spec.plan()
-    for error in recheck_job(spec.manifest, spec.config_maps, target):
+    for error in recheck_job(spec.manifest, spec.config_maps, target, policy=placement.policy):
         raise CannotRunError(f"{CHANGED}. {error.path}: {error.message.rstrip('.')}. Submit it again.")
     plan, admitted = spec.plan(target), parse_amounts(job.resources)
     # A gang scheduler can hold more than the pods ask for, which quota and approval have not seen.
