@@ -48,8 +48,12 @@ class Node:
     def rotate(self):
         self.files[POD, False] = []
 
-    def restart(self, exit_code):
+    def begin_next_run(self):
+        """On the node alone: the pod's status does not say so yet."""
         self.files[POD, True], self.files[POD, False] = self.files[POD, False], []
+
+    def restart(self, exit_code):
+        self.begin_next_run()
         ended = {"terminated": {"exitCode": exit_code, "containerID": "test://first"}}
         self.show(run="second", restartCount=1, lastState=ended)
 

@@ -9,8 +9,9 @@ from tests.team import Team
 CLEAN = {"cleanPodPolicy": "All"}
 CAP = 256 * 1024
 UNTIL_STOPPED = "trap 'echo stopped; exit 0' TERM; echo started; while :; do sleep 0.2; done"
-# The first run fails and leaves a mark in a volume that the second finds.
-FAILS_ONCE = "if [ -e /mark/x ]; then echo second; else touch /mark/x; echo first; sleep 3; exit 1; fi"
+# The first run fails and leaves a mark in a volume that the second finds. The second lasts until it is
+# stopped, as the kubelet deletes the first when the second ends, however soon after a poll that is.
+FAILS_ONCE = "[ -e /mark/x ] && echo second && exec sleep 600; touch /mark/x; echo first; sleep 3; exit 1"
 
 
 def restarting(name):
@@ -75,8 +76,12 @@ def test_every_container_of_every_rank_is_served_once_the_pods_are_gone(running)
 
 
 def test_the_run_before_a_restart_is_kept(running):
-    team, job = finished(running, "restarts", "succeeded")
+    team, jobs = running
+    wait_for(lambda: team.log(jobs["restarts"]) == "second\n", 180, "the second run")
 
+    team.act(jobs["restarts"], "cancel")
+
+    team, job = finished(running, "restarts", "cancelled")
     assert team.log(job) == "second\n"
     assert team.log(job, previous="true") == team.log(job, run=1) == "first\n"
 

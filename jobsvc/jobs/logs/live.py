@@ -6,7 +6,17 @@ from functools import partial
 
 from jobsvc.cluster.errors import ClusterError, ConflictError, InvalidError, MissingError
 from jobsvc.cluster.logs import open_log
-from jobsvc.jobs.logs.lines import NANOSECONDS, Batch, NotALogError, Position, after, format_time, note, parse
+from jobsvc.jobs.logs.lines import (
+    NANOSECONDS,
+    Batch,
+    NotALogError,
+    Position,
+    after,
+    format_time,
+    note,
+    parse,
+    parse_time,
+)
 from jobsvc.jobs.logs.runs import runs_of
 from jobsvc.jobs.models import Log
 from jobsvc.specs.status.pods import Pod, read_pod
@@ -43,9 +53,9 @@ def read_live(log: Log, position: Position, follow_seconds: float = 0) -> Genera
                 refusal = error
             # The log route goes by names alone. Only a look after opening it shows whose log this is.
             found = client.find(POD, namespace, log.pod.name)
-            is_ours = found and found["metadata"]["uid"] == log.pod.uid
-            is_previous = _is_previous(log, read_pod(found)) if found and is_ours else None
-            if is_previous is None:
+            pod = read_pod(found) if found and found["metadata"]["uid"] == log.pod.uid else None
+            is_previous = _is_previous(log, pod) if pod else None
+            if pod is None or is_previous is None:
                 raise RunGoneError("the node no longer has this run")
             if is_previous != previous:
                 previous = is_previous
@@ -53,7 +63,8 @@ def read_live(log: Log, position: Position, follow_seconds: float = 0) -> Genera
             if refusal:
                 raise NoLogError(str(refusal))
             try:
-                yield from after(position, _noting_rotation(position, parse(chunks)))
+                batches = _unless_later_run(_next_run_from(log, pod, position), parse(chunks))
+                yield from after(position, _noting_rotation(position, batches))
             except NotALogError as error:
                 raise NoLogError(str(error)) from None
             return
@@ -65,6 +76,28 @@ def _is_previous(log: Log, pod: Pod) -> bool | None:
     container = pod.container(log.container)
     ids = [run.container_id for run in runs_of(container)] if container else []
     return log.container_id != ids[-1] if log.container_id in ids else None
+
+
+def _next_run_from(log: Log, pod: Pod, position: Position) -> int | None:
+    """A log that begins at this time or later is the next run's. None if there can be no next run yet."""
+    container = pod.container(log.container)
+    runs = runs_of(container) if container else []
+    run = next(run for run in runs if run.container_id == log.container_id)
+    may_restart = pod.restart_policy == "Always" or (pod.restart_policy == "OnFailure" and run.failed)
+    if not run.finished_at or (run is runs[-1] and (pod.ended or not may_restart)):
+        return None
+    # The status has whole seconds, so the last is this run's too, unless we know that its log begins earlier.
+    ours_until = position.at + 1 if position.written else parse_time(run.finished_at) + NANOSECONDS
+    return max(ours_until, *(parse_time(at) for at in (run.finished_at, runs[-1].started_at) if at))
+
+
+def _unless_later_run(next_run_from: int | None, batches: Iterator[Batch]) -> Iterator[Batch]:
+    """The kubelet picks the run by a status of its own, which the API server gets only afterwards."""
+    if first := next(batches, None):
+        if next_run_from and first[0].at >= next_run_from:
+            raise ConflictError("the node has gone on to a run that the pod's status does not show yet")
+        yield first
+    yield from batches
 
 
 def _noting_rotation(position: Position, batches: Iterator[Batch]) -> Iterator[Batch]:
