@@ -19,20 +19,18 @@ ifeq ($(origin NODE),command line)
 RUN_OPTIONS += --node '$(NODE)'
 endif
 
-.PHONY: run test test-e2e test-long chaos bench snapshot lint openapi lock
+.PHONY: run test test-stack chaos bench snapshot lint openapi lock
 
 # setpriv ends the sandbox if make is killed.
 run: $(READY)
 	@exec setpriv --pdeathsig KILL $(BIN)/python -m sandbox $(RUN_OPTIONS) $(ARGS)
 
 test: $(READY)
-	$(PYTEST) -m 'not e2e and not long' $(ARGS)
+	$(PYTEST) -m 'not stack' $(ARGS)
 
-test-e2e: $(READY)
-	$(PYTEST) -m e2e $(ARGS)
-
-test-long: $(READY)
-	$(PYTEST) -m long $(ARGS)
+# In the order that tests/stack_fixtures.py gives the files.
+test-stack: $(READY)
+	$(PYTEST) -m stack --no-loadscope-reorder $(ARGS)
 
 chaos: $(READY)
 	@exec setpriv --pdeathsig KILL $(BIN)/python -m sandbox.chaos $(ARGS)

@@ -1,1 +1,7 @@
-pytest_plugins = ["tests.stack_fixtures", "tests.tenant_fixtures", "tests.team", "tests.bench"]
+pytest_plugins = [
+    "tests.stack_fixtures",
+    "tests.tenant_fixtures",
+    "tests.team",
+    "tests.bench",
+    "tests.no_skips",
+]

@@ -1,4 +1,4 @@
-"""Real servers for tests, each started on first use. docs/sandbox.md lists them.
+"""Real servers for tests, each started on first use. docs/testing.md lists them.
 
 Every pytest-xdist worker starts its own, so a test may break a server without disturbing another worker.
 """
@@ -17,18 +17,27 @@ from sandbox.stores import Postgres, Redis
 
 LOGS = pytest.StashKey[dict]()
 LOG_LINES = 60
+# They start first, so that no worker is left alone with one of them at the end.
+SLOW_FILES = {
+    "tests/chaos/test_faults.py",
+    "tests/sandbox/test_make_run.py",
+    "tests/stack/test_logs.py",
+    "tests/stack/test_mpi.py",
+    "tests/stack/test_reasons.py",
+    "tests/stack/test_training.py",
+}
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "e2e: the main paths through the whole stack, run by CI")
-    config.addinivalue_line("markers", "long: the stack's other tests, which do not fit in CI's time")
+    config.addinivalue_line("markers", "stack: needs a node or the whole service; run by `make test-stack`")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"session_stack", "make_stack"} & set(item.fixturenames) and not item.get_closest_marker("e2e"):
-            item.add_marker("long")
+        if {"session_stack", "make_stack"} & set(item.fixturenames):
+            item.add_marker("stack")
+    items.sort(key=lambda item: item.nodeid.partition("::")[0] not in SLOW_FILES)
 
 
 @pytest.hookimpl(wrapper=True)

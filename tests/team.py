@@ -89,3 +89,14 @@ def module_team(session_stack):
     team = Team(session_stack)
     yield team
     team.close()
+
+
+@pytest.fixture(scope="module")
+def submitted(module_team, request):
+    return {job["name"]: job for job in map(module_team.submit, request.module.JOBS)}
+
+
+@pytest.fixture
+def jobs(submitted, stack):
+    """The test file's `JOBS`, submitted once by `module_team`, by name."""
+    return submitted

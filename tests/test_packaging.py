@@ -17,7 +17,7 @@ from sandbox import REPOSITORY, programs, service
 from sandbox.process import Process
 from sandbox.state import kept_port
 
-pytestmark = pytest.mark.e2e
+pytestmark = pytest.mark.stack
 
 UV = Path(sys.executable).with_name("uv")
 PACKAGES = ("jobsvc", "api", "workers")

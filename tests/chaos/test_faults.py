@@ -21,6 +21,8 @@ from tests.manifests import pytorch_job
 from tests.stack_fixtures import show_logs_on_failure
 from tests.team import PATIENCE, Team
 
+pytestmark = pytest.mark.stack
+
 
 @pytest.fixture(scope="module")
 def shared_stack():
@@ -35,7 +37,6 @@ def stack(shared_stack, request):
     return shared_stack
 
 
-@pytest.mark.e2e
 def test_a_short_run_with_every_fault_loses_nothing(stack):
     with rigged(stack) as rig:
         result = Run(rig, Options(seed=1, jobs=22, seconds=15)).execute()
@@ -45,7 +46,6 @@ def test_a_short_run_with_every_fault_loses_nothing(stack):
     assert "internal_error" in [event["reason"] for event in result.evidence.events[poisoned["id"]]]
 
 
-@pytest.mark.long
 def test_without_postgresql_every_route_says_so_and_then_recovers(stack):
     team = Team(stack)
     submission = {"json": pytorch_job(), "headers": {"Idempotency-Key": "once"}}
@@ -90,7 +90,6 @@ def documented_steps(stack, folder):
     return [partial(run, block) for block in blocks]
 
 
-@pytest.mark.long
 def test_the_documented_backup_and_restore_while_jobs_run(stack, tmp_path):
     back_up, restore, list_orphans, delete_orphans = documented_steps(stack, tmp_path)
     team, other = Team(stack, quota={"jobs": 2}), Team(stack)
@@ -136,7 +135,6 @@ def test_the_documented_backup_and_restore_while_jobs_run(stack, tmp_path):
     assert [uids(lasting), uids(queued)] == before
 
 
-@pytest.mark.long
 def test_the_checks_catch_broken_guards(stack):
     # Without `release`, which stops every job until the run gives up.
     with rigged(stack, twins=False, broken=list(GUARDS.keys() - {"release"})) as rig:

@@ -41,7 +41,6 @@ def arrive(browser, stack, module_team, failing_job):
     assert [error for person in people for error in person.errors] == []
 
 
-@pytest.mark.e2e
 def test_a_bad_job_is_mended_approved_watched_read_and_cloned(arrive, module_team):
     rules = {"rules": [{"name": "GPUs", "gpus_above": 0}]}
     module_team.admin.put(f"{module_team.path}/approval-rules", json=rules).raise_for_status()
@@ -106,7 +105,6 @@ def test_a_bad_job_is_mended_approved_watched_read_and_cloned(arrive, module_tea
     engineer.sees("Cancelled 2 jobs.")
 
 
-@pytest.mark.e2e
 def test_the_editor_marks_lines_and_keeps_its_text_through_a_lost_login(arrive):
     engineer = arrive("submitter")
     page = engineer.page
@@ -133,7 +131,6 @@ def test_the_editor_marks_lines_and_keeps_its_text_through_a_lost_login(arrive):
     engineer.errors[:] = [error for error in engineer.errors if "401" not in error]
 
 
-@pytest.mark.e2e
 def test_a_failure_is_explained_and_every_other_page_is_sound(arrive, module_team, failing_job):
     admin = arrive("admin")
     module_team.until(failing_job, state="failed")

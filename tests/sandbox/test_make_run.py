@@ -88,7 +88,7 @@ def mounts_and_links():
     return Path("/proc/self/mounts").read_text(), sorted(Path("/sys/class/net").iterdir())
 
 
-@pytest.mark.long
+@pytest.mark.stack
 def test_a_killed_run_is_recovered_and_ctrl_c_leaves_nothing(start):
     skip_without_real_node()
     before = mounts_and_links()
@@ -113,7 +113,7 @@ def test_a_killed_run_is_recovered_and_ctrl_c_leaves_nothing(start):
     assert mounts_and_links() == before
 
 
-@pytest.mark.long
+@pytest.mark.stack
 def test_a_simulated_run_says_so_and_a_second_run_is_refused(start):
     run = start("NODE=simulated").wait_until_up()
     assert "SIMULATED" in run.text
@@ -134,7 +134,7 @@ def test_a_kubeconfig_counts_only_on_the_command_line(variables, env, used):
     assert (b"--kubeconfig '/some/file'" in command) is used
 
 
-@pytest.mark.long
+@pytest.mark.stack
 def test_ctrl_c_while_starting_leaves_nothing(start):
     run = start()
     wait_for(lambda: (run.state / "local/kubernetes/kube-scheduler.log").exists(), 600, "the node to start")

@@ -10,7 +10,7 @@ from sandbox.state import scratch_folder
 from tests.sandbox.pods import final_status, pod, status_in_phase
 from tests.stack_fixtures import skip_without_real_node
 
-pytestmark = pytest.mark.long
+pytestmark = pytest.mark.stack
 
 
 @pytest.fixture(scope="module")

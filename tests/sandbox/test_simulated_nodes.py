@@ -8,7 +8,7 @@ from sandbox.state import scratch_folder
 from sandbox.waiting import wait_for
 from tests.sandbox.pods import PODS, final_status, pod, status_in_phase
 
-pytestmark = pytest.mark.long
+pytestmark = pytest.mark.stack
 
 FOR_EVER = {RUN_SECONDS: "inf"}
 

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import pytest
-
 from tests.manifests import batch_job
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -22,16 +20,6 @@ JOBS = [
     batch_job("late", "sleep 600", activeDeadlineSeconds=20, **TWO_RANKS),
     batch_job("cancel", "sleep 600", pod={"schedulerName": "yunikorn"}, **TWO_RANKS),
 ]
-
-
-@pytest.fixture(scope="module")
-def submitted(module_team):
-    return {job["name"]: job for job in map(module_team.submit, JOBS)}
-
-
-@pytest.fixture
-def jobs(submitted, stack):
-    return submitted
 
 
 def phases(team, job):

@@ -53,7 +53,6 @@ def jobsvc(team, tmp_path):
     return Shell(tmp_path, url=team.stack.url, token=team.token, tenant=team.name)
 
 
-@pytest.mark.e2e
 def test_following_jobs_and_learning_why_one_failed(jobsvc, team):
     (jobsvc.folder / "train.sh").write_text(r'printf "rank $RANK $1 [red]\033[2J\377\n"')
     good = jobsvc.start(
@@ -81,7 +80,6 @@ def test_following_jobs_and_learning_why_one_failed(jobsvc, team):
     assert jobsvc("usage --group-by kind").split()[:3] == ["KIND", "GPU", "HOURS"]
 
 
-@pytest.mark.e2e
 def test_a_refusal_points_at_the_line_or_the_flag(jobsvc, team):
     (jobsvc.folder / "a.yaml").write_text(yaml.safe_dump(pytorch_job("a", run_policy=HELD)))
     bad = f"# Mine.\nform: gang\nname: b\nimage: {BUSYBOX}\nmemory: 8GB\n"

@@ -15,7 +15,7 @@ from sandbox.waiting import wait_for
 from tests.manifests import gpu_job, pytorch_job
 from tests.team import Team
 
-pytestmark = pytest.mark.long
+pytestmark = pytest.mark.stack
 
 GPU = "nvidia.com/gpu"
 

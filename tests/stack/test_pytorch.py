@@ -1,11 +1,7 @@
 """PyTorchJobs on real pods, through gunicorn and Celery. The jobs run side by side."""
 
-import pytest
-
 from sandbox.waiting import wait_for
 from tests.manifests import pytorch_job
-
-pytestmark = pytest.mark.e2e
 
 JOBS = [
     pytorch_job(
@@ -22,16 +18,6 @@ JOBS = [
     pytorch_job("clean", "true", run_policy={"cleanPodPolicy": "All"}),
     pytorch_job("cancel", "sleep 600", workers=1),
 ]
-
-
-@pytest.fixture(scope="module")
-def submitted(module_team):
-    return {job["name"]: job for job in map(module_team.submit, JOBS)}
-
-
-@pytest.fixture
-def jobs(submitted, stack):
-    return submitted
 
 
 def test_ranks_find_each_other(module_team, jobs):

@@ -5,10 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
-import pytest
 import yaml
-
-pytestmark = pytest.mark.e2e
 
 EXAMPLE = Path("examples/pytorch-ddp.yaml")
 

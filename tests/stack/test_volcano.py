@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import pytest
 import yaml
 
 from tests.specs.builders import edited
@@ -43,16 +42,6 @@ JOBS = [
         policies=[policy("TaskFailed", "TerminateJob")],
     ),
 ]
-
-
-@pytest.fixture(scope="module")
-def submitted(module_team):
-    return {job["name"]: job for job in map(module_team.submit, JOBS)}
-
-
-@pytest.fixture
-def jobs(submitted, stack):
-    return submitted
 
 
 def test_the_svc_and_pytorch_plugins_bring_the_ranks_together(module_team, jobs):
