@@ -30,7 +30,7 @@ def show(node, run, restarts, state=None, last_state=None):
 
 
 def poll(bench):
-    poll_cluster(bench.tenant.cluster_id)
+    poll_cluster(bench.cluster_id)
 
 
 def test_the_next_run_is_not_stored_as_the_one_that_the_status_still_shows(bench, node):
@@ -119,7 +119,23 @@ def test_late_news_of_a_missed_run_does_not_count_it_twice(bench, node):
     show(node, "second", 1)
     poll(bench)
 
-    record_seen(bench.tenant.cluster, PODS, [stale])
-    record_seen(bench.tenant.cluster, PODS, [bench.pods()[POD]])
+    record_seen(bench.tenant.placement.cluster, PODS, [stale])
+    record_seen(bench.tenant.placement.cluster, PODS, [bench.pods()[POD]])
 
     assert [log.run for log in list_logs(job)] == [1, 2]
+
+
+def test_a_restarted_container_is_not_stopped_until_the_run_before_is_stored(bench, node, owner):
+    job = node.start(restart="OnFailure")
+    node.write("first\n")
+    node.restart(exit_code=1)
+    poll(bench)
+
+    owner.act({"id": job.id}, "cancel")
+    bench.drive()
+    assert "activeDeadlineSeconds" not in bench.pods()[POD]["spec"]
+
+    bench.archive()
+    bench.drive()
+    assert bench.pods()[POD]["spec"]["activeDeadlineSeconds"] == 1
+    assert (served(job, run=1), list_logs(job)[0].complete) == ("first\n", True)

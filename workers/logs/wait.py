@@ -20,13 +20,15 @@ logger = logging.getLogger(__name__)
 OUTAGE = timedelta(seconds=10)
 
 
-def wait_for_logs(attempt: Attempt, pods: Sequence[Pod]) -> datetime | None:
+def wait_for_logs(attempt: Attempt, pods: Sequence[Pod], *, ended_only: bool = False) -> datetime | None:
     """Until when the pods must stay, or None if they may go. The archiver's finish makes the job due."""
     uids = [pod.uid for pod in pods if has_logs(pod)]
     if not uids:
         return None
     now, patience = timezone.now(), timedelta(seconds=settings.LOG_WAIT_SECONDS)
     open_logs = Log.objects.filter(pod__in=uids).exclude(due_at=None).defer("parts")
+    if ended_only:
+        open_logs = open_logs.filter(stage=Log.Stage.ENDED)
     with transaction.atomic():
         # In the order in which observations lock them.
         logs = list(open_logs.order_by("pod_id", "container", "restart").select_for_update(no_key=True))

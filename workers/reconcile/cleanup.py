@@ -36,9 +36,9 @@ def clean_up(lease: Lease) -> None:
             Job.objects.filter(pk=job.pk).delete()
 
 
-def logs_are_stored(lease: Lease, attempt: Attempt, pods: Sequence[Pod]) -> bool:
+def logs_are_stored(lease: Lease, attempt: Attempt, pods: Sequence[Pod], *, ended_only: bool = False) -> bool:
     """Whether these pods may be deleted. If not, the job is looked at again as soon as they may."""
-    if until := wait_for_logs(attempt, pods):
+    if until := wait_for_logs(attempt, pods, ended_only=ended_only):
         lease.look_again(until)
     return until is None
 

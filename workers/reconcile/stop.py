@@ -106,7 +106,10 @@ def _halt(lease: Lease, attempt: Attempt, active: list[Pod]) -> None:
     delete_pods(lease, attempt, [pod for pod in active if not pod.started and not pod.deleting])
     changes = {"spec": {"activeDeadlineSeconds": HALT_DEADLINE}}
     for pod in active:
-        if pod.started and not pod.halted and not pod.deleting and lease.has_time():
+        if not pod.started or pod.halted or pod.deleting or not lease.has_time():
+            continue
+        # The kubelet deletes the log of the run before a restart as soon as the present run ends.
+        if not pod.restarts or logs_are_stored(lease, attempt, [pod], ended_only=True):
             attempt.client.patch(POD, attempt.namespace, pod.name, pod.uid, changes)
 
 
