@@ -136,6 +136,34 @@ ORDERS = {
         [died("x", 1, 10, (10.10, "Error")), died("a", 1, 10, (10.12, "Error"), node="b")],
         True,
     ),
+    "stamped in the wrong order on one node": (
+        [
+            died("x", 3, 11, (10.6538, "bye")),
+            died("a", 1, 10, (10.6537, "bye")),
+            died("b", 1, 11, (11, "bye")),
+        ],
+        True,
+    ),
+    "closer than one node's stamps tell": (
+        [died("x", 1, 10, (10.1000, "bye")), died("a", 1, 10, (10.1001, "bye"))],
+        True,
+    ),
+    "its peers were gone before its exit was recorded": (
+        [died("x", 3, 13, (10.3, "bye")), died("a", 1, 10, (10.9, "bye")), died("b", 1, 12, (12.5, "bye"))],
+        False,
+    ),
+    "an error outweighs a later peer's exit code": (
+        [
+            died("x", 1, 10, (10.5, "Error")),
+            died("a", 134, 14, (10.1, "step")),
+            died("b", 1, 12, (12, "bye")),
+        ],
+        False,
+    ),
+    "a peer that had long been silent": (
+        [died("x", 1, 10, (10.5, "bye")), died("a", 134, 14, (2, "step")), died("b", 1, 12, (12, "bye"))],
+        False,
+    ),
     "all of them lost a peer": ([died("x", 1, 10, (10, RESET)), died("a", 1, 15, (15, RESET))], True),
     "a much later failure is no cause": ([died("x", 134, 10, (10, WATCHDOG)), died("a", 1, 400)], False),
 }

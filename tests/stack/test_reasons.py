@@ -8,12 +8,13 @@ from tests.stack_fixtures import show_logs_on_failure
 from tests.team import Team
 
 # Rank 2 takes a connection from each peer and exits. The peers end only because theirs is closed.
+# Without its pause, their last lines can be stamped within a millisecond of its own, and in any order.
 RANKS = """
 mkfifo /tmp/in; exec 3<>/tmp/in
 if [ "$RANK" = 2 ]; then
   for peer in 0 1 3; do (echo hello; sleep 600) | nc -l -p 700$peer > /tmp/$peer & done
   until [ -s /tmp/0 -a -s /tmp/1 -a -s /tmp/3 ]; do sleep 0.1; done
-  echo "rank 2 gives up"; exit 3
+  echo "rank 2 gives up"; sleep 0.3; exit 3
 fi
 echo hello >&3
 until nc ranks-worker-1 700$RANK <&3 > /tmp/got 2> /dev/null; [ -s /tmp/got ]; do sleep 0.3; done

@@ -21,8 +21,8 @@ LAST_WORDS = timedelta(minutes=2)
 TICK = timedelta(seconds=1)
 # Only lines this close to a container's end say when it began to die.
 DYING = timedelta(seconds=2)
-# How far two nodes' clocks are taken to differ.
-CLOCK_SKEW = timedelta(milliseconds=50)
+# How far lines' times are taken to be off. Clocks differ, and a line is stamped when read, not when written.
+STAMP_ERROR = timedelta(milliseconds=50)
 ERROR_LINE = re.compile(r"error|exception|traceback|fatal|panic", re.IGNORECASE)
 
 LogLine = tuple[datetime | None, str]
@@ -61,6 +61,10 @@ class Suspect:
         return self.error_at or next((at for at, _ in reversed(self._dying_words)), None)
 
     @property
+    def last_line_at(self) -> datetime | None:
+        return max((at for at, _ in self.lines if at), default=None)
+
+    @property
     def _dying_words(self) -> list[tuple[datetime, str]]:
         return [(at, text) for at, text in self.lines if at and at >= self.death.at - DYING]
 
@@ -90,6 +94,8 @@ def own_deaths(pods: Sequence[Pod], halted_at: datetime) -> list[Death]:
 def first_to_fail(suspects: Sequence[Suspect]) -> tuple[Suspect, bool]:
     """Of suspects in the order of `own_deaths`: the likeliest, and whether the order is uncertain."""
     primary = [suspect for suspect in suspects if not suspect.cause.secondary]
+    if found := _first_to_fall_silent(primary):
+        return found
     candidates = primary or suspects
     tied = [suspect for suspect in candidates if suspect.death.at <= candidates[0].death.at + TICK]
     chosen, uncertain = _break_tie(tied)
@@ -110,6 +116,22 @@ def account_of(first: Suspect, *, among_others: bool, uncertain: bool, retried: 
     return sentence[0].upper() + sentence[1:]
 
 
+def _first_to_fall_silent(suspects: list[Suspect]) -> tuple[Suspect, bool] | None:
+    """One that stands out both by its exit code and by its log, whenever its exit was recorded.
+
+    That is only once all its processes are gone, which on a busy node may be seconds after its peers' exits.
+    """
+    odd = _odd_one_out(suspects)
+    peers = [suspect for suspect in suspects if suspect is not odd]
+    if odd is None or len(peers) < 2 or any(peer.error_at or peer.cause.reason for peer in peers):
+        return None
+    peers_at = [peer.last_line_at for peer in peers if peer.last_line_at]
+    if len(peers_at) < len(peers) or not odd.last_line_at or odd.last_line_at < suspects[0].death.at - DYING:
+        return None
+    lead = min(peers_at) - odd.last_line_at
+    return (odd, lead <= STAMP_ERROR) if lead >= -STAMP_ERROR else None
+
+
 def _break_tie(tied: list[Suspect]) -> tuple[Suspect, bool]:
     # No pod runs out of memory, or loses its command, because another has died.
     if telling := [suspect for suspect in tied if suspect.cause.reason and not suspect.cause.secondary]:
@@ -119,11 +141,10 @@ def _break_tie(tied: list[Suspect]) -> tuple[Suspect, bool]:
     odd = _odd_one_out(tied)
     spoke = sorted(((at, suspect) for suspect in tied if (at := suspect.dying_at)), key=lambda pair: pair[0])
     if len(spoke) == len(tied):
-        (first_at, first), (second_at, second) = spoke[:2]
+        (first_at, first), (second_at, _) = spoke[:2]
         # The last of a stream of progress lines says less than an unusual exit code does.
         if first.error_at or odd in (None, first):
-            margin = timedelta(0) if first.death.pod.node == second.death.pod.node else CLOCK_SKEW
-            return first, second_at - first_at <= margin
+            return first, second_at - first_at <= STAMP_ERROR
     earliest = [suspect for suspect in tied if suspect.death.at == tied[0].death.at]
     if len(earliest) == 1:
         return earliest[0], odd not in (None, earliest[0])
