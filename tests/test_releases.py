@@ -12,7 +12,7 @@ from sandbox.stack import Stack
 
 RENDER_EVERY_JOB = """
 from jobsvc.jobs.review import preview
-print(sum(bool(preview(job.tenant, job)) for job in Job.objects.all()))
+print(sum(map(bool, preview(Job.objects.all()))))
 """
 
 

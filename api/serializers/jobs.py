@@ -7,7 +7,7 @@ from rest_framework import serializers
 
 from api.serializers.common import FindingSerializer, Input
 from jobsvc.jobs.actions import MAX_COMMENT_LENGTH
-from jobsvc.jobs.admission.position import standings
+from jobsvc.jobs.admission.position import explain_jobs
 from jobsvc.jobs.models import Failure, Job
 from jobsvc.jobs.queries import find_failure
 from jobsvc.jobs.states import State
@@ -141,7 +141,7 @@ class PodSerializer(serializers.Serializer[Pod]):
 
 
 def show_jobs(serializer: type[JobSummarySerializer], tenant: Tenant, jobs: Sequence[Job]) -> list[Json]:
-    found = standings(tenant, jobs)
+    found = explain_jobs(tenant, jobs)
     return [_shared(serializer).to_representation(job) | vars(found[job.id]) for job in jobs]
 
 

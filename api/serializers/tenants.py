@@ -1,7 +1,7 @@
 from rest_framework import serializers
 
 from api.serializers.common import Input
-from jobsvc.jobs.admission.admit import quota_in_use
+from jobsvc.jobs.admission.totals import quota_in_use
 from jobsvc.specs.resources import format_resources
 from jobsvc.tenants.models import Membership, Role, Tenant, Token
 from jobsvc.tenants.quota import JOBS

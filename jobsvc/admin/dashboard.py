@@ -1,7 +1,6 @@
 """What the front page shows. Its cost grows with the unfinished jobs, and not with the finished ones."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -9,27 +8,19 @@ from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from jobsvc.admin.showing import ago, badge, health_of
+from jobsvc.jobs.admission.totals import needs_by_tenant, quota_in_use_by_tenant
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.queries import all_jobs
-from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, UNFINISHED, State
-from jobsvc.specs.resources import is_gpu, parse_amounts
+from jobsvc.jobs.states import FINAL, UNFINISHED, State
+from jobsvc.specs.resources import Amounts, is_gpu, parse_amounts
 from jobsvc.tenants.access import Caller, visible_tenants
 from jobsvc.tenants.clusters import all_clusters
 from jobsvc.tenants.models import Tenant
 
 LATELY = timedelta(hours=24)
 MOST_COUNTED = 10_000
-WAITING = (State.AWAITING_APPROVAL, State.QUEUED, State.STARTING)
+NOT_YET_RUNNING = (State.AWAITING_APPROVAL, State.QUEUED, State.STARTING)
 OLDEST_SHOWN = 10
-
-
-@dataclass
-class Load:
-    """A tenant's unfinished jobs, with their GPUs by resource name."""
-
-    jobs: Counter[str] = field(default_factory=Counter)
-    gpus_held: Counter[str] = field(default_factory=Counter)
-    gpus_queued: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass(frozen=True)
@@ -42,44 +33,33 @@ class GpuUse:
 
 
 def dashboard(caller: Caller) -> dict[str, Any]:
-    jobs, loads = all_jobs(caller), _loads()
-    unfinished = sum((load.jobs for load in loads.values()), Counter[str]())
-    uses = [use for tenant in visible_tenants(caller) for use in _gpu_uses(tenant, loads[tenant.pk])]
+    jobs = all_jobs(caller)
+    unfinished = dict(
+        Job.objects.filter(state__in=UNFINISHED).values_list("state").annotate(count=Count("*"))
+    )
+    held = quota_in_use_by_tenant(Job.objects.all())
+    queued = needs_by_tenant(Job.objects.filter(state=State.QUEUED))
+    uses = [
+        use
+        for tenant in visible_tenants(caller)
+        for use in _gpu_uses(tenant, held[tenant.pk], queued[tenant.pk])
+    ]
     return {
         "clusters": [
             (cluster, badge(health_of(cluster)), ago(cluster.polled_at)) for cluster in all_clusters(caller)
         ],
-        "unfinished": [(state, badge(state), f"{unfinished[state]:,}") for state in UNFINISHED],
+        "unfinished": [(state, badge(state), f"{unfinished.get(state, 0):,}") for state in UNFINISHED],
         "finished": [(state, badge(state), _finished_lately(jobs, state)) for state in FINAL],
         "waiting": [(job, badge(job.state), ago(job.created_at)) for job in _oldest_waiting(jobs)],
         "gpu_uses": sorted(uses, key=lambda use: (-use.held, -use.queued)),
     }
 
 
-def _loads() -> defaultdict[int, Load]:
-    loads: defaultdict[int, Load] = defaultdict(Load)
-    alike = Job.objects.filter(state__in=UNFINISHED).values_list("tenant", "state", "resources")
-    for tenant_id, state, resources, count in alike.annotate(count=Count("*")):
-        load = loads[tenant_id]
-        load.jobs[state] += count
-        gpus = {name: amount * count for name, amount in _gpus_in(resources).items()}
-        if state in HOLDING_QUOTA:
-            load.gpus_held.update(gpus)
-        elif state == State.QUEUED:
-            load.gpus_queued.update(gpus)
-    return loads
-
-
-def _gpus_in(resources: dict[str, Any]) -> dict[str, int]:
-    gpus = {name: quantity for name, quantity in resources.items() if is_gpu(name)}
-    return {name: int(amount) for name, amount in parse_amounts(gpus).items()}
-
-
-def _gpu_uses(tenant: Tenant, load: Load) -> list[GpuUse]:
-    limits = _gpus_in(tenant.placement.quota)
+def _gpu_uses(tenant: Tenant, held: Amounts, queued: Amounts) -> list[GpuUse]:
+    limits = {name: int(limit) for name, limit in parse_amounts(tenant.placement.quota).items()}
     return [
-        GpuUse(tenant, name, load.gpus_held[name], load.gpus_queued[name], limits.get(name))
-        for name in sorted({*limits, *load.gpus_held, *load.gpus_queued})
+        GpuUse(tenant, name, int(held.get(name, 0)), int(queued.get(name, 0)), limits.get(name))
+        for name in sorted(filter(is_gpu, {*limits, *held, *queued}))
     ]
 
 
@@ -91,5 +71,5 @@ def _finished_lately(jobs: QuerySet[Job], state: State) -> str:
 def _oldest_waiting(jobs: QuerySet[Job]) -> list[Job]:
     # A query for each state reads the end of an index. One for all would walk through the finished jobs.
     oldest = jobs.select_related("tenant").order_by("created_at")
-    found = [job for state in WAITING for job in oldest.filter(state=state)[:OLDEST_SHOWN]]
+    found = [job for state in NOT_YET_RUNNING for job in oldest.filter(state=state)[:OLDEST_SHOWN]]
     return sorted(found, key=lambda job: job.created_at)[:OLDEST_SHOWN]

@@ -14,7 +14,7 @@ from unfold.widgets import UnfoldAdminTextareaWidget
 from jobsvc.admin.long_lists import LongListAdmin
 from jobsvc.admin.showing import ago, badge, caller_of, utc
 from jobsvc.jobs import actions
-from jobsvc.jobs.admission.position import standings
+from jobsvc.jobs.admission.position import explain_jobs
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.queries import all_jobs, find_attempt, find_failure, search_for, shown_pods
 from jobsvc.jobs.timeline import timeline
@@ -76,7 +76,7 @@ class JobAdmin(LongListAdmin):
         context |= {
             "title": job.name,
             "state": badge(job.state),
-            "standing": standings(job.tenant, [job])[job.id],
+            "why": explain_jobs(job.tenant, [job])[job.id],
             "failure": find_failure(job),
             "buttons": [action for action in self.actions if action in allowed],
             "pods": shown_pods(attempt),

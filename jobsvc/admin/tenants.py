@@ -13,8 +13,8 @@ from jobsvc.admin.base import RowsFormSet, ServiceAdmin
 from jobsvc.admin.members import MembershipInline, save_memberships
 from jobsvc.admin.showing import caller_of
 from jobsvc.admin.tenant_forms import QUOTA_FIELDS, ApprovalRuleForm, NamesField, NewTenantForm, TenantForm
-from jobsvc.jobs.admission.admit import quota_in_use
 from jobsvc.jobs.admission.order import describe
+from jobsvc.jobs.admission.totals import quota_in_use
 from jobsvc.tenants.access import access_to, visible_tenants
 from jobsvc.tenants.models import POLICY_FIELDS, ApprovalRule, Cluster, Membership, Tenant
 from jobsvc.tenants.policy import set_approval_rules, set_policy

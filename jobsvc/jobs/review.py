@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from django.utils import timezone
 
-from jobsvc.jobs.admission.admit import foresee, too_large
-from jobsvc.jobs.admission.order import lacking, needs_of
+from jobsvc.jobs.admission.decisions import too_large
+from jobsvc.jobs.admission.order import needs_of
 from jobsvc.jobs.models import Job, JobSpec
 from jobsvc.jobs.states import State
 from jobsvc.specs.findings import ROOT, Finding, Json
@@ -14,13 +14,14 @@ from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, Identity
 from jobsvc.specs.pipeline import Checked, check_job
 from jobsvc.specs.policy import Policy
 from jobsvc.specs.render import render_job
-from jobsvc.specs.resources import Amounts, count_gpus, format_resources, job_requests, parse_amounts
+from jobsvc.specs.resources import Amounts, count_gpus, job_requests, parse_amounts
+from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.submissions import Submission
 from jobsvc.specs.target import Target
 from jobsvc.specs.trees import json_size
 from jobsvc.tenants.access import Access
 from jobsvc.tenants.errors import InvalidError
-from jobsvc.tenants.models import ApprovalRule, Installation, Role, Tenant
+from jobsvc.tenants.models import ApprovalRule, Installation, Role
 
 # In one request, however many jobs it has.
 MAX_ERRORS = 5000
@@ -75,21 +76,20 @@ class PreviewBudget:
         return obj
 
 
-def preview(tenant: Tenant, job: Job, budget: PreviewBudget | None = None) -> list[Json]:
-    """Gives a reviewed job the reason it would have once queued, and returns the objects it would get."""
-    if job.state == State.QUEUED:
-        decision = foresee(tenant, job)
-        job.reason, job.message = decision.reason, decision.message
-    identity = Identity(Installation.current_id(), str(job.id))
-    objects = render_job(job.spec.manifest, job.spec.plan(), identity).each_object()
-    return list(map((budget or PreviewBudget()).spend, objects))
+def preview(jobs: Sequence[Job]) -> list[list[Json]]:
+    """The objects that each job would get."""
+    installation, budget = Installation.current_id(), PreviewBudget()
+    rendered = (
+        render_job(job.spec.manifest, job.spec.plan(), Identity(installation, str(job.id))) for job in jobs
+    )
+    return [list(map(budget.spend, each.each_object())) for each in rendered]
 
 
-def entry_state(job: Job) -> tuple[State, str, str]:
+def entry_state(job: Job) -> tuple[State, Reason, str]:
     """Where a job goes that needs no approval, or has it."""
     if job.starts_suspended:
-        return State.SUSPENDED, "suspended", "The job was submitted suspended; resume it to start."
-    return State.QUEUED, "queued", "The job is accepted and about to be considered for launch."
+        return State.SUSPENDED, Reason.SUSPENDED, "The job was submitted suspended; resume it to start."
+    return State.QUEUED, Reason.QUEUED, "The job is accepted and about to be considered for launch."
 
 
 def _review(access: Access, submission: Submission, terms: Terms) -> Review:
@@ -106,7 +106,6 @@ def _review(access: Access, submission: Submission, terms: Terms) -> Review:
         kind=checked.kind,
         backend=plan.backend,
         labels=plan.metadata.get("labels", {}),
-        resources=format_resources(requests),
         priority=checked.priority,
         depends_on=checked.depends_on,
         deadline_seconds=policy.run_seconds(plan.run.deadline_seconds),
@@ -115,6 +114,7 @@ def _review(access: Access, submission: Submission, terms: Terms) -> Review:
         owner_token=caller.service_token,
         starts_suspended=plan.run.suspend,
     )
+    job.set_resources(requests)
     job.spec = JobSpec(
         source=submission.source,
         manifest=checked.manifest,
@@ -130,7 +130,7 @@ def _review(access: Access, submission: Submission, terms: Terms) -> Review:
 def _set_first_state(job: Job, rules: list[ApprovalRule], gpus: int) -> None:
     for rule in rules:
         if rule.holds(kind=job.kind, gpus=gpus, run_seconds=job.deadline_seconds, priority=job.priority):
-            job.state, job.reason = State.AWAITING_APPROVAL, "approval_required"
+            job.state, job.reason = State.AWAITING_APPROVAL, Reason.APPROVAL_REQUIRED
             job.message = f'The rule "{rule.name}" holds this job; ask one of the tenant\'s approvers.'
             return
     job.state, job.reason, job.message = entry_state(job)
@@ -138,9 +138,8 @@ def _set_first_state(job: Job, rules: list[ApprovalRule], gpus: int) -> None:
 
 
 def _quota_errors(job: Job, quota: Amounts) -> Iterator[Finding]:
-    needs = needs_of(job.resources)
-    if over := lacking(needs, quota):
-        yield Finding(ROOT / "spec", "exceeds_quota", too_large(needs, quota, over))
+    if refusal := too_large(needs_of(job.resources), quota):
+        yield Finding(ROOT / "spec", refusal.reason.value, refusal.message)
 
 
 def _dependency_errors(job: Job) -> Iterator[Finding]:

@@ -29,3 +29,5 @@ FINAL = [state for state in State if state not in MOVES]
 LIVE = [State.STARTING, State.RUNNING]
 # Quota in use is the sum over these, so leaving them releases it in the same transaction.
 HOLDING_QUOTA = [*LIVE, State.STOPPING]
+# What the cap on waiting jobs counts.
+UNADMITTED = [state for state in UNFINISHED if state not in HOLDING_QUOTA]

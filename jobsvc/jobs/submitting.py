@@ -1,16 +1,18 @@
 """Accepting jobs: all of a request, or none."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from django.db import IntegrityError, transaction
+from psycopg.errors import UniqueViolation
 
+from jobsvc.jobs.admission.admit import forecast
 from jobsvc.jobs.admission.backlog import check_backlog
 from jobsvc.jobs.idempotency import jobs_made_with, new_key
 from jobsvc.jobs.models import IdempotencyKey, Job
-from jobsvc.jobs.review import PreviewBudget, Review, preview, review_jobs
-from jobsvc.jobs.states import UNFINISHED
+from jobsvc.jobs.models.jobs import ONE_USE_PER_KEY, UNFINISHED_NAME
+from jobsvc.jobs.review import Review, preview, review_jobs
+from jobsvc.jobs.states import UNFINISHED, State
 from jobsvc.jobs.transitions import create_jobs
 from jobsvc.jobs.wake import wake
 from jobsvc.specs.findings import ROOT, FieldPath, Finding, InvalidJobError, Json
@@ -35,11 +37,14 @@ def submit_jobs(access: Access, text: str, *, idempotency_key: str = "") -> list
 
 
 def dry_run(access: Access, text: str, *, bulk: bool = False) -> list[tuple[Job, list[Json]]]:
-    """The unsaved jobs, each with the objects that it would get."""
+    """The unsaved jobs, each with the reason that it would have once queued and the objects it would get."""
     access.require(Role.SUBMITTER)
     reviews = _with_free_names(access, _accepted(access, _read(text, bulk), bulk), bulk)
-    budget = PreviewBudget()
-    return [(review.job, preview(access.tenant, review.job, budget)) for review in reviews if review.job]
+    jobs = [review.job for review in reviews if review.job]
+    queued = [job for job in jobs if job.state == State.QUEUED]
+    for job, decision in forecast(access.tenant.placement, queued).items():
+        job.reason, job.message = decision.reason, decision.message
+    return list(zip(jobs, preview(jobs), strict=True))
 
 
 def _submit(
@@ -54,8 +59,11 @@ def _submit(
         reviews = _accepted(access, submissions, bulk)
         # Names are seldom taken, so they are looked up only when the database has refused one.
         for _ in range(2):
-            with suppress(IntegrityError):
+            try:
                 return _store(access, [review.job for review in reviews if review.job], key, audit_detail)
+            except IntegrityError as error:
+                if not _is_clash(error):
+                    raise
             # What we clashed with may be the same request, sent twice at once.
             if key and (earlier := jobs_made_with(key)):
                 return earlier
@@ -68,6 +76,14 @@ def _submit(
         ]
         audit(access.caller, access.tenant, "job.refuse", "", code=refusal.code, errors=errors)
         raise
+
+
+def _is_clash(error: IntegrityError) -> bool:
+    cause = error.__cause__
+    return isinstance(cause, UniqueViolation) and cause.diag.constraint_name in (
+        UNFINISHED_NAME,
+        ONE_USE_PER_KEY,
+    )
 
 
 def _read(text: str, bulk: bool) -> list[Submission]:

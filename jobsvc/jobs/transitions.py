@@ -1,16 +1,19 @@
 """The only place where a job's state changes. Callers hold the rows' locks, in a transaction."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Case, Value, When
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from jobsvc.jobs.models import Event, Job, JobSpec
+from jobsvc.jobs.models import Departure, Event, Job, JobSpec
 from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, MOVES, State
 from jobsvc.jobs.wake import wake
 from jobsvc.jobs.webhooks.outbox import queue_deliveries
+from jobsvc.specs.status.reasons import Reason
 
 logger = logging.getLogger(__name__)
 
@@ -20,9 +23,18 @@ class IllegalMoveError(Exception):
 
 
 def change_state(
-    jobs: Sequence[Job], to: State, reason: str, message: str, *, actor: str = "", **fields: object
+    jobs: Sequence[Job],
+    to: State,
+    reason: Reason,
+    message: str | Mapping[UUID, str],
+    *,
+    actor: str = "",
+    **fields: object,
 ) -> None:
-    """Moves jobs of one tenant and placement, or with `to` their present state, gives them a new reason."""
+    """Moves jobs of one tenant and placement, or with `to` their present state, gives them a new reason.
+
+    The message is one for all, or each job's own by its id.
+    """
     if not jobs:
         return
     for job in jobs:
@@ -30,7 +42,8 @@ def change_state(
             raise IllegalMoveError(f"job {job.id} cannot go from {job.state} to {to}")
     moving = [job for job in jobs if job.state != to]
     now = timezone.now()
-    fields |= {"state": to, "reason": reason, "message": message}
+    fields |= {"state": to, "reason": reason}
+    messages = {job.id: message if isinstance(message, str) else message[job.id] for job in jobs}
     if to in FINAL:
         fields["finished_at"] = now
     if moving and to is State.QUEUED:
@@ -38,9 +51,10 @@ def change_state(
     needs_worker = bool(moving) and to in (State.STARTING, State.STOPPING)
 
     Job.objects.filter(pk__in=[job.pk for job in jobs]).update(
-        **fields, **{"due_at": Now()} if needs_worker else {}
+        message=_by_job(messages), **fields, **{"due_at": Now()} if needs_worker else {}
     )
     for job in jobs:
+        job.message = messages[job.id]
         for name, value in fields.items():
             setattr(job, name, value)
     Event.objects.bulk_create(_events(jobs, actor))
@@ -51,7 +65,15 @@ def change_state(
         cluster = jobs[0].placement.cluster
         wake("drive", cluster.id, workers=min(len(moving), cluster.concurrency))
     if moving and to not in HOLDING_QUOTA:
+        if to is not State.QUEUED:
+            Departure.objects.bulk_create(Departure(tenant_id=job.tenant_id, job_id=job.id) for job in moving)
         wake("admit", jobs[0].tenant_id)
+
+
+def _by_job(messages: Mapping[UUID, str]) -> Case | Value:
+    first = next(iter(messages.values()))
+    others = [When(pk=pk, then=Value(message)) for pk, message in messages.items() if message != first]
+    return Case(*others, default=Value(first)) if others else Value(first)
 
 
 def create_jobs(jobs: Sequence[Job], actor: str) -> None:
@@ -91,6 +113,6 @@ def _events(jobs: Sequence[Job], actor: str) -> Iterator[Event]:
 
 
 def begin_stopping(
-    job: Job, outcome: State, reason: str, message: str, *, actor: str = "", **fields: object
+    job: Job, outcome: State, reason: Reason, message: str, *, actor: str = "", **fields: object
 ) -> None:
     change_state([job], State.STOPPING, reason, message, actor=actor, outcome=outcome, **fields)

@@ -1,7 +1,6 @@
 """The one way to wake a worker."""
 
 import logging
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -19,7 +18,6 @@ logger = logging.getLogger(__name__)
 EXPIRY_SECONDS = 60
 # For this long, a message that no worker has taken yet stands for later ones like it.
 PENDING_MILLISECONDS = 500
-GATHER_SECONDS = 0.1
 
 
 def wake(task: str, *args: int | str, workers: int = 1) -> None:
@@ -36,14 +34,6 @@ def wake(task: str, *args: int | str, workers: int = 1) -> None:
             logger.warning("Could not wake %s: %s", task, error)
 
     transaction.on_commit(publish)
-
-
-def gather(task: str, args: Sequence[object]) -> None:
-    """Waits a moment if the same task has only just run, so that a stream of changes is taken in batches."""
-    key, lately = f"{_pending_key(task, args)}:lately", round(2000 * GATHER_SECONDS)
-    with suppress(RedisError):
-        if redis_at(settings.CELERY_BROKER_URL).set(key, 1, px=lately, get=True):
-            time.sleep(GATHER_SECONDS)
 
 
 def mark_taken(task: str, args: Sequence[object]) -> None:

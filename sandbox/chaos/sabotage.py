@@ -51,12 +51,12 @@ def forget_leftovers() -> None:
 
 
 def admit_everything() -> None:
-    _replace("jobsvc.jobs.admission.order.Turnstile.offer", lambda *_: [])
+    _replace("jobsvc.jobs.admission.order.lacking", lambda *_: [])
 
 
 def never_release_quota() -> None:
     states = resolve_name("jobsvc.jobs.states:State")
-    _replace("jobsvc.jobs.admission.admit.HOLDING_QUOTA", list(states))
+    _replace("jobsvc.jobs.admission.totals.HOLDING_QUOTA", list(states))
 
 
 def cancel_without_stopping() -> None:

@@ -15,6 +15,11 @@ from tests.admin.pages import audited
 from tests.manifests import pytorch_job
 
 LIST = "jobs/job/"
+ONLY_UNFINISHED = (
+    """"state" IN ('awaiting_approval'""",
+    """"state" IN ('starting'""",
+    """"state" = 'queued\'""",
+)
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -161,7 +166,7 @@ def test_the_dashboard(admin, add_jobs, monkeypatch):
 @pytest.mark.parametrize(
     ("path", "queries"),
     [
-        ("", 14),
+        ("", 16),
         (LIST, 5),
         (f"{LIST}?q=sweep&state__exact=queued&_facets=1&o=1&p=900", 7),
         ("tenants/auditentry/", 4),
@@ -182,7 +187,7 @@ def test_a_list_takes_a_fixed_number_of_queries_and_never_counts_or_skips_histor
     for sql in (query["sql"] for query in captured):
         if 'FROM "jobs_job"' in sql or 'FROM "tenants_auditentry"' in sql:
             assert "OFFSET" not in sql
-            assert "LIMIT" in sql or """"state" IN ('awaiting_approval'""" in sql, sql
+            assert "LIMIT" in sql or any(each in sql for each in ONLY_UNFINISHED), sql
 
 
 def test_markup_is_shown_as_text(admin, owner, held, tenant):

@@ -6,9 +6,11 @@ import pytest
 from django.db import connection
 
 from jobsvc.broker import redis_at
-from jobsvc.jobs.admission import backlog
 from jobsvc.jobs.admission.admit import admit_jobs
 from jobsvc.jobs.models import Job
+from jobsvc.jobs.states import State
+from jobsvc.jobs.transitions import change_state
+from jobsvc.specs.status.reasons import Reason
 from tests.manifests import pytorch_job
 from tests.queries import queries_of
 
@@ -55,18 +57,48 @@ def test_waiting_jobs_of_every_sort_count_and_launched_ones_do_not(tenant, owner
     assert owner.post("jobs", pytorch_job("b")).status_code == 201
 
 
-def test_the_cap_holds_against_submissions_at_the_same_moment(transactional_db, owner, settings):
-    settings.MAX_WAITING_JOBS = 3
+@pytest.mark.parametrize(
+    ("cap", "sizes"), [(3, [1] * 8), (40, [1, 12, 1, 5, 25, 1, 3, 9] * 2 + [1] * 8)], ids=["singles", "mixed"]
+)
+def test_the_cap_is_exact_for_submissions_at_the_same_moment(transactional_db, owner, settings, cap, sizes):
+    settings.MAX_WAITING_JOBS = cap
 
     def submit(index):
+        jobs = [pytorch_job(f"job-{index}-{number}") for number in range(sizes[index])]
         try:
-            return owner.post("jobs", pytorch_job(f"job-{index}")).status_code
+            return owner.post("jobs/bulk", jobs).status_code, len(jobs)
         finally:
             connection.close()
 
     with ThreadPoolExecutor(8) as pool:
-        assert sorted(pool.map(submit, range(8))) == [201] * 3 + [429] * 5
-    assert Job.objects.count() == 3
+        answers = list(pool.map(submit, range(len(sizes))))
+
+    assert {status for status, _ in answers} == {201, 429}
+    stored = Job.objects.count()
+    assert sum(size for status, size in answers if status == 201) == stored <= cap
+    assert stored + min(size for status, size in answers if status == 429) > cap
+
+
+def test_a_job_that_was_launched_counts_again_once_it_is_suspended(tenant, owner, settings):
+    settings.MAX_WAITING_JOBS = 2
+    first = owner.submit(pytorch_job("first"))
+    owner.submit(pytorch_job("second"))
+    admit_jobs(tenant.id)
+    owner.submit(pytorch_job("third"))
+
+    owner.act(first, "suspend")
+    change_state([Job.objects.get(pk=first["id"])], State.SUSPENDED, Reason.SUSPENDED, "Stopped.")
+
+    assert owner.post("jobs", pytorch_job("fourth")).status_code == 429
+
+
+def test_jobs_that_came_while_there_was_no_cap_count(owner, settings):
+    settings.MAX_WAITING_JOBS = 0
+    for name in "abc":
+        owner.submit(pytorch_job(name))
+    settings.MAX_WAITING_JOBS = 3
+
+    assert owner.post("jobs", pytorch_job("d")).status_code == 429
 
 
 def test_zero_is_no_limit(owner, settings):
@@ -75,13 +107,10 @@ def test_zero_is_no_limit(owner, settings):
     assert owner.post("jobs", pytorch_job()).status_code == 201
 
 
-@pytest.mark.parametrize(("cap", "counts"), [(20_000, 1), (1000, 3)])
-def test_single_jobs_share_a_count_of_the_waiting_only_while_there_is_ample_room(
-    owner, settings, monkeypatch, cap, counts
-):
-    settings.MAX_WAITING_JOBS = cap
-    monkeypatch.setattr(backlog, "AMPLE_SECONDS", 600)
+def test_the_waiting_jobs_are_not_counted_while_there_must_be_room(owner, settings):
+    settings.MAX_WAITING_JOBS = 4
+    owner.submit(pytorch_job("first"))
 
     queries = queries_of(lambda: [owner.submit(pytorch_job(name)) for name in "abc"])
 
-    assert len([sql for sql in queries if sql.lower().startswith("select count")]) == counts
+    assert not [sql for sql in queries if "COUNT(" in sql]

@@ -4,10 +4,13 @@ from pathlib import Path
 
 import pytest
 import yaml
-from django.db import connection
+from django.db import IntegrityError, connection
 
+from jobsvc.jobs.admission.admit import admit_jobs
 from jobsvc.jobs.models import Job
+from jobsvc.jobs.submitting import submit_job
 from jobsvc.tenants.models import AuditEntry
+from jobsvc.tenants.provisioning import set_quota
 from tests.manifests import gpu_job, pytorch_job
 
 EXAMPLE = Path("examples/pytorch.yaml").read_text()
@@ -78,6 +81,51 @@ def test_a_dry_run_shows_the_objects_and_stores_nothing(owner):
         ("Pod", "train-worker-0"),
     ]
     assert not Job.objects.exists()
+
+
+def test_a_bulk_dry_run_counts_its_own_jobs_by_priority(owner, platform_admin):
+    set_quota(platform_admin.access, {"jobs": 1})
+    jobs = [pytorch_job(f"job-{n}", annotations={"jobsvc/priority": str(int(n == 70))}) for n in range(100)]
+
+    shown = owner.post("jobs/bulk?dry_run=true", jobs).json()["results"]
+
+    assert [job["reason"] for job in shown] == ["quota"] * 70 + ["admitted"] + ["quota"] * 29
+    assert shown[0]["message"] == "Waiting for quota: the job needs 1 job slot."
+
+
+@pytest.mark.parametrize("has_admitted", [False, True], ids=["workers behind", "workers up to date"])
+def test_a_bulk_dry_run_says_what_submitting_would_do(tenant, owner, platform_admin, has_admitted):
+    set_quota(platform_admin.access, {"nvidia.com/gpu": 4, "cpu": 4})
+    first = owner.submit(gpu_job("first", 3))
+    after_first = {"jobsvc/depends-on": first["id"]}
+    owner.submit(pytorch_job("held", resources={"cpu": 1}, annotations=after_first))
+    owner.submit(gpu_job("waiting", 2))
+    if has_admitted:
+        admit_jobs(tenant.id)
+    jobs = [
+        gpu_job("behind", 1),
+        gpu_job("urgent", 1, annotations={"jobsvc/priority": "1"}),
+        pytorch_job("dependent", annotations=after_first),
+        pytorch_job("suspended", resources={"cpu": 3}, run_policy={"suspend": True}),
+        *(pytorch_job(name, resources={"cpu": 3}) for name in ("passer", "no-room")),
+    ]
+
+    shown = owner.post("jobs/bulk?dry_run=true", jobs).json()["results"]
+    stored = owner.post("jobs/bulk", jobs).json()["results"]
+    admit_jobs(tenant.id)
+
+    expected = ["quota", "admitted", "dependency", "suspended", "admitted", "quota"]
+    assert [job["reason"] for job in shown] == [owner.job(job)["reason"] for job in stored] == expected
+
+
+@pytest.mark.parametrize("constraint", ["CHECK (name <> 'train')", "UNIQUE (kind)"])
+def test_no_other_refusal_by_the_database_is_taken_for_a_name_clash(owner, constraint):
+    with connection.cursor() as cursor:
+        cursor.execute(f"ALTER TABLE jobs_job ADD CONSTRAINT unforeseen {constraint}")
+    owner.submit(pytorch_job("other"))
+
+    with pytest.raises(IntegrityError, match="unforeseen"):
+        submit_job(owner.access, json.dumps(pytorch_job("train")))
 
 
 def test_a_misspelt_dry_run_value_does_not_submit(owner):

@@ -1,25 +1,40 @@
+import random
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from decimal import Decimal
+from importlib import import_module
+from unittest import mock
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from django.apps import apps
+from django.db import connection, transaction
+from django.utils import timezone
 
-from jobsvc.jobs.admission.admit import admit_jobs
-from jobsvc.jobs.admission.order import Turnstile, lacking
-from jobsvc.jobs.models import Job
+from jobsvc.jobs.admission import admit, holds
+from jobsvc.jobs.admission.admit import admit_jobs, placements_with_changes
+from jobsvc.jobs.admission.order import lacking, needs_of
+from jobsvc.jobs.admission.position import queue_of
+from jobsvc.jobs.admission.totals import quota_in_use
+from jobsvc.jobs.models import AppliedQuota, Departure, Job
 from jobsvc.jobs.states import State
 from jobsvc.jobs.transitions import IllegalMoveError, begin_stopping, change_state
-from jobsvc.specs.resources import add_up
+from jobsvc.specs.status.reasons import Reason
+from jobsvc.tenants.models import Placement
 from jobsvc.tenants.provisioning import set_quota
+from sandbox.waiting import wait_for
 from tests.manifests import gpu_job, pytorch_job
+from tests.queries import queries_of
+from tests.whole_queue import admitted_by_reading_all
+from workers import tasks
 
 GPU = "nvidia.com/gpu"
 
 
 def finish(job, outcome=State.SUCCEEDED):
     row = Job.objects.get(pk=job["id"])
-    begin_stopping(row, outcome, "test", "Ended by the test.")
-    change_state([row], outcome, "test", "Ended by the test.")
+    begin_stopping(row, outcome, Reason.COMPLETED, "Ended by the test.")
+    change_state([row], outcome, Reason.COMPLETED, "Ended by the test.")
 
 
 @pytest.fixture
@@ -34,38 +49,71 @@ def admitted(tenant, platform_admin):
     return admit
 
 
-@pytest.mark.parametrize(
-    ("used", "queue", "passes"),
-    [
-        pytest.param({}, [{"gpu": 2}, {"gpu": 2}, {"gpu": 1}], [True, True, False], id="until full"),
-        pytest.param(
-            {"gpu": 2}, [{"gpu": 4}, {"gpu": 1}], [False, False], id="a small job does not overtake"
-        ),
-        pytest.param({"gpu": 2}, [{"gpu": 4}, {"cpu": 8}], [False, True], id="one that needs no GPU does"),
-        pytest.param(
-            {"gpu": 2},
-            [{"gpu": 4, "cpu": 6}, {"cpu": 4}],
-            [False, False],
-            id="unless it takes the first's CPUs",
-        ),
-        pytest.param({}, [{"tpu": 99}], [True], id="what the quota does not name is not limited"),
-    ],
-)
-def test_turnstile(used, queue, passes):
-    turnstile = Turnstile({"gpu": 4, "cpu": 8}, used)
+@pytest.fixture
+def enqueue(tenant, owner):
+    """Stores queued jobs that have no manifest, which is far quicker than submitting them."""
 
-    assert [not turnstile.offer(needs) for needs in queue] == passes
+    def store(*sizes, chained_to=None, **fields):
+        jobs, fields = [], {"state": State.QUEUED, "reason": Reason.QUEUED} | fields
+        for size in sizes:
+            job = Job(tenant=tenant, owner_user=owner.user, queued_at=timezone.now(), **fields)
+            job.name = str(job.id)
+            job.set_resources({name: Decimal(amount) for name, amount in size.items()})
+            if chained_to:
+                job.depends_on, chained_to = [chained_to], job.id
+            jobs.append(job)
+        return Job.objects.bulk_create(jobs)
+
+    return store
 
 
-AMOUNTS = st.dictionaries(st.sampled_from(["gpu", "cpu", "jobs"]), st.integers(0, 8).map(Decimal))
+def after(job):
+    return {"annotations": {"jobsvc/depends-on": job["id"]}}
 
 
-@settings(derandomize=True)
-@given(AMOUNTS, st.lists(AMOUNTS, max_size=12))
-def test_what_passes_never_exceeds_the_quota(quota, queue):
-    turnstile = Turnstile(quota, {})
+def elsewhere(work):
+    """Starts it on another connection, and gives its future."""
 
-    assert not lacking(add_up(*(needs for needs in queue if not turnstile.offer(needs))), quota)
+    def run():
+        try:
+            return work()
+        finally:
+            connection.close()
+
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(run)
+    pool.shutdown(wait=False)
+    return future
+
+
+@contextmanager
+def just_before(module, name, work):
+    """Does the work as this thread first calls that function, in the middle of a pass."""
+    real, thread, pending = getattr(module, name), threading.current_thread(), [work]
+
+    def interrupted(*arguments):
+        if threading.current_thread() is thread and pending:
+            pending.pop()()
+        return real(*arguments)
+
+    with mock.patch.object(module, name, interrupted):
+        yield
+    assert not pending
+
+
+def rows_read(work):
+    """Of the table of jobs, as PostgreSQL counts them within the test's transaction."""
+
+    def so_far():
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'jobs_job'"
+            )
+            return cursor.fetchone()[0]
+
+    before = so_far()
+    work()
+    return so_far() - before
 
 
 def test_jobs_wait_by_priority_and_then_age_and_say_their_position(owner, admitted):
@@ -105,6 +153,23 @@ def test_a_job_that_a_lowered_quota_cannot_hold_is_passed_over(owner, platform_a
     assert owner.job(large)["reason"] == "exceeds_quota"
 
 
+def test_a_change_of_quota_reaches_jobs_deep_in_the_queue(owner, platform_admin, admitted):
+    owner.submit(gpu_job("running", 4))
+    owner.submit(gpu_job("small", 1))
+    large = owner.submit(gpu_job("large", 4))
+    admitted()
+
+    for gpus in (3, 2):
+        set_quota(platform_admin.access, {GPU: gpus})
+        admitted()
+        assert f"whole quota is {gpus} {GPU}" in owner.job(large)["message"]
+    set_quota(platform_admin.access, {GPU: 4})
+    admitted()
+    assert owner.job(large)["queue_position"] == 2
+    set_quota(platform_admin.access, {})
+    assert admitted() == {"running", "small", "large"}
+
+
 @pytest.mark.parametrize(
     ("outcome", "expected"),
     [(State.SUCCEEDED, ("starting", "admitted")), (State.FAILED, ("failed", "dependency_failed"))],
@@ -122,9 +187,275 @@ def test_a_dependent_job_waits_without_blocking_others(owner, admitted, outcome,
     assert (owner.job(second)["state"], owner.job(second)["reason"]) == expected
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_whatever_happens_it_admits_what_reading_the_whole_queue_would(tenant, owner, enqueue, seed):
+    draw = random.Random(seed)
+
+    def add():
+        size = {
+            name: draw.randint(1, 6) for name in draw.choice([["cpu"], ["cpu", GPU], ["cpu", GPU], [GPU]])
+        }
+        earlier = list(Job.objects.order_by("created_at").values_list("id", flat=True))
+        depends_on = draw.sample(earlier, min(len(earlier), draw.choice([0, 0, 0, 0, 1, 2])))
+        enqueue(size, priority=draw.choice([0, 0, 0, 1]), depends_on=depends_on)
+
+    def one(state):
+        jobs = Job.objects.filter(state=state).order_by("created_at").values("id")
+        return draw.sample(list(jobs), min(len(jobs), 1))
+
+    def change_quota():
+        Placement.objects.update(quota={GPU: draw.randint(4, 8), "cpu": draw.randint(8, 20), "jobs": 6})
+
+    changes = [
+        *[add] * 6,
+        *[lambda: [finish(job) for job in one("starting")]] * 2,
+        lambda: [finish(job, State.FAILED) for job in one("starting")],
+        lambda: [owner.act(job, draw.choice(["cancel", "suspend"])) for job in one("queued")],
+        lambda: [owner.act(job, "resume") for job in one("suspended")],
+        change_quota,
+    ]
+    change_quota()
+    for _ in range(30):
+        for change in draw.choices(changes, k=5):
+            change()
+        quota, states = Placement.objects.get().quota, dict(Job.objects.values_list("id", "state"))
+        line = [
+            job
+            for job in queue_of(tenant)
+            if all(states[each] == "succeeded" for each in job.depends_on)
+            and not lacking(needs_of(job.resources), quota)
+        ]
+        places = admitted_by_reading_all(
+            quota, quota_in_use(tenant), [needs_of(job.resources) for job in line]
+        )
+
+        admit_jobs(tenant.id)
+
+        now = Job.objects.in_bulk()
+        assert {pk for pk, job in now.items() if job.state == "starting" != states[pk]} == {
+            line[place].id for place in places
+        }
+        assert {pk for pk, job in now.items() if job.reason == "quota"} == {
+            job.id for place, job in enumerate(line) if place not in places
+        }
+        for job in queue_of(tenant):
+            assert not {now[each].state for each in job.depends_on} & {"failed", "cancelled"}
+
+
+def test_more_jobs_than_a_batch_keep_their_order(tenant, platform_admin, enqueue, monkeypatch):
+    monkeypatch.setattr(admit, "BATCH", 3)
+    set_quota(platform_admin.access, {"jobs": 8})
+    jobs = enqueue(*[{"cpu": 1}, {GPU: 1}] * 10)
+
+    def reasons():
+        admit_jobs(tenant.id)
+        return [Job.objects.get(pk=job.pk).reason for job in jobs]
+
+    assert reasons() == ["admitted"] * 8 + ["quota"] * 12
+    set_quota(platform_admin.access, {"jobs": 19})
+    assert reasons() == ["admitted"] * 19 + ["quota"]
+
+
+@pytest.mark.parametrize("statistics", ["old", "fresh"])
+def test_a_deep_queue_is_not_read(tenant, owner, admitted, enqueue, statistics):
+    def analyse():
+        with connection.cursor() as cursor:
+            cursor.execute("ANALYZE jobs_job")
+
+    enqueue(*[{GPU: 1}] * 300, state=State.SUCCEEDED, reason=Reason.COMPLETED, finished_at=timezone.now())
+    analyse()
+    running = owner.submit(gpu_job("running", 4))
+    admitted()
+    first, *_, last = enqueue(*({GPU: 4, "cpu": size} for size in range(1, 1501)), reason=Reason.QUOTA)
+    enqueue(*[{GPU: 1}] * 300, reason=Reason.DEPENDENCY, chained_to=last.id)
+    if statistics == "fresh":
+        analyse()
+
+    def reads_few(work):
+        assert rows_read(work) < 100
+
+    def admit():
+        admit_jobs(tenant.id)
+
+    reads_few(admit)
+    reads_few(tasks.wake_polls_and_queues)
+    reads_few(lambda: list(placements_with_changes()))
+    reads_few(lambda: owner.post("jobs/bulk?dry_run=true", [gpu_job(name, 1) for name in "abc"]))
+    waiter, _ = owner.submit(gpu_job("waiter", 1)), owner.submit(pytorch_job("passer"))
+    reads_few(admit)
+    finish(running)
+    reads_few(admit)
+    assert admitted() == {"passer", first.name}
+    assert owner.job(waiter)["queue_position"] == 1500
+
+
+def test_a_failure_spreads_down_a_chain_in_one_admission_and_few_queries(tenant, owner, admitted, enqueue):
+    root = owner.submit(pytorch_job("root", run_policy={"suspend": True}))
+    chain = enqueue(*[{"cpu": 1}] * 203, chained_to=root["id"])
+    admitted()
+    owner.act(vars(chain[200]), "suspend")
+    owner.act(root, "cancel")
+
+    assert len(queries_of(admit_jobs, tenant.id)) < 30
+
+    now = Job.objects.in_bulk()
+    assert [now[job.id].reason for job in chain] == ["dependency_failed"] * 200 + ["suspended"] + [
+        "dependency"
+    ] * 2
+    assert now[chain[0].id].message.endswith("(cancelled).")
+    assert now[chain[150].id].events.last().message == now[chain[150].id].message
+    assert now[chain[150].id].message.startswith(f"Job {chain[149].id}, which")
+    owner.act(vars(chain[200]), "resume")
+    admitted()
+    assert Job.objects.filter(reason="dependency_failed").count() == 203
+
+
+@pytest.mark.parametrize("arrival", ["submit", "approve", "resume"])
+def test_a_dependency_that_ends_as_its_dependent_is_being_held_releases_it(
+    transactional_db, tenant, owner, member, admitted, arrival
+):
+    first = owner.submit(gpu_job("first", 1))
+    admitted()
+    if arrival == "approve":
+        tenant.approval_rules.create(name="all")
+    second = owner.submit(gpu_job("second", 1, run_policy={"suspend": arrival == "resume"}, **after(first)))
+    if arrival != "submit":
+        assert member("admin").act(second, arrival).status_code == 200
+
+    def end_first():
+        elsewhere(lambda: transaction.atomic(finish)(first)).result(60)
+
+    with just_before(holds, "record", end_first):
+        assert admitted() == set()
+
+    assert owner.job(second)["reason"] == "dependency"
+    assert placements_with_changes().exists()
+    assert admitted() == {"second"}
+
+
+def test_a_worker_that_finds_the_lock_taken_leaves_and_its_holder_calls_again(
+    transactional_db, tenant, owner, admitted
+):
+    owner.submit(gpu_job("first", 1))
+
+    def submit_and_try():
+        owner.submit(gpu_job("second", 1))
+        admit_jobs(tenant.id)
+
+    with (
+        mock.patch.object(admit, "wake") as woken,
+        just_before(admit, "record", lambda: elsewhere(submit_and_try).result(60)),
+    ):
+        assert admitted() == {"first"}
+        assert woken.call_args_list == [mock.call("admit", tenant.id)]
+        assert admitted() == {"first", "second"}
+        assert woken.call_count == 1
+
+
+def test_a_change_of_quota_waits_for_a_pass_and_is_seen_by_the_next(
+    transactional_db, owner, platform_admin, admitted
+):
+    owner.submit(gpu_job("first", 4))
+    owner.submit(gpu_job("second", 4))
+    changing = []
+
+    def is_blocked():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1 FROM pg_locks WHERE NOT granted")
+            return cursor.fetchone()
+
+    def raise_quota():
+        changing.append(elsewhere(lambda: set_quota(platform_admin.access, {GPU: 8})))
+        wait_for(is_blocked, 60, "the change to wait")
+
+    with just_before(admit, "record", raise_quota):
+        assert admitted() == {"first"}
+    changing[0].result(60)
+
+    assert placements_with_changes().exists()
+    assert admitted() == {"first", "second"}
+
+
+def test_a_job_that_goes_to_the_back_during_a_pass_is_not_admitted_by_it(owner, admitted):
+    first = owner.submit(gpu_job("first", 4))
+    owner.submit(gpu_job("second", 4))
+
+    with just_before(admit, "record", lambda: [owner.act(first, each) for each in ("suspend", "resume")]):
+        assert admitted() == set()
+
+    assert admitted() == {"second"}
+
+
+def test_the_sweep_finds_what_a_lost_message_or_a_crashed_pass_left(tenant, owner, admitted):
+    first = owner.submit(gpu_job("first", 1))
+    owner.submit(gpu_job("second", 1, **after(first)))
+    admitted()
+
+    def wakes():
+        with mock.patch.object(tasks, "wake") as woken:
+            tasks.wake_due_work()
+        return mock.call("admit", tenant.id) in woken.call_args_list
+
+    assert not wakes()
+    finish(first)
+    with mock.patch.object(admit, "record", side_effect=SystemExit), pytest.raises(SystemExit):
+        admitted()
+
+    assert wakes()
+    assert admitted() == {"second"}
+    assert not wakes()
+
+
+def test_the_survey_looks_at_a_line_in_which_nothing_seems_to_have_changed(tenant, owner, outsider, admitted):
+    for name in ("running", "waiting"):
+        owner.submit(gpu_job(name, 4))
+    admitted()
+
+    with mock.patch.object(tasks, "wake") as woken:
+        tasks.wake_polls_and_queues()
+
+    assert [call.args for call in woken.call_args_list if call.args[0] == "admit"] == [("admit", tenant.id)]
+
+
+def test_a_queue_that_was_stored_before_the_line_had_groups_carries_on(owner, admitted):
+    done, running = owner.submit(gpu_job("done", 1)), owner.submit(gpu_job("running", 3))
+    owner.submit(gpu_job("large", 2))
+    owner.submit(pytorch_job("dependent", **after(done)))
+    admitted()
+    finish(done)
+    columns = Job.objects.filter(finished_at=None).order_by("name").values_list("amounts", "resource_set")
+    as_submitted = [({name: Decimal(each) for name, each in row[0].items()}, row[1]) for row in columns.all()]
+    Job.objects.update(amounts={}, resource_set="")
+    Departure.objects.all().delete()
+    AppliedQuota.objects.all().delete()
+
+    import_module("jobsvc.jobs.migrations.0004_admission").fill_amounts(apps, None)
+
+    assert [
+        ({name: Decimal(each) for name, each in row[0].items()}, row[1]) for row in columns
+    ] == as_submitted
+    assert placements_with_changes().exists()
+    assert admitted() == {"running", "dependent"}
+    finish(running)
+    assert admitted() == {"large", "dependent"}
+
+
+def test_a_page_of_jobs_has_positions_among_all_that_wait(owner, admitted, enqueue):
+    owner.submit(gpu_job("running", 4))
+    admitted()
+    enqueue(*[{GPU: 1}] * 5)
+    for name, priority in {"urgent": "1", "plain": "0", "idle": "-1"}.items():
+        owner.submit(gpu_job(name, 1, annotations={"jobsvc/priority": priority}))
+    admitted()
+
+    page = owner.get("jobs?limit=3").json()["results"]
+
+    assert {job["name"]: job["queue_position"] for job in page} == {"urgent": 1, "plain": 7, "idle": 8}
+
+
 def test_a_final_state_never_changes(owner):
     job = owner.submit(pytorch_job())
     owner.act(job, "cancel")
 
     with pytest.raises(IllegalMoveError):
-        change_state([Job.objects.get()], State.QUEUED, "test", "Back from the dead.")
+        change_state([Job.objects.get()], State.QUEUED, Reason.RESUMED, "Back from the dead.")

@@ -167,7 +167,7 @@ def test_a_refusal_that_is_not_about_the_text_keeps_the_text(portal, settings):
 
     shown = text_of(portal.post("submit", {"text": yaml.safe_dump(DOCUMENT)}))
 
-    assert "A tenant may have 1 jobs waiting" in shown
+    assert "A tenant may have 1 job waiting" in shown
     assert "name: train" in shown
 
 

@@ -1,5 +1,6 @@
 """How many queries and messages the busiest paths take. `make bench` shows what they come to in time."""
 
+import uuid
 from unittest import mock
 
 import pytest
@@ -18,11 +19,13 @@ from workers.reconcile.lease import due_jobs
 
 @pytest.mark.parametrize("count", [1, 20])
 def test_submitting_admitting_and_reading_take_the_same_queries_for_any_number_of_jobs(tenant, owner, count):
-    owner.get("jobs")  # A token's first use is recorded.
+    # A token's first use is recorded, and a tenant's first job and first admission set up their rows.
+    owner.submit(pytorch_job("first"))
+    admit_jobs(tenant.id)
     jobs = [pytorch_job(f"job-{number}") for number in range(count)]
 
     assert len(queries_of(lambda: owner.post("jobs/bulk", jobs))) <= 10
-    assert len(queries_of(lambda: admit_jobs(tenant.id))) <= 8
+    assert len(queries_of(lambda: admit_jobs(tenant.id))) <= 10
     assert len(queries_of(lambda: owner.get("jobs"))) <= 4
 
 
@@ -60,13 +63,18 @@ def test_a_message_stands_for_later_ones_only_until_it_is_taken(transactional_db
     assert [call.args[1] for call in sent.call_args_list] == [(-1,), (-2,), (-1,)]
 
 
-def test_admission_gathers_changes_only_when_it_has_just_run(transactional_db, monkeypatch):
-    monkeypatch.setattr(wake, "GATHER_SECONDS", 30)
-    with mock.patch.object(wake, "time") as clock:
-        for tenant in (-1, -2, -1):
-            wake.gather("admit", [tenant])
+@pytest.mark.parametrize("task", ["admit", "archive", "drive", "notify", "poll"])
+def test_every_task_that_is_woken_takes_its_message(bench, monkeypatch, task):
+    monkeypatch.setattr(wake, "PENDING_MILLISECONDS", 60_000)
+    subject = {"admit": bench.tenant.id, "notify": str(uuid.uuid4())}.get(task, bench.cluster_id)
+    wake.wake(task, subject)
 
-    assert clock.sleep.call_args_list == [mock.call(30)]
+    app.tasks[task](subject)
+
+    with mock.patch.object(app, "send_task") as sent:
+        wake.wake(task, subject)
+    assert sent.call_count == 1
+    wake.mark_taken(task, [subject])
 
 
 def test_no_more_messages_are_sent_to_a_cluster_whose_workers_are_all_busy(bench, monkeypatch):

@@ -1,123 +1,98 @@
 """Letting a tenant's queued jobs start, as its quota and their dependencies allow."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from uuid import UUID
+from collections.abc import Sequence
 
 from django.db import transaction
-from django.db.models import Count, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 
-from jobsvc.jobs.admission.order import Turnstile, describe, lacking, needs_of
-from jobsvc.jobs.models import Job
-from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, State
-from jobsvc.jobs.transitions import change_state
-from jobsvc.specs.findings import Json
-from jobsvc.specs.resources import Amounts, add_up, parse_amounts
-from jobsvc.tenants.models import Tenant
+from jobsvc.jobs.admission.decisions import ADMITTED, Decision, admitted_unless, kept_out_of_line, record
+from jobsvc.jobs.admission.holds import follow_departures, follow_quota, update_holds
+from jobsvc.jobs.admission.line import FIELDS, Line
+from jobsvc.jobs.admission.order import needs_of
+from jobsvc.jobs.models import Departure, Job
+from jobsvc.jobs.models.jobs import IN_LINE, NEWLY_QUEUED, RANK
+from jobsvc.jobs.wake import mark_taken, wake
+from jobsvc.specs.resources import parse_amounts
+from jobsvc.tenants.models import Placement
 
-# Bounds how long the tenant's lock, and those of the jobs, are held.
+# Bounds how long the placement's lock, and those of the jobs, are held.
 BATCH = 200
-WAITING_FOR_QUOTA = "quota"
-
-
-@dataclass(frozen=True)
-class Decision:
-    state: State
-    reason: str
-    message: str
-
-
-ADMITTED = Decision(State.STARTING, "admitted", "The job is within quota and is being launched.")
-
-
-def queue_of(tenant: Tenant) -> QuerySet[Job]:
-    return _in_order(tenant.jobs.all())
-
-
-def _in_order(jobs: QuerySet[Job]) -> QuerySet[Job]:
-    return jobs.filter(state=State.QUEUED).order_by("-priority", "queued_at", "created_at")
-
-
-def quota_in_use(tenant: Tenant) -> Amounts:
-    return add_up(
-        *(
-            {name: amount * count for name, amount in needs_of(size).items()}
-            for size, count in _sizes(tenant.id)
-        )
-    )
-
-
-def _sizes(tenant: int) -> QuerySet[Job, tuple[Json, int]]:
-    holding = Job.objects.filter(tenant=tenant, state__in=HOLDING_QUOTA)
-    return holding.values("resources").annotate(count=Count("*")).values_list("resources", "count")
 
 
 def admit_jobs(tenant_id: int) -> None:
-    while _admit_batch(tenant_id):
-        pass
+    has_more = True
+    while has_more:
+        with transaction.atomic():
+            # If another has the lock the message stays pending, so that no more are sent in vain.
+            if not (placement := _try_lock(tenant_id)):
+                return
+            mark_taken("admit", [tenant_id])
+            has_more = _admit_batch(placement)
+    mark_taken("admit", [tenant_id])
+    # A change that came during the pass may have sent no message, or one that found the lock taken.
+    if placements_with_changes().filter(tenant=tenant_id).exists():
+        wake("admit", tenant_id)
 
 
-def foresee(tenant: Tenant, job: Job) -> Decision:
-    """What would become of an unsaved job if it were queued now."""
-    ahead = queue_of(tenant).filter(priority__gte=job.priority) if tenant.placement.quota else []
-    *_, (_, decision) = _decide(tenant, [*ahead, job])
-    return decision
-
-
-@transaction.atomic
-def _admit_batch(tenant_id: int) -> bool:
-    """Whether there may be more to do."""
-    tenant = Tenant.objects.select_for_update(no_key=True).get(pk=tenant_id)
-    changes: defaultdict[Decision, list[UUID]] = defaultdict(list)
-    changed = 0
-    for job, decision in _decide(
-        tenant, list(queue_of(tenant).only("tenant", "resources", "depends_on", "reason"))
-    ):
-        if (decision.state, decision.reason) != (State.QUEUED, job.reason):
-            changes[decision].append(job.id)
-            changed += 1
-        if changed == BATCH:
-            break
-    for decision, ids in changes.items():
-        # Any that were cancelled or suspended since we read them drop out here.
-        jobs = list(queue_of(tenant).filter(pk__in=ids).select_for_update(no_key=True))
-        bound = {"placement": tenant.placement} if decision.state is State.STARTING else {}
-        change_state(jobs, decision.state, decision.reason, decision.message, actor="", **bound)
-    return changed == BATCH
-
-
-def _decide(tenant: Tenant, queue: list[Job]) -> Iterator[tuple[Job, Decision]]:
-    quota = parse_amounts(tenant.placement.quota)
-    turnstile = Turnstile(quota, quota_in_use(tenant) if quota and queue else {})
-    dependencies = {dependency for job in queue for dependency in job.depends_on}
-    states = dict(tenant.jobs.filter(pk__in=dependencies).values_list("id", "state")) if dependencies else {}
-    for job in queue:
-        needs = needs_of(job.resources) if quota else {}
-        if held := _held_by_dependencies(job.depends_on, states):
-            yield job, held
-        elif over := lacking(needs, quota):
-            yield job, Decision(State.QUEUED, "exceeds_quota", too_large(needs, quota, over))
-        elif short := turnstile.offer(needs):
-            message = f"Waiting for quota: the job needs {describe(needs, short)}."
-            yield job, Decision(State.QUEUED, WAITING_FOR_QUOTA, message)
-        else:
-            yield job, ADMITTED
-
-
-def too_large(needs: Amounts, quota: Amounts, over: list[str]) -> str:
-    return (
-        f"The job needs {describe(needs, over)}, but the tenant's whole quota is {describe(quota, over)}; "
-        "make the job smaller or ask a platform admin for more."
+def placements_with_changes() -> QuerySet[Placement]:
+    """Those where something has happened that no admission has seen yet."""
+    newly_queued = Job.objects.filter(NEWLY_QUEUED).order_by(*RANK)
+    return Placement.objects.alias(first_new=_first_of_tenant(newly_queued)).filter(
+        Q(first_new__isnull=False)
+        | Exists(Departure.objects.filter(tenant=OuterRef("tenant")))
+        | ~Q(applied_quota__quota=F("quota"))
+        | Q(applied_quota=None)
     )
 
 
-def _held_by_dependencies(depends_on: Iterable[UUID], states: dict[UUID, str]) -> Decision | None:
-    unmet = {job: states.get(job) for job in depends_on if states.get(job) != State.SUCCEEDED}
-    for job, state in unmet.items():
-        if state is None or state in FINAL:
-            message = f"Job {job}, which this one depends on, did not succeed ({state or 'deleted'})."
-            return Decision(State.FAILED, "dependency_failed", message)
-    if unmet:
-        return Decision(State.QUEUED, "dependency", "Waiting for the jobs that it depends on to succeed.")
-    return None
+def placements_with_a_line() -> QuerySet[Placement]:
+    in_line = Job.objects.filter(IN_LINE).order_by("resource_set", *RANK)
+    return Placement.objects.alias(first=_first_of_tenant(in_line)).filter(first__isnull=False)
+
+
+def _first_of_tenant(jobs: QuerySet[Job]) -> Subquery:
+    """Reads one end of an index. For EXISTS, the planner may choose to read every queue whole."""
+    return Subquery(jobs.filter(tenant=OuterRef("tenant")).values("pk")[:1])
+
+
+def forecast(placement: Placement, jobs: Sequence[Job]) -> dict[Job, Decision]:
+    """What would become of these unsaved jobs if they were all queued now."""
+    decisions = kept_out_of_line(jobs, parse_amounts(placement.quota))
+    competing = [job for job in jobs if job not in decisions]
+    if not competing or not placement.quota:
+        return decisions | dict.fromkeys(competing, ADMITTED)
+    lacks = dict(Line(placement, last=max(job.rank for job in competing)).walk(unsaved=competing))
+    return decisions | {job: admitted_unless(lacks[job], needs_of(job.resources)) for job in competing}
+
+
+def _try_lock(tenant_id: int) -> Placement | None:
+    """The row that holds the quota, so that a change of quota comes wholly before a pass or after it."""
+    placements = Placement.objects.filter(tenant=tenant_id).select_related("tenant", "cluster")
+    return placements.select_for_update(no_key=True, skip_locked=True, of=("self",)).first()
+
+
+def _admit_batch(placement: Placement) -> bool:
+    """Whether there may be more to do."""
+    follow_departures(placement)
+    follow_quota(placement)
+    # Read before the line is, so that the walk has seen every job that is told to wait.
+    newly_queued = Job.objects.filter(NEWLY_QUEUED, tenant=placement.tenant_id)
+    new = list(newly_queued.order_by(*RANK).only(*FIELDS)[:BATCH])
+    kept_out = update_holds(placement, new)
+    last = new[-1].rank if len(new) == BATCH else None
+
+    decisions: dict[Job, Decision] = {}
+    group_lacks: dict[str, list[str]] = {}
+    admitted = 0
+    for job, short in Line(placement, last).walk(expected=len(new)):
+        if short:
+            group_lacks[job.resource_set] = short
+            continue
+        decisions[job] = ADMITTED
+        if (admitted := admitted + 1) == BATCH:
+            break
+    for job in new:
+        if job not in kept_out and job not in decisions and job.resource_set in group_lacks:
+            decisions[job] = admitted_unless(group_lacks[job.resource_set], needs_of(job.resources))
+    record(placement, decisions)
+    return BATCH in (len(new), admitted)

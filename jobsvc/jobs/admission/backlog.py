@@ -1,52 +1,41 @@
-"""The cap on a tenant's waiting jobs, which bounds the work of every admission."""
-
-import time
+"""The cap on a tenant's waiting jobs."""
 
 from django.conf import settings
-from django.db import connection
+from django.db.models import Count, F, Q
 
-from jobsvc.jobs.models import Job
-from jobsvc.jobs.states import State
+from jobsvc.jobs.models import Backlog
+from jobsvc.jobs.states import UNADMITTED, UNFINISHED
 from jobsvc.tenants.errors import LimitError
 from jobsvc.tenants.models import Tenant
 
-WAITING = [State.AWAITING_APPROVAL, State.QUEUED, State.SUSPENDED]
 RETRY_SECONDS = 30
-# More submissions than the database has connections for.
-AT_ONCE = 200
-# Counting takes the longer the more jobs wait, so a tenant with this much room is not counted for every job.
-AMPLE_ROOM, AMPLE_SECONDS = 5000, 0.5
-_ample_until: dict[tuple[int, int], float] = {}
-
-
-def _count_waiting(tenant: int) -> tuple[int]:
-    return (Job.objects.filter(tenant=tenant, state__in=WAITING).count(),)
 
 
 def check_backlog(tenant: Tenant, added: int) -> None:
-    """The last step of the transaction that has added jobs: its lock is held until the commit."""
-    cap = settings.MAX_WAITING_JOBS
-    # Far from the cap, submissions need not wait for each other's commits.
-    if not cap or _is_far_from(cap, tenant, added):
+    """The last step of the transaction that has added jobs: the row's lock is held until the commit.
+
+    Only a submission makes more jobs unfinished, so the stored bound is never too low, and nothing else has
+    to keep it. The jobs are counted only when it would pass the cap.
+    """
+    cap, backlog = settings.MAX_WAITING_JOBS, Backlog.objects.filter(tenant=tenant)
+    with_room = backlog.filter(most_unfinished__lte=cap - added) if cap else backlog
+    if with_room.update(most_unfinished=F("most_unfinished") + added):
         return
-    # Not the tenant's row, or a submission would wait for admission.
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"backlog {tenant.pk}"])
-    (waiting,) = _count_waiting(tenant.pk)
-    if waiting > cap:
+    # Takes the lock, so that the count has every submission that came before.
+    Backlog.objects.bulk_create(
+        [Backlog(tenant=tenant)],
+        update_conflicts=True,
+        unique_fields=["tenant"],
+        update_fields=["most_unfinished"],
+    )
+    counts = tenant.jobs.filter(state__in=UNFINISHED).aggregate(
+        unfinished=Count("state"), waiting=Count("state", filter=Q(state__in=UNADMITTED))
+    )
+    if cap and counts["waiting"] > cap:
         message = (
-            f"A tenant may have {cap} jobs waiting; this one has {waiting - added}, and you sent {added}. "
+            f"A tenant may have {cap} {'job' if cap == 1 else 'jobs'} waiting; "
+            f"this one has {counts['waiting'] - added}, and you sent {added}. "
             "Send fewer, cancel some, or try again later."
         )
         raise LimitError("too_many_waiting_jobs", message, RETRY_SECONDS)
-
-
-def _is_far_from(cap: int, tenant: Tenant, added: int) -> bool:
-    margin, now = added * AT_ONCE, time.monotonic()
-    if margin > cap - added:
-        return False
-    if added == 1 and now < _ample_until.get((tenant.pk, cap), 0):
-        return True
-    room = cap - _count_waiting(tenant.pk)[0]
-    _ample_until[tenant.pk, cap] = now + AMPLE_SECONDS if room >= AMPLE_ROOM else 0
-    return margin <= room
+    backlog.update(most_unfinished=counts["unfinished"])

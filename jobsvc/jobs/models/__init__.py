@@ -1,3 +1,4 @@
+from jobsvc.jobs.models.admission import AppliedQuota, Backlog, Departure
 from jobsvc.jobs.models.attempts import Attempt, AttemptPhase, ClusterObject
 from jobsvc.jobs.models.explanations import ClusterEvent, Failure, NodeSurvey
 from jobsvc.jobs.models.jobs import Event, IdempotencyKey, Job, JobSpec
@@ -6,11 +7,14 @@ from jobsvc.jobs.models.usage import Usage
 from jobsvc.jobs.models.webhooks import Delivery, Webhook
 
 __all__ = [
+    "AppliedQuota",
     "Attempt",
     "AttemptPhase",
+    "Backlog",
     "ClusterEvent",
     "ClusterObject",
     "Delivery",
+    "Departure",
     "Event",
     "Failure",
     "IdempotencyKey",

@@ -1,4 +1,6 @@
+import hashlib
 import uuid
+from datetime import datetime
 
 from django.contrib.auth.models import User
 from django.contrib.postgres.fields import ArrayField
@@ -6,12 +8,23 @@ from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.utils import timezone
 
-from jobsvc.jobs.states import FINAL, UNFINISHED, State
+from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, UNFINISHED, State
 from jobsvc.specs.pipeline import plan_job
 from jobsvc.specs.plan import Plan
+from jobsvc.specs.resources import Amounts, format_resources
+from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.stored import from_stored
 from jobsvc.specs.target import Target
 from jobsvc.tenants.models import Placement, Tenant, Token
+
+# The parts of a tenant's queue. Each has an index, which a query gets by using the same condition.
+HELD_REASONS = [Reason.DEPENDENCY.value, Reason.EXCEEDS_QUOTA.value]
+IN_LINE = models.Q(state=State.QUEUED) & ~models.Q(reason__in=HELD_REASONS)
+NEWLY_QUEUED = models.Q(state=State.QUEUED) & ~models.Q(reason__in=[*HELD_REASONS, Reason.QUOTA.value])
+HAS_DEPENDENCIES = ~models.Q(depends_on=[])
+# `Job.rank` in SQL. Every part ascends, so that two ranks can be compared as rows.
+RANK = (models.F("priority") * -1, models.F("queued_at"), models.F("created_at"), models.F("id"))
+UNFINISHED_NAME, ONE_USE_PER_KEY = "unfinished_job_name", "one_use_per_key"
 
 
 class Job(models.Model):
@@ -25,7 +38,10 @@ class Job(models.Model):
     kind = models.CharField(max_length=50)
     backend = models.CharField(max_length=20)
     labels = models.JSONField(default=dict)
+    # `set_resources` writes these together: as quantities, as numbers for SQL, and a digest of their names.
     resources = models.JSONField(default=dict)
+    amounts = models.JSONField(default=dict)
+    resource_set = models.CharField(max_length=32, blank=True)
     priority = models.IntegerField(default=0)
     depends_on = ArrayField(models.UUIDField(), default=list)
     deadline_seconds = models.BigIntegerField(null=True)
@@ -69,7 +85,7 @@ class Job(models.Model):
             models.UniqueConstraint(
                 fields=["tenant", "name"],
                 condition=models.Q(state__in=UNFINISHED),
-                name="unfinished_job_name",
+                name=UNFINISHED_NAME,
             ),
             models.CheckConstraint(
                 condition=models.Q(state__in=FINAL, finished_at__isnull=False)
@@ -107,12 +123,33 @@ class Job(models.Model):
                 name="job_queue",
             ),
             models.Index(
+                models.F("tenant"), models.F("resource_set"), *RANK, condition=IN_LINE, name="job_in_line"
+            ),
+            models.Index(models.F("tenant"), *RANK, condition=NEWLY_QUEUED, name="job_newly_queued"),
+            # Without it, old statistics lead the planner to add up the quota in use by reading the queue too.
+            models.Index(
+                fields=["tenant"], condition=models.Q(state__in=HOLDING_QUOTA), name="job_holding_quota"
+            ),
+            GinIndex(
+                fields=["depends_on"], condition=HAS_DEPENDENCIES, fastupdate=False, name="job_by_dependency"
+            ),
+            models.Index(
                 fields=["placement", "due_at"], condition=models.Q(due_at__isnull=False), name="job_due"
             ),
         ]
 
     def __str__(self) -> str:
         return self.name
+
+    def set_resources(self, amounts: Amounts) -> None:
+        self.resources = format_resources(amounts)
+        self.amounts = {name: str(amount) for name, amount in amounts.items()}
+        self.resource_set = hashlib.sha256(" ".join(sorted(amounts)).encode()).hexdigest()[:32]
+
+    @property
+    def rank(self) -> tuple[int, datetime | None, datetime, uuid.UUID]:
+        """Its place among its tenant's queued jobs: by priority, and then by age."""
+        return -self.priority, self.queued_at, self.created_at, self.id
 
     @property
     def is_finished(self) -> bool:
@@ -172,7 +209,7 @@ class IdempotencyKey(models.Model):
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["tenant", "caller", "key"], name="one_use_per_key")]
+        constraints = [models.UniqueConstraint(fields=["tenant", "caller", "key"], name=ONE_USE_PER_KEY)]
 
     def __str__(self) -> str:
         return self.key

@@ -2,9 +2,8 @@
 
 from django.http import HttpRequest, HttpResponse
 
-from jobsvc.jobs.admission.backlog import WAITING
 from jobsvc.jobs.queries import JobFilter, visible_jobs
-from jobsvc.jobs.states import HOLDING_QUOTA, State
+from jobsvc.jobs.states import HOLDING_QUOTA, UNADMITTED, State
 from jobsvc.portal.listing import listed
 from jobsvc.portal.views.base import TenantPage
 from jobsvc.specs.kinds import kind_names
@@ -14,7 +13,7 @@ from jobsvc.tenants.models import Role
 STATE_CHOICES = {
     "": "All",
     ",".join(HOLDING_QUOTA): "Active",
-    ",".join(WAITING): "Waiting",
+    ",".join(UNADMITTED): "Waiting",
     State.SUCCEEDED: "Succeeded",
     State.FAILED: "Failed",
     f"{State.CANCELLED},{State.REJECTED}": "Cancelled or rejected",

@@ -8,7 +8,8 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from jobsvc.jobs.admission.admit import queue_of, quota_in_use
+from jobsvc.jobs.admission.position import queue_of
+from jobsvc.jobs.admission.totals import quota_in_use
 from jobsvc.jobs.queries import visible_jobs
 from jobsvc.jobs.states import HOLDING_QUOTA, UNFINISHED, State
 from jobsvc.portal.listing import listed

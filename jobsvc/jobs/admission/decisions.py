@@ -1,0 +1,98 @@
+"""What admission can make of a queued job, and how it tells the user."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from jobsvc.jobs.admission.order import describe, lacking, needs_of
+from jobsvc.jobs.models import Job
+from jobsvc.jobs.states import FINAL, State
+from jobsvc.jobs.transitions import change_state
+from jobsvc.specs.resources import Amounts
+from jobsvc.specs.status.reasons import Reason
+from jobsvc.tenants.models import Placement
+
+# Of one statement.
+MOST_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Decision:
+    state: State
+    reason: Reason
+    message: str
+
+
+ADMITTED = Decision(State.STARTING, Reason.ADMITTED, "The job is within quota and is being launched.")
+DEPENDENT = Decision(State.QUEUED, Reason.DEPENDENCY, "Waiting for the jobs that it depends on to succeed.")
+RELEASED = Decision(
+    State.QUEUED, Reason.QUEUED, "The job is no longer held, and is about to be considered for launch."
+)
+
+
+def admitted_unless(short: Sequence[str], needs: Amounts) -> Decision:
+    if not short:
+        return ADMITTED
+    return Decision(State.QUEUED, Reason.QUOTA, f"Waiting for quota: the job needs {describe(needs, short)}.")
+
+
+def dependency_failed(dependency: UUID, state: str | None) -> Decision:
+    message = f"Job {dependency}, which this one depends on, did not succeed ({state or 'deleted'})."
+    return Decision(State.FAILED, Reason.DEPENDENCY_FAILED, message)
+
+
+def too_large(needs: Amounts, quota: Amounts) -> Decision | None:
+    if not (over := lacking(needs, quota)):
+        return None
+    message = (
+        f"The job needs {describe(needs, over)}, but the tenant's whole quota is {describe(quota, over)}; "
+        "make the job smaller or ask a platform admin for more."
+    )
+    return Decision(State.QUEUED, Reason.EXCEEDS_QUOTA, message)
+
+
+def kept_out_of_line(jobs: Sequence[Job], quota: Amounts) -> dict[Job, Decision]:
+    """Those that depend on a job that has not succeeded, or could never fit, and so do not compete."""
+    dependencies = {dependency for job in jobs for dependency in job.depends_on}
+    states = dict(Job.objects.filter(pk__in=dependencies).values_list("id", "state")) if dependencies else {}
+    return {
+        job: decision
+        for job in jobs
+        if (decision := _unmet(job.depends_on, states) or too_large(needs_of(job.resources), quota))
+    }
+
+
+def _unmet(depends_on: Iterable[UUID], states: Mapping[UUID, str]) -> Decision | None:
+    unmet = {job: states.get(job) for job in depends_on if states.get(job) != State.SUCCEEDED}
+    for job, state in unmet.items():
+        if state is None or state in FINAL:
+            return dependency_failed(job, state)
+    return DEPENDENT if unmet else None
+
+
+def lock_if_queued(placement: Placement, ids: Iterable[UUID]) -> list[Job]:
+    # The state is tested here: in SQL it could lead a planner with old statistics to scan the whole queue.
+    locked = Job.objects.filter(pk__in=ids).order_by("pk").select_for_update(no_key=True)
+    jobs = [job for job in locked if job.state == State.QUEUED]
+    for job in jobs:
+        job.tenant = placement.tenant
+    return jobs
+
+
+def record(placement: Placement, decisions: Mapping[Job, Decision]) -> list[Job]:
+    """Returns the jobs that it changed. One that has left the queue since it was read is left alone."""
+    read, changed = list(decisions), []
+    for start in range(0, len(read), MOST_ROWS):
+        queued_at = {job.id: job.queued_at for job in read[start : start + MOST_ROWS]}
+        alike: defaultdict[tuple[State, Reason], list[Job]] = defaultdict(list)
+        for job in sorted(lock_if_queued(placement, queued_at), key=lambda job: job.rank):
+            # Otherwise it was suspended and resumed, and has gone to the back.
+            if job.queued_at == queued_at[job.id]:
+                alike[decisions[job].state, decisions[job].reason].append(job)
+        for (state, reason), jobs in alike.items():
+            messages = {job.id: decisions[job].message for job in jobs}
+            bound = {"placement": placement} if state is State.STARTING else {}
+            change_state(jobs, state, reason, messages, actor="", **bound)
+            changed += jobs
+    return changed
