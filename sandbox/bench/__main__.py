@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from sandbox.bench import SkippedError
 from sandbox.bench.bursts import burst, growth
+from sandbox.bench.deep_queue import deep_queue
 from sandbox.bench.figures import Figure, table
 from sandbox.bench.history import history
 from sandbox.bench.one_job import one_job
@@ -18,6 +19,7 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Figure]]] = {
     "history": history,
     "steady-state": steady_state,
     "growth": growth,
+    "deep-queue": deep_queue,
 }
 
 

@@ -53,9 +53,9 @@ class Site:
             cursor = connection.execute(statement, values or None)
             return cursor.fetchall() if cursor.description else []
 
-    def new_team(self) -> Team:
+    def new_team(self, quota: Object = QUOTA) -> Team:
         name = f"team-{next(self._numbers)}"
-        tenant = self.admin.post("/api/v1/tenants", {"name": name, "quota": QUOTA})
+        tenant = self.admin.post("/api/v1/tenants", {"name": name, "quota": quota})
         token = self.admin.post(f"/api/v1/tenants/{name}/tokens", {"name": "bench", "role": "submitter"})
         find = (
             "SELECT tenant_id FROM tenants_placement JOIN tenants_tenant tenant ON tenant.id = tenant_id "

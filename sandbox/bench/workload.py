@@ -5,17 +5,19 @@ from collections.abc import Sequence
 
 from jobsvc.specs.identity import INSTALLATION_LABEL
 from jobsvc.specs.render import owned_by
+from jobsvc.specs.resources import GPU
 from sandbox.bench.load import encoded
 from sandbox.bench.site import Site, Team
 from sandbox.kube import Object
 
 
-def pytorch_job(name: str, pods: int = 4, annotations: dict[str, str] | None = None) -> Object:
+def pytorch_job(name: str, pods: int = 4, annotations: dict[str, str] | None = None, gpus: int = 0) -> Object:
+    limits: Object = {"limits": {GPU: gpus}} if gpus else {}
     container = {
         "name": "pytorch",
         "image": "sandbox.local/busybox:1",
         "command": ["sh", "-c", 'echo "rank $RANK of $WORLD_SIZE"'],
-        "resources": {"requests": {"cpu": "10m", "memory": "16Mi"}},
+        "resources": {"requests": {"cpu": "10m", "memory": "16Mi"}} | limits,
     }
     template = {"metadata": {"annotations": annotations or {}}, "spec": {"containers": [container]}}
     roles = {
@@ -31,8 +33,8 @@ def pytorch_job(name: str, pods: int = 4, annotations: dict[str, str] | None = N
     }
 
 
-def pytorch_jobs(prefix: str, count: int) -> list[Object]:
-    return [pytorch_job(f"{prefix}-{number}") for number in range(count)]
+def pytorch_jobs(prefix: str, count: int, gpus: int = 0) -> list[Object]:
+    return [pytorch_job(f"{prefix}-{number}", gpus=gpus) for number in range(count)]
 
 
 def objects_of(team: Team, jobs: Sequence[Object]) -> list[list[Object]]:
