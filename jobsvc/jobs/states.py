@@ -22,7 +22,7 @@ MOVES: dict[str, set[State]] = {
     State.STARTING: {State.RUNNING, State.STOPPING},
     State.RUNNING: {State.STARTING, State.STOPPING},
     State.SUSPENDED: {State.QUEUED, State.CANCELLED},
-    State.STOPPING: {State.SUCCEEDED, State.FAILED, State.CANCELLED, State.SUSPENDED},
+    State.STOPPING: {State.SUCCEEDED, State.FAILED, State.CANCELLED, State.SUSPENDED, State.STARTING},
 }
 UNFINISHED = [state for state in State if state in MOVES]
 FINAL = [state for state in State if state not in MOVES]

@@ -89,8 +89,10 @@ class RunPolicy:
     deadline_seconds: int | None = None
     ttl_seconds: int | None = None
     suspend: bool = False
-    # Container restarts and replaced pods within one attempt. None leaves the counting to the controller.
+    # How many crashes are answered with a retry. None leaves the counting to the controller.
     backoff_limit: int | None = None
+    # A retry is a new attempt, instead of a restart of the pods that failed.
+    restart_all: bool = False
     # How many times in all a job may run when RESTART_JOB is what ends a run.
     max_runs: int = 1
 
@@ -145,7 +147,9 @@ class Plan:
     roles: tuple[Role, ...]
     run: RunPolicy
     gang: Gang
-    # On `pods`: the job succeeds as soon as this many pods have.
+    # Its pods are the ranks of one program, so the others die or hang when one is lost.
+    pods_work_together: bool = False
+    # The job succeeds as soon as this many pods have.
     succeeds_when: Quorum | None = None
     # On `pods`: once every pod has ended without a verdict, all of these must have succeeded.
     required_successes: tuple[Quorum, ...] = ()

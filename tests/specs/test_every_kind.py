@@ -38,7 +38,7 @@ RECORDED = {
     "pytorch-worker-fails": "starting running failed:pod_failed",
     "pytorch-backoff-limit": "starting running failed:backoff_limit_exceeded",
     "pytorch-deadline": "starting running failed:deadline_exceeded",
-    "pytorch-suspend-resume": "starting running starting running succeeded",
+    "pytorch-suspend-resume": "starting running starting:waiting_for_admission starting running succeeded",
     "volcano-succeeds": "starting running succeeded",
     "volcano-lead-task-completes": "starting running succeeded",
     "volcano-fails": "starting running failed:pod_failed",

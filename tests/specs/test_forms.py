@@ -36,7 +36,7 @@ def test_the_least_is_one_master_with_its_command_intact():
 def test_every_field_lands_in_the_manifest():
     checked = check(FULL)
     assert (checked.warnings, checked.priority, list(map(str, checked.depends_on))) == ([], 5, [IDENTITY.job])
-    assert checked.plan.run == RunPolicy(CleanPods.RUNNING, 9000, 0, backoff_limit=2)
+    assert checked.plan.run == RunPolicy(CleanPods.RUNNING, 9000, 0, backoff_limit=2, restart_all=True)
     master, worker = checked.plan.roles
     assert (master.replicas, worker.replicas, master.template) == (1, 2, worker.template)
     amounts = {"cpu": "0.5", "memory": "8Gi", "nvidia.com/gpu": 2, "rdma/hca": 1}

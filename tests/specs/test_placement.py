@@ -7,6 +7,7 @@ import pytest
 from jobsvc.specs.status.gangs import read_gang_hold
 from jobsvc.specs.status.nodes import NodeGroup, group_nodes
 from jobsvc.specs.status.view import GangHold
+from jobsvc.specs.target import Target
 from tests.shared_data import shared_path
 from tests.specs.attempts import nodes, notice, obstacle, plan_of, running, unplaced
 from tests.specs.builders import POD
@@ -181,7 +182,7 @@ def test_a_full_volcano_queue_is_explained_before_there_are_pods():
         (
             unplaced("", "SchedulingGated", gates=("kueue.x-k8s.io/admission",)),
             [],
-            "gang_incomplete",
+            "waiting_for_admission",
             "Kueue's queue",
         ),
         (
@@ -204,3 +205,31 @@ def test_holds_that_show_on_the_pod(waiter, notices, reason, expected):
 
     assert found.reason == reason
     assert expected in found.message
+
+
+def test_a_cordoned_node_is_named_as_such():
+    said = (
+        "0/1 nodes are available: 1 node(s) were unschedulable. no new claims to deallocate, preemption: 0/1"
+    )
+
+    assert "are cordoned" in obstacle(unplaced(said)).message
+
+
+def test_the_coschedulers_gap_is_put_in_words_before_its_group_is_read():
+    said = "0/1 nodes are available: resource gap: map[nvidia.com/gpu:{{4 0} {<nil>} DecimalSI}]"
+    plan = plan_of(target=Target(prefer_pods=True, gang_scheduler="coscheduling"))
+
+    found = obstacle(unplaced(said), plan=plan)
+
+    assert found.reason == "gang_incomplete"
+    assert "too little nvidia.com/gpu is free" in found.message
+
+
+def test_volcanos_event_says_what_its_queue_lacks():
+    event = notice(
+        "Unschedulable", "resource in cluster is overused: overused nvidia.com/gpu", kind="PodGroup"
+    )
+
+    found = obstacle(unplaced("pod group is not ready"), notices=[event], gang_hold=GangHold("Volcano", True))
+
+    assert "overused nvidia.com/gpu" in found.message

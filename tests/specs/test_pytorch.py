@@ -88,7 +88,7 @@ def test_the_operator_gets_none_of_the_policy_that_we_apply():
     rendering = render(edited({RUN: policy}), OPERATOR)
     assert rendering.plan.run == RunPolicy(CleanPods.ALL, 9, 0, suspend=True, backoff_limit=6)
     (job,) = rendering.objects()
-    assert job["spec"]["runPolicy"] == {"cleanPodPolicy": "None", "backoffLimit": 6}
+    assert job["spec"]["runPolicy"] == {"cleanPodPolicy": "None"}
     assert job["metadata"]["labels"] == IDENTITY.labels
     template = job["spec"]["pytorchReplicaSpecs"]["Worker"]["template"]
     assert template["metadata"]["labels"] == IDENTITY.labels | {"jobsvc/role": "worker"}

@@ -40,7 +40,7 @@ def test_the_object_is_created_without_what_we_apply_ourselves(bench, path):
 
     bench.until(job, backend="operator", reason="waiting_for_controller")
     run_policy = bench.kube.get(path)["spec"]["runPolicy"]
-    assert run_policy == {"cleanPodPolicy": "None", "backoffLimit": 6, "suspend": False}
+    assert run_policy == {"cleanPodPolicy": "None", "suspend": False}
     assert own.items() <= job.spec.manifest["spec"]["runPolicy"].items()
     assert bench.pods() == {}
 
@@ -67,15 +67,13 @@ def test_recorded_statuses_come_back_as_states(bench, path, recording, final, re
     assert bench.kube.find(path)
 
 
-def test_a_failure_from_an_eviction_starts_a_new_attempt(bench, path):
+def test_an_eviction_starts_a_new_attempt(bench, path):
     job = bench.launch(pytorch_job())
     template = bench.kube.get(path)["spec"]["pytorchReplicaSpecs"]["Master"]["template"]
     template["metadata"]["name"] = "train-master-0"
     bench.kube.create(bench.path("pods"), template)
     evicted = {"type": "DisruptionTarget", "status": "True", "reason": "EvictionByEvictionAPI"}
     bench.end_pod("train-master-0", 143, conditions=[evicted | {"lastTransitionTime": stamp()}])
-    bench.until(job, state="starting", attempt=1)
-
     bench.kube.patch(f"{path}/status", {"status": statuses("pytorch-worker-fails")[-1]})
 
     bench.until(job, attempt=2, disruptions=1)

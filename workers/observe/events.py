@@ -2,25 +2,25 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from datetime import timedelta
 
 from django.db import transaction
 from django.utils import timezone
 
-from jobsvc.cluster.errors import BusyError, MissingError, RefusedError
+from jobsvc.cluster.errors import BusyError
 from jobsvc.jobs.models import Attempt, AttemptPhase, ClusterEvent, ClusterObject, NodeSurvey
 from jobsvc.jobs.states import LIVE
 from jobsvc.specs.findings import Json
-from jobsvc.specs.gang import group_resources
-from jobsvc.specs.status.gangs import read_gang_hold
 from jobsvc.specs.status.nodes import group_nodes
 from jobsvc.specs.status.notices import read_notice, without_repeats
 from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.target import Resource
 from jobsvc.tenants.models import Cluster
 from workers.due import make_due
+from workers.observe.gangs import record_holds
+from workers.observe.listing import listed
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ def look_up_causes(cluster: Cluster) -> None:
     troubled = live.exclude(job__reason=Reason.RUNNING, gang_hold__isnull=True)
     by_namespace: defaultdict[str, dict[int, Attempt]] = defaultdict(dict)
     for attempts in (troubled, here.filter(events_due=True)):
-        for attempt in attempts.select_related("placement"):
+        for attempt in attempts.select_related("placement", "job"):
             by_namespace[attempt.namespace][attempt.id] = attempt
     waiting = live.filter(job__reason__in=WAITING_FOR_NODES).values_list("id", flat=True)
     if by_namespace and waiting.exists() and _survey_nodes(cluster):
@@ -58,37 +58,17 @@ def look_up_causes(cluster: Cluster) -> None:
 
 def catch_events(attempt: Attempt, uid: str) -> None:
     """Those of one object, without waiting for the poll."""
-    events = _listed(attempt.cluster, EVENT, attempt.namespace, fields=f"involvedObject.uid={uid}")
+    events = listed(attempt.cluster, EVENT, attempt.namespace, fields=f"involvedObject.uid={uid}")
     _store_events(events, {uid: attempt.id})
 
 
 def _look_up_in(cluster: Cluster, namespace: str, attempts: Mapping[int, Attempt]) -> None:
     owners = dict(ClusterObject.objects.filter(attempt__in=attempts).values_list("uid", "attempt_id"))
-    live = {attempt.id for attempt in attempts.values() if not attempt.has_reached(AttemptPhase.STOPPING)}
-    holds = {}
-    for group in _gang_objects(cluster, namespace) if live else ():
-        # Whoever made it, it belongs to the job's own object or to the job's pods.
-        uids = (reference["uid"] for reference in group["metadata"].get("ownerReferences", ()))
-        if attempt_id := next(filter(None, map(owners.get, uids)), None):
-            owners[group["metadata"]["uid"]] = attempt_id
-            if hold := read_gang_hold(group):
-                holds[attempt_id] = asdict(hold)
-    changed = {attempt_id for attempt_id in live if holds.get(attempt_id) != attempts[attempt_id].gang_hold}
-    for attempt_id in changed:
-        Attempt.objects.filter(pk=attempt_id).update(gang_hold=holds.get(attempt_id))
-    make_due(cluster, changed)
-
-    make_due(cluster, live & _store_events(_listed(cluster, EVENT, namespace), owners))
+    live = {key: each for key, each in attempts.items() if not each.has_reached(AttemptPhase.STOPPING)}
+    owners |= record_holds(cluster, namespace, live, owners) if live else {}
+    make_due(cluster, live.keys() & _store_events(listed(cluster, EVENT, namespace), owners))
     if caught := [attempt.id for attempt in attempts.values() if attempt.events_due]:
         Attempt.objects.filter(pk__in=caught).update(events_due=False)
-
-
-def _gang_objects(cluster: Cluster, namespace: str) -> Iterator[Json]:
-    for versions in group_resources(cluster.gang_scheduler, cluster.served):
-        for resource in versions:
-            if found := list(_listed(cluster, resource, namespace)):
-                yield from found
-                break
 
 
 def _store_events(events: Iterable[Json], attempt_of: Mapping[str, int]) -> set[int]:
@@ -127,19 +107,8 @@ def _survey_nodes(cluster: Cluster) -> bool:
     if last and timezone.now() - last.taken_at < NODE_SURVEY_INTERVAL:
         return False
     try:
-        groups = [asdict(group) for group in group_nodes(_listed(cluster, NODE))]
+        groups = [asdict(group) for group in group_nodes(listed(cluster, NODE))]
     except BusyError:
         return False
     NodeSurvey(cluster=cluster, groups=groups, taken_at=timezone.now()).save()
     return last is None or last.is_stale or last.groups != groups
-
-
-def _listed(cluster: Cluster, resource: Resource, namespace: str = "", fields: str = "") -> Iterator[Json]:
-    """Nothing, where we may not look: the job is then explained in less detail."""
-    try:
-        for page in cluster.connect().pages(resource, namespace, fields=fields):
-            yield from page
-    except MissingError:
-        pass
-    except RefusedError as error:
-        logger.warning("Cannot list %s to explain jobs: %s", resource.plural, error)

@@ -32,7 +32,12 @@ UPSERT = """
     ) ORDER BY uid
     ON CONFLICT (uid) DO UPDATE SET
         version = excluded.version,
-        state = CASE WHEN stored.settled THEN stored.state ELSE excluded.state END,
+        state = CASE
+            WHEN stored.settled THEN stored.state
+            WHEN stored.state->>'deleted_at' <> ''
+                THEN jsonb_set(excluded.state, '{deleted_at}', stored.state->'deleted_at')
+            ELSE excluded.state
+        END,
         settled = stored.settled OR excluded.settled,
         gone_at = CASE WHEN excluded.gone_at IS NOT NULL THEN coalesce(stored.gone_at, excluded.gone_at) END
     WHERE excluded.version > stored.version

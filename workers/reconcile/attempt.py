@@ -13,6 +13,7 @@ from jobsvc.jobs.transitions import begin_stopping, change_state
 from jobsvc.jobs.usage.metering import meter
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.status.reasons import Reason
+from jobsvc.specs.status.retries import count_crashes
 from jobsvc.specs.status.verdict import Phase, Verdict
 from workers.backoff import backoff
 from workers.reconcile.lease import Lease
@@ -58,10 +59,10 @@ def mark_stuck(lease: Lease, attempt: Attempt, is_stuck: bool) -> None:
             attempt.save(update_fields=["stuck_since"])
 
 
-def end_attempt(lease: Lease, attempt: Attempt, *, grace_seconds: float = 0, ended_by: str = "") -> None:
+def end_attempt(lease: Lease, attempt: Attempt, *, grace_seconds: float = 0) -> None:
     """Its pods are stopped after the grace. Does nothing to one that has ended already."""
     times = {"ended_at": timezone.now(), "halt_at": _in(grace_seconds)}
-    _enter(lease, attempt, AttemptPhase.STOPPING, ended_by=ended_by, **times)
+    _enter(lease, attempt, AttemptPhase.STOPPING, **times)
 
 
 def mark_stopped(lease: Lease, attempt: Attempt, keep_seconds: float) -> None:
@@ -81,19 +82,30 @@ def mark_removed(lease: Lease, attempt: Attempt) -> None:
 def conclude(lease: Lease, attempt: Attempt | None, verdict: Verdict, *, grace: bool = True) -> None:
     """Ends the attempt, and either stops the job or gives it another."""
     job, cluster = lease.job, lease.placement.cluster
-    seconds = {Phase.SUCCEEDED: cluster.finish_grace_seconds, Phase.FAILED: FAILURE_GRACE_SECONDS}
+    seconds = {
+        Phase.SUCCEEDED: cluster.finish_grace_seconds,
+        Phase.FAILED: FAILURE_GRACE_SECONDS,
+        Phase.RETRYING: FAILURE_GRACE_SECONDS,
+    }
     reason = verdict.reason or DEFAULT_REASONS.get(verdict.phase, Reason.POD_FAILED)
     message = verdict.message or f"The job {verdict.phase}."
     with lease.guarded():
         if attempt:
             grace_seconds = seconds.get(verdict.phase, 0) if grace else 0
-            end_attempt(lease, attempt, grace_seconds=grace_seconds, ended_by=verdict.pod_uid)
+            end_attempt(lease, attempt, grace_seconds=grace_seconds)
+            attempt.ended_by = verdict.pod_uid
+            attempt.save(update_fields=["ended_by"])
             if not job.started_at:
                 _note_start(job, attempt)
 
         if verdict.phase is Phase.DISRUPTED and job.disruptions < cluster.max_disruptions:
             pause = backoff(FIRST_BACKOFF_SECONDS, job.disruptions, LONGEST_BACKOFF_SECONDS)
             _restart(job, reason, message, disruptions=job.disruptions + 1, launch_after=_in(pause))
+        elif verdict.phase is Phase.RETRYING and attempt:
+            spent = job.retries_spent + max(count_crashes(attempt.plan, attempt.pods()), 1)
+            message += f" This is retry {spent} of {attempt.plan.run.backoff_limit}."
+            pause = backoff(1, job.retries_spent, LONGEST_BACKOFF_SECONDS)
+            _restart(job, reason, message, retries_spent=spent, launch_after=_in(pause))
         elif verdict.phase is Phase.RESTARTING and attempt and job.restarts + 1 < attempt.plan.run.max_runs:
             _restart(job, reason, message, restarts=job.restarts + 1)
         else:
@@ -137,4 +149,5 @@ def _note_start(job: Job, attempt: Attempt) -> None:
 
 
 def _restart(job: Job, reason: Reason, message: str, **fields: object) -> None:
-    change_state([job], State.STARTING, reason, f"{message} Starting a new attempt.", actor="", **fields)
+    message += " Starting a new attempt."
+    change_state([job], State.STARTING, reason, message, actor="", outcome="", **fields)

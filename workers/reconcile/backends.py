@@ -5,10 +5,12 @@ from typing import Protocol
 
 from jobsvc.jobs.models import Attempt, ClusterObject
 from jobsvc.specs import target
+from jobsvc.specs.status.controller import judge_operator
 from jobsvc.specs.status.pods import Pod
-from jobsvc.specs.status.progress import judge_operator, judge_pods
+from jobsvc.specs.status.progress import judge_pods
 from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.status.verdict import Phase, Verdict
+from workers.observe.gangs import catch_eviction
 from workers.reconcile.cleanup import logs_are_stored, make_way, recover_owner
 from workers.reconcile.launch import Launch
 
@@ -31,10 +33,13 @@ class Backend(Protocol):
 
 class OperatorBackend(Backend):
     def advance(self, launch: Launch, owner: ClusterObject) -> tuple[Verdict, list[Pod]]:
-        plan, pods = launch.attempt.plan, launch.attempt.pods()
-        verdict = _unless_deleted(
-            launch.attempt, owner, judge_operator(plan, owner.verdict, pods), Phase.FAILED
-        )
+        attempt = launch.attempt
+        plan, pods, reported = attempt.plan, attempt.pods(), owner.verdict
+        # Only its Workload tells that Kueue had the controller delete them, and the poll may be seconds away.
+        if any(pod.interrupted and not pod.disrupted for pod in pods):
+            catch_eviction(attempt, owner.uid)
+        verdict = judge_operator(plan, reported, pods, attempt.job.retries_spent, attempt.hold)
+        verdict = _unless_deleted(attempt, owner, verdict, Phase.FAILED)
         if verdict.phase in LIVE_PHASES and (verdict.reason or not pods):
             message = verdict.message or f"Waiting for the {plan.owner.kind} controller to create the pods."
             verdict = Verdict(verdict.phase, verdict.reason or Reason.WAITING_FOR_CONTROLLER, message)
@@ -52,7 +57,7 @@ class PodsBackend(Backend):
     def advance(self, launch: Launch, owner: ClusterObject) -> tuple[Verdict, list[Pod]]:
         lease, attempt = launch.lease, launch.attempt
         pods = attempt.pods()
-        progress = judge_pods(attempt.plan, pods)
+        progress = judge_pods(attempt.plan, pods, attempt.job.retries_spent)
         # Plain pods go with their Service, and a pod that vanished is lost, whoever removed it.
         verdict = _unless_deleted(attempt, owner, progress.verdict, Phase.DISRUPTED)
         if verdict.phase in LIVE_PHASES:

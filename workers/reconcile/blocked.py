@@ -14,7 +14,7 @@ from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.status.reasons import Reason, known_reason
 from jobsvc.specs.status.refusals import lacks_room
 from jobsvc.specs.status.verdict import Phase, Verdict
-from jobsvc.specs.status.view import AttemptView, GangHold, Obstacle, pods_needed
+from jobsvc.specs.status.view import AttemptView, Obstacle, pods_needed
 from jobsvc.specs.stored import from_stored
 from jobsvc.specs.target import Resource
 from workers.reconcile.attempt import conclude, mark_stuck, start_over
@@ -39,7 +39,7 @@ def view_of(attempt: Attempt, pods: list[Pod]) -> AttemptView:
         now=timezone.now(),
         notices=attempt.notices(),
         nodes=nodes,
-        gang_hold=from_stored(GangHold, attempt.gang_hold) if attempt.gang_hold else None,
+        gang_hold=attempt.hold,
         previous=Obstacle(last_reason, job.message, hopeless=True) if last_reason else None,
     )
 

@@ -14,6 +14,7 @@ from jobsvc.specs.status.causes import Cause, signal_of
 from jobsvc.specs.status.endings import LOSS_REMEDIES
 from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.status.reasons import Reason, known_reason
+from jobsvc.specs.status.retries import CRASHES
 from jobsvc.specs.status.root_cause import (
     Death,
     LogLine,
@@ -27,9 +28,8 @@ from workers.observe.events import catch_events
 
 logger = logging.getLogger(__name__)
 
-# Reasons that say only that a pod failed, which its cause then replaces.
-VAGUE = (Reason.POD_FAILED, Reason.BACKOFF_LIMIT_EXCEEDED)
 DEADLINE_REMEDY = "raise activeDeadlineSeconds, or see from the last log lines whether the job had hung"
+OTHER_REMEDY = "see the job's message for the cause, and these log lines for how far it got"
 # torchrun prints a long summary after the error that matters.
 LINES_READ = 200
 LINES_KEPT = 20
@@ -60,8 +60,7 @@ def diagnose(job: Job, attempts: Sequence[Attempt]) -> Diagnosis:
 def _blame(attempt: Attempt, so_far: Diagnosis) -> Diagnosis:
     plan, pods, reason = attempt.plan, attempt.pods(), so_far.reason
     assert attempt.halt_at
-    if reason in LOSS_REMEDIES:
-        lost = next((pod for pod in pods if pod.uid == attempt.ended_by), None)
+    if lost := next((pod for pod in pods if pod.uid == attempt.ended_by and reason in LOSS_REMEDIES), None):
         return replace(so_far, failure=_bystander(attempt, lost, LOSS_REMEDIES[reason]))
     if deaths := own_deaths(pods, attempt.halt_at):
         first, uncertain = first_to_fail(_suspects(attempt, deaths))
@@ -69,16 +68,20 @@ def _blame(attempt: Attempt, so_far: Diagnosis) -> Diagnosis:
         _catch_events(attempt, first.death.pod)
         first = examine(plan, first.death, first.lines, attempt.notices())
         failure = _failure(attempt, first, uncertain)
-        if reason not in VAGUE:
+        if reason not in CRASHES:
             return replace(so_far, failure=failure)
         others = len({death.pod.name for death in deaths}) > 1
         retried = reason is Reason.BACKOFF_LIMIT_EXCEEDED or attempt.job.restarts > 0
         message = account_of(first, among_others=others, uncertain=uncertain, retried=retried)
         return Diagnosis(first.cause.reason or reason, message, failure)
-    if reason is Reason.DEADLINE_EXCEEDED:
-        lead = (pod for role in plan.roles for pod in pods if pod.role == role.name and pod.started)
-        return replace(so_far, failure=_bystander(attempt, next(lead, None), DEADLINE_REMEDY))
-    return so_far
+    started = [pod for role in plan.roles for pod in pods if pod.role == role.name and pod.started]
+    named = (pod for pod in started if pod.uid == attempt.ended_by)
+    remedy = LOSS_REMEDIES.get(
+        reason, DEADLINE_REMEDY if reason is Reason.DEADLINE_EXCEEDED else OTHER_REMEDY
+    )
+    return (
+        replace(so_far, failure=_bystander(attempt, next(named, started[0]), remedy)) if started else so_far
+    )
 
 
 def _suspects(attempt: Attempt, deaths: list[Death]) -> list[Suspect]:
@@ -89,10 +92,8 @@ def _suspects(attempt: Attempt, deaths: list[Death]) -> list[Suspect]:
     return suspects
 
 
-def _bystander(attempt: Attempt, pod: Pod | None, remedy: str) -> Failure | None:
+def _bystander(attempt: Attempt, pod: Pod, remedy: str) -> Failure:
     """A pod that was ended from outside. Its exit code says nothing, but its log shows how far it got."""
-    if pod is None:
-        return None
     _catch_events(attempt, pod)
     main = next((role.main_container for role in attempt.plan.roles if role.name == pod.role), "")
     death = Death(pod, pod.container(main))

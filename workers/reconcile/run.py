@@ -6,6 +6,7 @@ from jobsvc.cluster.errors import InvalidError, MissingError, RefusedError
 from jobsvc.jobs.models import Attempt, AttemptPhase, Job
 from jobsvc.jobs.replanning import CannotRunError, plan_under
 from jobsvc.jobs.states import State
+from jobsvc.specs.status.endings import kueue_eviction
 from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.status.refusals import refusal
@@ -111,6 +112,9 @@ def _launch_and_judge(lease: Lease, attempt: Attempt) -> None:
         launch.create_companions(owner)
 
     verdict, pods = backend_of(attempt).advance(launch, owner)
+    if verdict.phase in (*LIVE_PHASES, Phase.DISRUPTED) and attempt.hold and attempt.hold.eviction:
+        eviction = kueue_eviction(attempt.hold.eviction)
+        verdict = eviction if eviction.phase is Phase.FAILED else verdict
     if verdict.phase in LIVE_PHASES:
         _report_progress(lease, attempt, verdict, pods)
     else:
@@ -120,7 +124,10 @@ def _launch_and_judge(lease: Lease, attempt: Attempt) -> None:
 def _report_progress(lease: Lease, attempt: Attempt, verdict: Verdict, pods: list[Pod]) -> None:
     state = State.RUNNING if verdict.phase is Phase.RUNNING else State.STARTING
     view = view_of(attempt, pods)
-    if obstacle := find_obstacle(view):
+    obstacle = find_obstacle(view)
+    # A queue that has suspended the job is why its pods are down.
+    is_suspended = verdict.reason is Reason.WAITING_FOR_ADMISSION
+    if obstacle and not (is_suspended and obstacle.reason is Reason.POD_DOWN):
         report_obstacle(lease, attempt, state, obstacle)
         return
     mark_stuck(lease, attempt, False)

@@ -13,9 +13,12 @@ from jobsvc.jobs.transitions import change_state
 from jobsvc.specs.identity import ATTEMPT_LABEL, JOB_LABEL
 from jobsvc.specs.plan import CleanPods
 from jobsvc.specs.status.pods import HALT_DEADLINE, Pod
+from jobsvc.specs.status.progress import late_loss
+from jobsvc.specs.status.retries import CRASHES
+from jobsvc.specs.status.verdict import Verdict
 from jobsvc.specs.target import POD
 from workers.observe.store import record_seen
-from workers.reconcile.attempt import end_attempt, mark_stopped
+from workers.reconcile.attempt import conclude, end_attempt, mark_stopped
 from workers.reconcile.backends import backend_of
 from workers.reconcile.cleanup import delete_pods, logs_are_stored, remove_objects
 from workers.reconcile.diagnose import diagnose
@@ -32,6 +35,9 @@ def stop_job(lease: Lease) -> None:
     has_result = job.outcome in (State.SUCCEEDED, State.FAILED)
     if not all(stop_attempt(lease, attempt, discard=not has_result) for attempt in lease.attempts):
         return
+    if job.outcome == State.FAILED and job.reason in CRASHES and (loss := _late_loss(lease.attempts[-1])):
+        conclude(lease, lease.attempts[-1], loss)
+        return
     diagnosis = diagnose(job, lease.attempts)
     with lease.guarded():
         if diagnosis.failure:
@@ -40,6 +46,12 @@ def stop_job(lease: Lease) -> None:
     for attempt in lease.attempts:
         if attempt.remove_at and attempt.phase == AttemptPhase.STOPPED:
             lease.look_again(attempt.remove_at)
+
+
+def _late_loss(attempt: Attempt) -> Verdict | None:
+    pods = attempt.pods()
+    # The plan is read only if need be: a job whose plan is unreadable must still be able to end.
+    return late_loss(attempt.plan, pods) if any(pod.disrupted or pod.node_silent for pod in pods) else None
 
 
 def stop_attempt(lease: Lease, attempt: Attempt, *, discard: bool) -> bool:

@@ -43,6 +43,7 @@ rules:
   # To say why it waits.
   - {apiGroups: [""], resources: [events, nodes, resourcequotas], verbs: [list]}
   - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list]}
+  - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -10,6 +10,7 @@ from jobsvc.specs.plan import Plan
 from jobsvc.specs.status.notices import Notice
 from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.status.verdict import Verdict
+from jobsvc.specs.status.view import GangHold
 from jobsvc.specs.stored import from_stored
 from jobsvc.specs.target import POD, Resource, Target
 from jobsvc.tenants.models import Cluster, Placement
@@ -76,6 +77,10 @@ class Attempt(models.Model):
     @property
     def owner_resource(self) -> Resource:
         return from_stored(Resource, self.resource)
+
+    @property
+    def hold(self) -> GangHold | None:
+        return from_stored(GangHold, self.gang_hold) if self.gang_hold else None
 
     @cached_property
     def plan(self) -> Plan:

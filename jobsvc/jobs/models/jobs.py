@@ -63,6 +63,8 @@ class Job(models.Model):
     # New attempts so far: those that the job's own policy asked for, and those after a fault of the cluster.
     restarts = models.PositiveIntegerField(default=0)
     disruptions = models.PositiveIntegerField(default=0)
+    # Of its backoff limit, by the attempts that have ended.
+    retries_spent = models.PositiveIntegerField(default=0)
 
     created_at = models.DateTimeField(default=timezone.now)
     queued_at = models.DateTimeField(null=True)

@@ -58,7 +58,11 @@ def training_fields(workers_help: str, *own: FormField) -> tuple[FormField, ...]
         FormField("gang", FieldType.BOOLEAN, "Ask that all pods be placed together.", False),
         FormField("queue", text, "The gang scheduler's queue."),
         FormField(
-            "retry", FieldType.INTEGER, "How often failed containers may restart.", 0, schema=integer()
+            "retry",
+            FieldType.INTEGER,
+            "How often all the pods start again after one has failed.",
+            0,
+            schema=integer(),
         ),
         FormField("running_timeout", text, "Fail the job after this long, such as 2h30m.", schema=_DURATION),
         FormField("ttl_after_finished", text, "Remove the pods this long after the end.", schema=_DURATION),
@@ -95,10 +99,6 @@ def run_policy(values: Json, pods: int, report: Report) -> Json:
         parts = re.findall("([0-9]+)([dhms]?)", str(values[field]))
         placer.place(field, key, value=sum(int(number) * SECONDS_IN[unit] for number, unit in parts))
     return policy
-
-
-def restart_policy(values: Json) -> str:
-    return "OnFailure" if values["retry"] else "Never"
 
 
 def pod_template(

@@ -101,6 +101,11 @@ def group_resources(gang_scheduler: str, served: Collection[str]) -> list[Sequen
     ]
 
 
+def places_replacements(plan: Plan, live: int, replacements: int) -> bool:
+    request = Request(plan)
+    return SCHEDULERS[request.scheduler].places_replacements(request, live, replacements)
+
+
 def pod_finalizer(plan: Plan) -> str | None:
     """What the scheduler puts on our pods, and we must take off one that has to go."""
     return FINALIZER if plan.target.gang_scheduler == GangScheduler.KUEUE else None

@@ -23,6 +23,10 @@ class Coscheduling(Scheduler):
             )
             report.warn(SPEC / "completions", "no_gang", message)
 
+    def places_replacements(self, request: Request, live: int, replacements: int) -> bool:
+        """The plugin does not count the pods that have ended."""
+        return live + replacements >= request.min_members
+
     def write(self, request: Request, draft: Draft) -> None:
         gang = request.plan.gang
         if request.controller_makes_group:

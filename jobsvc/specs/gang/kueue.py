@@ -17,6 +17,8 @@ WORKLOADS = tuple(
 )
 # Kueue keeps a deleted pod of a group until its replacement exists, which needs the same name.
 FINALIZER = keys.KUEUE + "managed"
+# On the Workload of a controller's object: that object's UID.
+OWNER_LABEL = keys.KUEUE + "job-uid"
 MAX_POD_SETS = 18
 _JOB_LABELS = (keys.KUEUE + "priority-class", keys.KUEUE + "max-exec-time-seconds")
 
@@ -43,6 +45,10 @@ class Kueue(Scheduler):
             path = next(filter(None, (*stated, *groups, plan.gang.fields.min_members)), SPEC)
             message = f"has no effect under Kueue, which admits all {request.pods_at_once} pods or none"
             report.warn(path, "no_effect", message)
+
+    def places_replacements(self, request: Request, live: int, replacements: int) -> bool:
+        """A group whose pods have all ended is finished, and Kueue never lets another pod in."""
+        return live > 0
 
     def write(self, request: Request, draft: Draft) -> None:
         queueing = {KUEUE_QUEUE_LABEL: request.queue or UNNAMED_QUEUE}

@@ -62,6 +62,10 @@ class Scheduler:
     def write(self, request: Request, draft: Draft) -> None:
         """Adds this scheduler's dialect, apart from `schedulerName`."""
 
+    def places_replacements(self, request: Request, live: int, replacements: int) -> bool:
+        """Whether it would place so many new pods of a gang that has `live` others which have not ended."""
+        return True
+
     def surplus(self, request: Request) -> Amounts:
         """What the scheduler holds for the job beyond its pods' own requests."""
         return {}

@@ -7,6 +7,7 @@ from jobsvc.specs.resources import Amounts
 from jobsvc.specs.target import Resource
 
 POD_GROUP = Resource("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups")
+QUEUE = Resource("scheduling.volcano.sh/v1beta1", "Queue", "queues")
 JOB = Resource("batch.volcano.sh/v1alpha1", "Job", "jobs")
 
 

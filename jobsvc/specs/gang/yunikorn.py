@@ -49,6 +49,10 @@ class YuniKorn(Scheduler):
             )
         )
 
+    def places_replacements(self, request: Request, live: int, replacements: int) -> bool:
+        """An application whose pods have all ended may be kept as failed, and never scheduled again."""
+        return live > 0
+
     def write(self, request: Request, draft: Draft) -> None:
         groups, names = _completed(request) if request.intent.task_groups else _derived(request)
         labels = {keys.YUNIKORN_APPLICATION: draft.group}

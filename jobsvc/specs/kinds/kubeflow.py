@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from jobsvc.specs.findings import SPEC, FieldPath, Json
+from jobsvc.specs.findings import ROOT, SPEC, FieldPath, Json
+from jobsvc.specs.identity import PREFIX
 from jobsvc.specs.kinds import check_managed_by
-from jobsvc.specs.metadata import asks_to_suspend
+from jobsvc.specs.metadata import ANNOTATIONS, asks_to_suspend, check_switch
 from jobsvc.specs.plan import Action, CleanPods, Gang, GangFields, Reaction, Role, RunPolicy, Trigger
 from jobsvc.specs.pods import Template
 from jobsvc.specs.pods.resource_rules import check_amounts
@@ -22,11 +23,19 @@ from jobsvc.specs.schemas import (
     record,
 )
 from jobsvc.specs.status.reasons import Reason
-from jobsvc.specs.status.verdict import PAST_DEADLINE, TOO_MANY_FAILURES, Phase, Verdict, true_conditions
+from jobsvc.specs.status.verdict import (
+    PAST_DEADLINE,
+    SUSPENDED_BY_QUEUE,
+    TOO_MANY_FAILURES,
+    Phase,
+    Verdict,
+    true_conditions,
+)
 from jobsvc.specs.target import GangScheduler, Target
 from jobsvc.specs.trees import section
 
 RUN_POLICY = SPEC / "runPolicy"
+RESTART_ALL_ANNOTATION = PREFIX + "restart-all"
 LABEL_PREFIX = "training.kubeflow.org/"
 SCHEDULING_POLICY = RUN_POLICY / "schedulingPolicy"
 GANG_FIELDS = GangFields(
@@ -108,6 +117,26 @@ def check_run_policy(spec: Json, specs_key: str, own_controller: str, report: Re
         report.error(path / "minAvailable", "too_large", message)
 
 
+def restarts_all(manifest: Json) -> bool:
+    return bool(manifest["metadata"].get("annotations", {}).get(RESTART_ALL_ANNOTATION) == "true")
+
+
+def mark_retries(metadata: Json, values: Json, report: Report) -> Json:
+    """For a short form: a rank that restarted alone could not rejoin the others."""
+    if values["retry"]:
+        section(metadata, "annotations")[RESTART_ALL_ANNOTATION] = "true"
+        report.trace(ANNOTATIONS / RESTART_ALL_ANNOTATION, ROOT / "retry")
+    return metadata
+
+
+def check_restart_all(manifest: Json, specs_key: str, report: Report) -> None:
+    check_switch(manifest["metadata"], RESTART_ALL_ANNOTATION, report)
+    for role, replica in manifest["spec"][specs_key].items() if restarts_all(manifest) else ():
+        if replica.get("restartPolicy", "Never") != "Never":
+            message = f"must be Never, as {RESTART_ALL_ANNOTATION} restarts all the pods together instead"
+            report.error(SPEC / specs_key / role / "restartPolicy", "conflict", message)
+
+
 def plan_run_policy(manifest: Json) -> RunPolicy:
     policy = manifest["spec"]["runPolicy"]
     return RunPolicy(
@@ -116,6 +145,7 @@ def plan_run_policy(manifest: Json) -> RunPolicy:
         ttl_seconds=policy.get("ttlSecondsAfterFinished"),
         suspend=asks_to_suspend(manifest, policy),
         backoff_limit=policy["backoffLimit"],
+        restart_all=restarts_all(manifest),
     )
 
 
@@ -170,10 +200,13 @@ def advise_on_labels(role: Role, report: Report) -> None:
 
 
 def leave_run_policy_to_us(spec: Json) -> None:
-    """The operator must not remove pods before their logs are stored, and it notices deadlines late."""
+    """The operator must not remove pods before their logs are stored, and it notices deadlines late.
+
+    It would also add up the ranks' restarts against the backoff limit, and may then delete the pods.
+    """
     policy = spec["runPolicy"]
     policy["cleanPodPolicy"] = "None"
-    for key in ("ttlSecondsAfterFinished", "activeDeadlineSeconds", "suspend", "managedBy"):
+    for key in ("ttlSecondsAfterFinished", "activeDeadlineSeconds", "backoffLimit", "suspend", "managedBy"):
         policy.pop(key, None)
 
 
@@ -183,7 +216,9 @@ def read_conditions(obj: Json) -> Verdict:
         return _failure(true["Failed"])
     if "Succeeded" in true:
         return Verdict(Phase.SUCCEEDED)
-    if "Running" in true and not true.keys() & {"Suspended", "Restarting"}:
+    if "Suspended" in true:
+        return SUSPENDED_BY_QUEUE
+    if "Running" in true and "Restarting" not in true:
         return Verdict(Phase.RUNNING)
     return Verdict(Phase.STARTING)
 

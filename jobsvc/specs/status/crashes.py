@@ -38,7 +38,7 @@ def _crash_loop(view: AttemptView, pod: Pod, container: Container) -> Obstacle |
     which = "Init container" if container.init else "Container"
     message = (
         f"{which} {container.name} of pod {pod.name} {cause.what} and is being restarted "
-        f"(restarts so far: {container.restarts}); {cause.remedy}."
+        f"(restart {container.restarts + (until is None)}); {cause.remedy}."
     )
     # An init container may only be waiting for a pod that has yet to find a node or its image.
     hopeless = container.init and pod.phase == "Pending" and all(each.started for each in view.active)
@@ -47,6 +47,8 @@ def _crash_loop(view: AttemptView, pod: Pod, container: Container) -> Obstacle |
 
 def pod_is_down(view: AttemptView) -> Obstacle | None:
     """A pod that failed or was taken away, and whose place no other has filled."""
+    if view.gang_hold and view.gang_hold.eviction:
+        return None  # Its controller makes all the pods anew.
     for role in view.plan.roles:
         pods = list({pod.name: pod for pod in view.pods if pod.role == role.name}.values())
         down = [pod for pod in pods if _is_down(pod, role.main_container, may_shrink=bool(role.max_replicas))]

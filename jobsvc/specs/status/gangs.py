@@ -1,16 +1,25 @@
 """Pods that a gang scheduler, a queue or a scheduling gate holds back."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal
 
 from jobsvc.specs.findings import Json
 from jobsvc.specs.gang.keys import KUEUE
 from jobsvc.specs.resources import add_up, pod_requests
+from jobsvc.specs.status.endings import kueue_eviction
 from jobsvc.specs.status.placement import amounts_of
 from jobsvc.specs.status.pods import storable
 from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.status.verdict import true_conditions
 from jobsvc.specs.status.view import AttemptView, GangHold, Obstacle, quoted, without_preemption
+from jobsvc.specs.target import GangScheduler
+
+QUEUE_IS_FULL = re.compile(r"quota|overused")
+# The coscheduler prints a Go map of what is lacking.
+RESOURCE_GAP = re.compile(r"resource gap: map\[(.*)\]")
+PLACERS: dict[str, str] = {GangScheduler.VOLCANO: "Volcano", GangScheduler.COSCHEDULING: "the coscheduler"}
 
 
 def read_gang_hold(group: Json) -> GangHold | None:
@@ -20,17 +29,33 @@ def read_gang_hold(group: Json) -> GangHold | None:
     status = group.get("status") or {}
     phase = status.get("phase") or "Pending"
     if "volcano" not in group["apiVersion"]:
-        return GangHold("the coscheduler", queued=False) if phase in ("Pending", "Scheduling") else None
+        return (
+            GangHold(PLACERS[GangScheduler.COSCHEDULING], queued=False)
+            if phase in ("Pending", "Scheduling")
+            else None
+        )
     if phase not in ("Pending", "Inqueue"):
         return None
     detail = storable(true_conditions(group).get("Unschedulable", {}).get("message"))
     return GangHold("Volcano", phase == "Pending", group.get("spec", {}).get("queue", ""), detail)
 
 
+def read_queue_hold(name: str, queue: Json | None) -> GangHold | None:
+    """Of Volcano's Queue. A controller's PodGroup for a queue that is not open is refused without a word."""
+    state = (queue.get("status") or {}).get("state", "Open") if queue else ""
+    if state == "Open":
+        return None
+    return GangHold("Volcano", True, name, f"is {state.lower()}" if state else "does not exist", refused=True)
+
+
 def _kueue_hold(workload: Json) -> GangHold | None:
     true, status = true_conditions(workload), workload.get("status") or {}
-    if "Finished" in true or ("Admitted" in true and "Evicted" not in true):
-        return None
+    eviction = (true.get("Evicted") or true.get("Requeued") or {}).get("reason", "")
+    if workload.get("spec", {}).get("active") is False and not eviction.startswith("Deactivated"):
+        cause = true.get("DeactivationTarget", {}).get("reason")
+        eviction = f"DeactivatedDueTo{cause}" if cause else "Deactivated"
+    elif "Finished" in true or ("Admitted" in true and "Evicted" not in true):
+        return GangHold("Kueue", queued=False, eviction=eviction) if eviction else None
     said = [
         *(
             each
@@ -41,29 +66,44 @@ def _kueue_hold(workload: Json) -> GangHold | None:
         true.get("Evicted", {}),
     ]
     detail = next((each["message"] for each in said if each.get("message")), "")
-    return GangHold("Kueue", True, workload.get("spec", {}).get("queueName", ""), storable(detail))
+    return GangHold("Kueue", True, workload.get("spec", {}).get("queueName", ""), storable(detail), eviction)
 
 
 def gang_waits(view: AttemptView) -> Obstacle | None:
+    hold = next(_holds(view), None)
     # With every pod placed, whatever the group last said is out of date.
-    hold = next(_holds(view), None) if view.unplaced or not view.active else None
-    if hold is None:
+    if hold is None or (view.active and not view.unplaced):
         return None
-    detail = f" ({quoted(hold.detail)})" if hold.detail else ""
+    detail = f" ({quoted(RESOURCE_GAP.sub(_short_of, hold.detail))})" if hold.detail else ""
+    queue = f"{hold.scheduler}'s queue {hold.queue}".rstrip()
+    if hold.refused:
+        message = f"{queue} {hold.detail}; name another queue, or ask a platform admin."
+        return Obstacle(Reason.REFUSED, message, hopeless=True)
+    if hold.queued and hold.eviction:
+        eviction = kueue_eviction(hold.eviction)
+        message = f"{eviction.message} It starts again once {queue} admits it{detail}."
+        return Obstacle(eviction.reason or Reason.EVICTED, message)
+    if not hold.queued and not view.unplaced:
+        return None
+    if hold.scheduler != "Kueue" and (message := _larger_than_cluster(view)):
+        return Obstacle(Reason.GANG_INCOMPLETE, message)
     if hold.queued:
-        queue = f"queue {hold.queue}" if hold.queue else "queue"
         message = (
-            f"The job waits to be admitted from {hold.scheduler}'s {queue}{detail}; "
+            f"The job waits to be admitted from {queue}{detail}; "
             "ask a platform admin about that queue if this lasts."
         )
-    elif view.unplaced:
-        message = _larger_than_cluster(view) or (
-            f"The job's {view.plan.gang.min_members} pods must start together, and {hold.scheduler} has not "
-            f"found room for them all{detail}; it starts when other work ends, or ask for fewer pods."
+        return Obstacle(
+            Reason.WAITING_FOR_ADMISSION if hold.scheduler == "Kueue" else Reason.GANG_INCOMPLETE, message
         )
-    else:
-        return None
+    message = (
+        f"The job's {view.plan.gang.min_members} pods must start together, and {hold.scheduler} has not "
+        f"found room for them all{detail}; it starts when other work ends, or ask for fewer pods."
+    )
     return Obstacle(Reason.GANG_INCOMPLETE, message)
+
+
+def _short_of(gap: re.Match[str]) -> str:
+    return "too little " + " and ".join(re.findall(r"([\w./-]+):\{\{", gap[1])) + " is free"
 
 
 def gated(view: AttemptView) -> Obstacle | None:
@@ -78,15 +118,17 @@ def gated(view: AttemptView) -> Obstacle | None:
 
 
 def _holds(view: AttemptView) -> Iterator[GangHold]:
-    if hold := view.gang_hold:
+    hold = view.gang_hold or _presumed_hold(view)
+    # Kueue has no say once it has admitted a job.
+    if hold and (hold.queued or not hold.eviction):
         # Volcano says why a queue is full only in an event, and the coscheduler reports only on the pods.
         on_group = [notice.message for notice in view.notices if notice.object_kind == "PodGroup"]
-        of_queue = [message for message in on_group if hold.queued and "quota" in message]
-        on_pods = [without_preemption(pod.unscheduled_message) for pod in view.unplaced]
+        of_queue = [message for message in on_group if hold.queued and QUEUE_IS_FULL.search(message)]
+        on_pods = [without_preemption(pod.unscheduled_message) for pod in view.unplaced if pod.is_rejected]
         detail = next(filter(None, (*reversed(of_queue), hold.detail, *on_pods)), "")
         # Every group passes through this state on its way to running.
         if detail or hold.queued:
-            yield GangHold(hold.scheduler, hold.queued, hold.queue, detail)
+            yield replace(hold, detail=detail)
     for pod in view.unplaced:
         if any(gate.startswith(KUEUE) for gate in pod.gates):
             yield GangHold("Kueue", queued=True)
@@ -95,6 +137,15 @@ def _holds(view: AttemptView) -> Iterator[GangHold]:
             yield GangHold("YuniKorn", queued=True, detail=pod.unscheduled_message)
         if any(notice.reason == "GangScheduling" and not notice.warning for notice in view.about(pod)):
             yield GangHold("YuniKorn", queued=False, detail=pod.unscheduled_message)
+
+
+def _presumed_hold(view: AttemptView) -> GangHold | None:
+    """Until its group has been read: these schedulers turn down every pod of a gang that does not fit."""
+    title = PLACERS.get(view.plan.target.gang_scheduler)
+    said = [pod.unscheduled_message for pod in view.unplaced if pod.is_rejected]
+    is_misdirected = any("affinity/selector" in message or "taint" in message for message in said)
+    is_gang = view.plan.gang.min_members > 1
+    return GangHold(title, queued=False) if title and said and is_gang and not is_misdirected else None
 
 
 def _larger_than_cluster(view: AttemptView) -> str:

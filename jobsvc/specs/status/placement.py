@@ -25,14 +25,14 @@ NOT_SCALING_UP = ("NotTriggerScaleUp", "FailedScaleUp")
 
 def no_node_fits(view: AttemptView) -> Obstacle | None:
     for pod in view.unplaced:
-        if pod.unscheduled_reason:
+        if pod.is_rejected:
             return Obstacle(Reason.UNSCHEDULABLE, _explain(view, pod))
     return None
 
 
 def never_fits(view: AttemptView) -> Obstacle | None:
     """A pod that none of today's nodes would take, even when empty."""
-    for pod in {pod.role: pod for pod in reversed(view.unplaced) if pod.unscheduled_reason}.values():
+    for pod in {pod.role: pod for pod in reversed(view.unplaced) if pod.is_rejected}.values():
         if not _node_is_coming(view, pod) and (message := _too_large(view, pod) or _tainted(view, pod)):
             return Obstacle(Reason.UNSCHEDULABLE, message)
     return None
@@ -131,6 +131,11 @@ def _explain(view: AttemptView, pod: Pod) -> str:
         )
     if (taints := TAINT.findall(said)) and said.count(",") < len(taints):
         return _taint_sentence(pod, taints)
+    if "were unschedulable" in said:
+        return (
+            f"The nodes that could take pod {pod.name} are cordoned, as for maintenance; "
+            "it starts when one is back, so tell a platform admin if this lasts."
+        )
     if "no nodes available" in said:
         return f"The cluster has no nodes for pod {pod.name}; tell a platform admin if none is added soon."
     detail = quoted(said or pod.unscheduled_reason)

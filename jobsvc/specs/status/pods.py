@@ -1,7 +1,7 @@
 """The little of a pod that status, explanations and usage depend on."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from jobsvc.specs.findings import Json
 from jobsvc.specs.identity import ROLE_LABEL
@@ -45,6 +45,8 @@ class Container:
     run: Run | None = None
     previous_run: Run | None = None
     image: str = ""
+    # Its own `restartPolicy` or rules may have it started again in a pod that says `Never`.
+    own_restart_policy: bool = False
 
     @property
     def runs(self) -> list[Run]:
@@ -78,10 +80,14 @@ class Pod:
     # From a false `PodScheduled` condition.
     unscheduled_reason: str = ""
     unscheduled_message: str = ""
-    # From a true `DisruptionTarget` condition.
+    # From a true `DisruptionTarget` condition, or Kueue's `TerminationTarget`.
     disruption: str = ""
     disrupted_at: str = ""
     deleting: bool = False
+    # When its deletion was asked for. The store keeps the first that it sees, as the kubelet moves it on.
+    deleted_at: str = ""
+    # The node controller has taken back its readiness, as its node no longer reports.
+    node_silent: bool = False
     halted: bool = False
     containers: tuple[Container, ...] = ()
     # When we found it to be gone. The other fields are then the last that we saw of it.
@@ -95,6 +101,11 @@ class Pod:
     def active(self) -> bool:
         """It runs, or may yet."""
         return not self.ended and not self.gone_at
+
+    @property
+    def is_rejected(self) -> bool:
+        """A scheduler has found no node for it. A gate's mark stays for a moment after the gate."""
+        return self.unscheduled_reason not in ("", "SchedulingGated")
 
     @property
     def started(self) -> bool:
@@ -114,6 +125,16 @@ class Pod:
         return self.disrupted or self.deleting or (bool(self.gone_at) and not self.ended)
 
     @property
+    def interrupted(self) -> bool:
+        """We saw it taken away while it was at work. One that merely vanished may have finished first."""
+        ended_first = self.ended and self.finished_at < self.deleted_at
+        return self.lost and (self.disrupted or (bool(self.deleted_at) and not ended_first))
+
+    @property
+    def lost_at(self) -> str:
+        return self.disrupted_at or self.deleted_at or self.finished_at or self.created_at
+
+    @property
     def settled(self) -> bool:
         """It came to an end of its own, which nothing that happens to it later changes."""
         return self.ended and not self.lost
@@ -126,6 +147,10 @@ class Pod:
     def stopped(self) -> bool:
         """We ended it with its job, so its phase and its exit code are not its own doing."""
         return self.halted and not self.succeeded
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for container in self.containers for run in container.runs]
 
     @property
     def restarts(self) -> int:
@@ -174,7 +199,10 @@ def read_pod(pod: Json) -> Pod:
     metadata, spec, status = pod["metadata"], pod["spec"], pod.get("status", {})
     conditions = {(entry["type"], entry["status"]): entry for entry in status.get("conditions", ())}
     unscheduled = conditions.get(("PodScheduled", "False"), {})
-    disruption = conditions.get(("DisruptionTarget", "True"), {})
+    disruption = conditions.get(("DisruptionTarget", "True")) or conditions.get(
+        ("TerminationTarget", "True"), {}
+    )
+    only_containers_ready = ("Ready", "False") in conditions and ("ContainersReady", "True") in conditions
     requests = pod_requests(spec)
     return Pod(
         name=metadata["name"],
@@ -199,12 +227,21 @@ def read_pod(pod: Json) -> Pod:
         disruption=disruption.get("reason", ""),
         disrupted_at=disruption.get("lastTransitionTime") or "",
         deleting="deletionTimestamp" in metadata,
+        deleted_at=_deletion_asked_at(metadata),
+        node_silent=only_containers_ready and not spec.get("readinessGates"),
         halted=spec.get("activeDeadlineSeconds") == HALT_DEADLINE,
         containers=(
             *_read_containers(spec.get("initContainers", []), status.get("initContainerStatuses", []), True),
             *_read_containers(spec["containers"], status.get("containerStatuses", []), False),
         ),
     )
+
+
+def _deletion_asked_at(metadata: Json) -> str:
+    if "deletionTimestamp" not in metadata:
+        return ""
+    grace = timedelta(seconds=metadata.get("deletionGracePeriodSeconds", 0))
+    return f"{datetime.fromisoformat(metadata['deletionTimestamp']) - grace:%Y-%m-%dT%H:%M:%SZ}"
 
 
 def storable(text: str | None) -> str:
@@ -223,6 +260,8 @@ def _read_containers(specs: list[Json], statuses: list[Json], init: bool) -> lis
                 name=spec["name"],
                 image=spec.get("image", ""),
                 init=init,
+                own_restart_policy=spec.get("restartPolicy", "Never") != "Never"
+                or "restartPolicyRules" in spec,
                 restarts=status.get("restartCount", 0),
                 waiting_reason=waiting.get("reason", ""),
                 waiting_message=storable(waiting.get("message")),

@@ -6,24 +6,24 @@ them, so there is no counter that a crash could leave wrong.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from jobsvc.specs.gang import places_replacements
 from jobsvc.specs.plan import Action, Plan, Prerequisite, Quorum, Role, Trigger
 from jobsvc.specs.render import pod_name
-from jobsvc.specs.status.endings import failure_of, loss_of
+from jobsvc.specs.status.endings import failure_of, final_stop, loss_of
 from jobsvc.specs.status.pods import Pod
+from jobsvc.specs.status.reactions import PHASE_AFTER, action_for, reaction_to
 from jobsvc.specs.status.reasons import Reason
+from jobsvc.specs.status.retries import out_of_retries, retry_together
 from jobsvc.specs.status.verdict import Phase, Verdict
+from jobsvc.specs.target import Backend
 
 # A node that turns a pod away every time would otherwise have it replaced without end.
 MAX_LOSSES_PER_REPLICA = 10
 SUCCEEDED = Verdict(Phase.SUCCEEDED, Reason.COMPLETED, "The job completed successfully.")
-PHASE_AFTER = {
-    Action.FAIL: Phase.FAILED,
-    Action.SUCCEED: Phase.SUCCEEDED,
-    Action.SUSPEND: Phase.SUSPENDED,
-    Action.RESTART_JOB: Phase.RESTARTING,
-}
+# The reasons of a `DisruptionTarget` condition that come of a node, and late.
+NODE_DISRUPTIONS = ("TerminationByKubelet", "DeletionByTaintManager", "DeletionByPodGC")
 # Stand-ins for times that are not known, which sort before and after every real one.
 EARLIEST, LATEST = "", "~"
 
@@ -38,24 +38,26 @@ class Progress:
     delete: tuple[Pod, ...] = ()
 
 
-def judge_pods(plan: Plan, pods: Sequence[Pod]) -> Progress:
-    """For the `pods` backend."""
+def judge_pods(plan: Plan, pods: Sequence[Pod], spent: int = 0) -> Progress:
+    """For the `pods` backend. `spent` is the retries that earlier attempts have used."""
     roles = {role.name: role for role in plan.roles}
     pods = [pod for pod in pods if pod.role in roles]
     current = {pod.name: pod for pod in pods}
-    replaced = {pod.uid for pod in pods if _action_for(roles[pod.role], pod) is Action.REPLACE_POD}
+    replaced = {pod.uid for pod in pods if action_for(roles[pod.role], pod) is Action.REPLACE_POD}
     kept = [pod for pod in current.values() if pod.uid not in replaced]
 
-    failures = [pod for pod in pods if pod.uid in replaced and not pod.lost]
     endings = [
         *_successes(plan, kept),
         *(ending for pod in kept for ending in _pod_endings(roles[pod.role], pod)),
         *(ending for role in plan.roles for ending in _role_endings(role, kept)),
-        *_retries_used_up(plan, pods, failures),
+        *((LATEST, verdict) for verdict in [out_of_retries(plan, pods, spent)] if verdict),
         *_repeated_losses(pods),
     ]
-    if endings:
-        return Progress(_first_of(endings))
+    verdict = _first_of(endings) if endings else _stranded_replacement(plan, pods, replaced)
+    if verdict is not SUCCEEDED:
+        verdict = final_stop(pods) or verdict
+    if verdict:
+        return Progress(retry_together(plan, verdict, spent))
     if len(kept) == plan.replicas and all(pod.ended for pod in kept):
         return Progress(_final_count(plan, kept))
 
@@ -70,26 +72,22 @@ def judge_pods(plan: Plan, pods: Sequence[Pod]) -> Progress:
             if pod is None or (pod.uid in replaced and pod.gone_at):
                 create.append((role, index))
     delete = tuple(pod for pod in current.values() if pod.uid in replaced and not pod.gone_at)
-    return Progress(Verdict(_live_phase(plan, kept)), tuple(create), delete)
+    return Progress(Verdict(live_phase(plan, kept)), tuple(create), delete)
 
 
-def judge_operator(plan: Plan, reported: Verdict, pods: Sequence[Pod]) -> Verdict:
-    """For the `operator` backend: the controller's word, corrected by what the pods show."""
-    if reported.phase is Phase.SUCCEEDED:
-        return SUCCEEDED
-    if reported.phase is Phase.FAILED:
-        newest = max((pod.created_at for pod in pods), default=EARLIEST)
-        # Where the job's own policy says what a loss leads to, the controller has done just that.
-        ruled = {role.name for role in plan.roles if _reaction(role, Trigger.POD_LOST) in PHASE_AFTER}
-        # A disruption that the controller answered with a new pod is not what ended the job.
-        for pod in (pod for pod in pods if pod.role not in ruled):
-            if pod.disrupted and (pod.disrupted_at or pod.finished_at or pod.created_at) >= newest:
-                return loss_of(pod)
-    elif reported.phase in (Phase.STARTING, Phase.RUNNING):
-        # Not every controller limits the restarts of containers.
-        for _, verdict in _retries_used_up(plan, pods, []):
-            return verdict
-    return reported
+def late_loss(plan: Plan, pods: Sequence[Pod]) -> Verdict | None:
+    """For an attempt that failed and has been stopped: a node's fault that its pods most likely died of.
+
+    A node marks a pod that it evicts only once that has ended. A dead node's are marked minutes later.
+    """
+    if plan.backend is Backend.OPERATOR and not plan.pods_work_together:
+        return None
+    needed = {role.name for role in plan.roles if reaction_to(role, Trigger.POD_LOST) is None}
+    for pod in {pod.name: pod for pod in pods}.values():
+        is_by_node = pod.disrupted and pod.disruption in ("", *NODE_DISRUPTIONS)
+        if pod.role in needed and (is_by_node or (pod.node_silent and not pod.ended)):
+            return loss_of(pod)
+    return None
 
 
 def _first_of(endings: list[Ending]) -> Verdict:
@@ -97,36 +95,25 @@ def _first_of(endings: list[Ending]) -> Verdict:
     _, first = min(endings, key=lambda ending: (ending[0], ending[1].phase is not Phase.SUCCEEDED))
     succeeded = any(verdict.phase is Phase.SUCCEEDED for _, verdict in endings)
     # A job that finished without its lost pod has no need to run again.
-    return SUCCEEDED if succeeded and first.phase is Phase.DISRUPTED else first
+    is_loss = first.phase is Phase.DISRUPTED or first.reason in (Reason.DEACTIVATED, Reason.DEADLINE_EXCEEDED)
+    return SUCCEEDED if succeeded and is_loss else first
 
 
-def _exit_code(role: Role, pod: Pod) -> int | None:
-    main = pod.container(role.main_container)
-    return main.run.exit_code if main and main.run else None
-
-
-def _reaction(role: Role, trigger: Trigger, exit_code: int | None = None) -> Action | None:
-    for reaction in role.reactions:
-        if reaction.trigger is trigger and (reaction.exit_codes is None or exit_code in reaction.exit_codes):
-            return reaction.action
-    return None
-
-
-def _action_for(role: Role, pod: Pod) -> Action | None:
-    """What the plan asks for, if this pod was lost or has failed."""
-    if pod.lost:
-        return _reaction(role, Trigger.POD_LOST)
-    exit_code = _exit_code(role, pod)
-    action = _reaction(role, Trigger.POD_FAILED, exit_code) or Action.FAIL
-    if pod.phase == "Failed":
-        return action
-    # A sidecar can keep a pod `Running` long after its work has died.
-    is_dead = bool(exit_code) and pod.restart_policy == "Never"
-    return action if is_dead and action is not Action.REPLACE_POD else None
+def _stranded_replacement(plan: Plan, pods: Sequence[Pod], replaced: set[str]) -> Verdict | None:
+    """A new attempt, where the gang's scheduler would never place a pod that takes another's name."""
+    in_gang = {role.name for role in plan.roles if not role.starts_after}
+    current = {pod.name: pod for pod in pods if pod.role in in_gang}
+    returning = {pod.name: pod for pod in pods if pod.uid in replaced and pod.role in in_gang}
+    waiting = {name: pod for name, pod in returning.items() if current[name] is pod or not current[name].node}
+    live = sum(pod.active and not pod.lost for name, pod in current.items() if name not in waiting)
+    if not waiting or places_replacements(plan, live, len(waiting)):
+        return None
+    *_, last = waiting.values()
+    return loss_of(last) if last.lost else replace(failure_of(last), phase=Phase.RETRYING)
 
 
 def _pod_endings(role: Role, pod: Pod) -> Iterator[Ending]:
-    action = _action_for(role, pod)
+    action = action_for(role, pod)
     # A loss goes before failures, as those are most likely its peers dying of it.
     if pod.lost and action not in PHASE_AFTER:
         yield EARLIEST, loss_of(pod)
@@ -140,10 +127,10 @@ def _pod_endings(role: Role, pod: Pod) -> Iterator[Ending]:
 
 def _role_endings(role: Role, pods: Sequence[Pod]) -> Iterator[Ending]:
     own = [pod for pod in pods if pod.role == role.name]
-    action = _reaction(role, Trigger.ROLE_SUCCEEDED)
-    if action in PHASE_AFTER and (at := _reached_at(Quorum(role.replicas, role.name), own)) is not None:
+    action = reaction_to(role, Trigger.ROLE_SUCCEEDED)
+    if action in PHASE_AFTER and (at := quorum_reached_at(Quorum(role.replicas, role.name), own)) is not None:
         yield at, _outcome(action, Reason.ROLE_COMPLETED, f"Every {role.name} pod completed.")
-    action = _reaction(role, Trigger.ROLE_CRASHING)
+    action = reaction_to(role, Trigger.ROLE_CRASHING)
     restarts = sum(pod.restarts for pod in own)
     if action in PHASE_AFTER and role.restart_limit is not None and restarts >= max(role.restart_limit, 1):
         yield LATEST, _outcome(action, Reason.CRASH_LOOP, f"The {role.name} pods restarted {restarts} times.")
@@ -154,7 +141,7 @@ def _outcome(action: Action, reason: Reason | None, message: str, pod_uid: str =
 
 
 def _successes(plan: Plan, pods: Sequence[Pod]) -> Iterator[Ending]:
-    if plan.succeeds_when and (at := _reached_at(plan.succeeds_when, pods)) is not None:
+    if plan.succeeds_when and (at := quorum_reached_at(plan.succeeds_when, pods)) is not None:
         yield at, SUCCEEDED
 
 
@@ -162,20 +149,9 @@ def _members(quorum: Quorum, pods: Sequence[Pod]) -> list[Pod]:
     return [pod for pod in pods if quorum.role in (None, pod.role)]
 
 
-def _reached_at(quorum: Quorum, pods: Sequence[Pod]) -> str | None:
+def quorum_reached_at(quorum: Quorum, pods: Sequence[Pod]) -> str | None:
     times = sorted(pod.finished_at for pod in _members(quorum, pods) if pod.succeeded)
     return times[quorum.pods - 1] if 0 < quorum.pods <= len(times) else None
-
-
-def _retries_used_up(plan: Plan, pods: Sequence[Pod], failures: Sequence[Pod]) -> Iterator[Ending]:
-    limit = plan.run.backoff_limit
-    restarts = sum(pod.restarts for pod in pods)
-    retries = restarts + len(failures)
-    # As the operators count: a restart that reaches the limit ends the job, a replaced pod has its run.
-    if limit is not None and (retries > limit or (restarts and retries == limit)):
-        culprit = failures[-1] if failures else max(pods, key=lambda pod: pod.restarts)
-        message = f"The backoff limit of {limit} was reached. {failure_of(culprit).message}"
-        yield LATEST, Verdict(Phase.FAILED, Reason.BACKOFF_LIMIT_EXCEEDED, message, culprit.uid)
 
 
 def _repeated_losses(pods: Sequence[Pod]) -> Iterator[Ending]:
@@ -217,7 +193,7 @@ def _never_started(role: Role) -> Verdict:
     return Verdict(Phase.FAILED, Reason.POD_FAILED, f"The pods that {role.name} starts after have failed.")
 
 
-def _live_phase(plan: Plan, pods: Sequence[Pod]) -> Phase:
+def live_phase(plan: Plan, pods: Sequence[Pod]) -> Phase:
     up = [pod for pod in pods if pod.phase in ("Running", "Succeeded", "Failed")]
     lead = next(role for role in plan.roles if role.replicas)
     is_up = len(up) >= plan.gang.min_members and any(pod.role == lead.name for pod in up)

@@ -52,6 +52,7 @@ class Reason(StrEnum):
     CANCELLED = auto()
     REJECTED = auto()
     ABANDONED = auto()
+    DEACTIVATED = auto()
     DEPENDENCY_FAILED = auto()
     DEADLINE_EXCEEDED = auto()
     OUT_OF_MEMORY = auto()

@@ -14,6 +14,7 @@ class Phase(StrEnum):
     FAILED = "failed"
     SUSPENDED = "suspended"  # By the job's own policy. A scheduler that holds a job back leaves it STARTING.
     RESTARTING = "restarting"  # The job's own policy asks for a new attempt.
+    RETRYING = "retrying"  # It crashed, and its pods can only run again together, in a new attempt.
     DISRUPTED = "disrupted"  # Ended by the infrastructure, through no fault of the job.
 
 
@@ -38,6 +39,9 @@ class Verdict:
 # A reason and a message for what several controllers report.
 TOO_MANY_FAILURES = (Reason.BACKOFF_LIMIT_EXCEEDED, "The job failed more often than backoffLimit allows.")
 PAST_DEADLINE = (Reason.DEADLINE_EXCEEDED, "The job ran for longer than its deadline.")
+SUSPENDED_BY_QUEUE = Verdict(
+    Phase.STARTING, Reason.WAITING_FOR_ADMISSION, "The job is suspended until its queue admits it."
+)
 
 
 def true_conditions(obj: Json) -> dict[str, Json]:

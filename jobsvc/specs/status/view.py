@@ -35,6 +35,10 @@ class GangHold:
     queued: bool
     queue: str = ""
     detail: str = ""
+    # Why Kueue last took the job's pods away, until the job runs again.
+    eviction: str = ""
+    # The queue does not exist or is closed, so waiting will not help.
+    refused: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,7 @@ def quoted(text: str) -> str:
 
 def without_preemption(said: str) -> str:
     """The end of a scheduler's message is about preemption, and uses the same words for another question."""
-    return said.partition(" preemption:")[0]
+    return said.partition(" preemption:")[0].removesuffix(" no new claims to deallocate,")
 
 
 def pods_needed(plan: Plan) -> int:

@@ -3,8 +3,8 @@
 import pytest
 
 from jobsvc.specs.plan import Action, Prerequisite, Quorum, Reaction, Trigger
+from jobsvc.specs.status.controller import judge_operator
 from jobsvc.specs.status.pods import Pod
-from jobsvc.specs.status.progress import judge_operator
 from jobsvc.specs.status.verdict import Phase, Verdict
 from tests.specs import builders
 from tests.specs.builders import check, found, pods_of, render

@@ -2,7 +2,14 @@
 
 from jobsvc.specs.findings import Json
 from jobsvc.specs.status.reasons import Reason
-from jobsvc.specs.status.verdict import PAST_DEADLINE, TOO_MANY_FAILURES, Phase, Verdict, true_conditions
+from jobsvc.specs.status.verdict import (
+    PAST_DEADLINE,
+    SUSPENDED_BY_QUEUE,
+    TOO_MANY_FAILURES,
+    Phase,
+    Verdict,
+    true_conditions,
+)
 
 _FAILURES = {
     "BackoffLimitExceeded": TOO_MANY_FAILURES,
@@ -32,9 +39,7 @@ def read_status(job: Json) -> Verdict:
     if "Complete" in conditions:
         return Verdict(Phase.SUCCEEDED)
     if "Suspended" in conditions:
-        return Verdict(
-            Phase.STARTING, Reason.WAITING_FOR_ADMISSION, "The Job is suspended until its queue admits it."
-        )
+        return SUSPENDED_BY_QUEUE
     # Between one pod's end and the next one's start, none is ready.
     counts = ("ready", "succeeded", "failed", "uncountedTerminatedPods")
     return Verdict(Phase.RUNNING if any(status.get(key) for key in counts) else Phase.STARTING)

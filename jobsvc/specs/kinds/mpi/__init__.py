@@ -1,7 +1,7 @@
 """MPIJob, in Kubeflow's four versions and KubeDL's."""
 
 from jobsvc.specs.findings import Json
-from jobsvc.specs.kinds import Kind
+from jobsvc.specs.kinds import Kind, kubeflow
 from jobsvc.specs.kinds.mpi import advice, operators, planning, rules
 from jobsvc.specs.kinds.mpi.dialects import DIALECTS, SPECS_KEY, SSH_ANNOTATION
 from jobsvc.specs.kinds.mpi.form import FORM
@@ -19,7 +19,7 @@ class MpiKind(Kind):
     name = "MPIJob"
     resources = tuple(dialect.resource for dialect in DIALECTS.values())
     forms = (FORM,)
-    annotations = (SSH_ANNOTATION,)
+    annotations = (SSH_ANNOTATION, kubeflow.RESTART_ALL_ANNOTATION)
 
     def spec_schema(self, api_version: str) -> Schema:
         return DIALECTS[api_version].schema

@@ -3,6 +3,7 @@
 from jobsvc.specs.findings import ROOT, SPEC, Json
 from jobsvc.specs.forms import FieldType, Form, FormField, training
 from jobsvc.specs.forms.common import Placer, job_metadata
+from jobsvc.specs.kinds.kubeflow import mark_retries
 from jobsvc.specs.kinds.mpi.dialects import LAUNCHER, SPECS, SPECS_KEY, SSH_ANNOTATION, V2BETA1, WORKER
 from jobsvc.specs.pods import add_env
 from jobsvc.specs.quantities import parse_quantity
@@ -21,19 +22,18 @@ def _build(values: Json, report: Report) -> Json:
         # Most images run as root, which Open MPI refuses without these.
         allow = {"OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"} - set(values["env"] or ())
         add_env(launcher["spec"]["containers"][0], dict.fromkeys(sorted(allow), "1"))
-    restart = training.restart_policy(values)
     report.trace(SPECS / WORKER / "replicas", ROOT / "workers")
     spec = {
         SPECS_KEY: {
-            LAUNCHER: {"replicas": 1, "restartPolicy": restart, "template": launcher},
-            WORKER: {"replicas": values["workers"], "restartPolicy": restart, "template": worker},
+            LAUNCHER: {"replicas": 1, "restartPolicy": "Never", "template": launcher},
+            WORKER: {"replicas": values["workers"], "restartPolicy": "Never", "template": worker},
         },
         "runPolicy": training.run_policy(values, values["workers"] + 1, report),
     }
     placer = Placer(values | {"slots": values["slots"] or _gpus(values) or 1}, report, spec, SPEC)
     placer.place("slots", "slotsPerWorker")
     placer.place("implementation", "mpiImplementation")
-    metadata = job_metadata(values, report)
+    metadata = mark_retries(job_metadata(values, report), values, report)
     section(metadata, "annotations").setdefault(SSH_ANNOTATION, "true")
     resource = V2BETA1.resource
     return {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata, "spec": spec}

@@ -8,6 +8,7 @@ from jobsvc.specs.kinds.mpi.job import MpiJob
 from jobsvc.specs.kinds.mpi.ssh_setup import set_up_ssh
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods import find_container
+from jobsvc.specs.schemas import INT32_MAX
 from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.status.verdict import Phase, Verdict
 from jobsvc.specs.trees import clone, section
@@ -19,10 +20,12 @@ V2BETA1_RESTART = {"Always": "OnFailure", "ExitCode": "Never"}
 def operator_object(job: MpiJob, plan: Plan) -> Json:
     assert job.operator
     if job.operator is V1ALPHA1:
-        return job.manifest | {"spec": v1alpha1.operator_spec(job.spec)}
+        return job.manifest | {"spec": v1alpha1.operator_spec(job.spec) | _launcher_limit(job, plan)}
     spec = job.spec if job.operator is job.dialect else _as_v2beta1(job)
     spec = clone(spec | {SPECS_KEY: job.roles})
     kubeflow.leave_run_policy_to_us(spec)
+    if job.operator.launcher_is_job:
+        spec["runPolicy"] |= _launcher_limit(job, plan)
     if job.operator is not V2BETA1:
         spec["cleanPodPolicy"] = "None"  # Some of the old controllers read only this one.
         return job.manifest | {"spec": spec}
@@ -38,6 +41,14 @@ def operator_object(job: MpiJob, plan: Plan) -> Json:
         # The operator counts the launcher into the gang, whose workers then wait for it for ever.
         section(spec, "runPolicy", "schedulingPolicy")["minAvailable"] = plan.gang.min_members
     return job.manifest | {"apiVersion": V2BETA1.resource.api_version, "spec": spec}
+
+
+def _launcher_limit(job: MpiJob, plan: Plan) -> Json:
+    """For the batch Job that the operator runs the launcher in."""
+    limit = 0 if plan.run.restart_all else plan.run.backoff_limit or 0
+    # That Job fails, and deletes its pod, at the restart which reaches its limit. We allow that run.
+    restarts_in_place = job.roles[LAUNCHER]["restartPolicy"] in ("OnFailure", "Always")
+    return {"backoffLimit": min(limit + restarts_in_place, INT32_MAX)}
 
 
 def _as_v2beta1(job: MpiJob) -> Json:

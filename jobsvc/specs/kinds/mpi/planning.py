@@ -49,6 +49,7 @@ def plan(job: MpiJob) -> Plan:
         roles=tuple(_role(job, role) for role in job.roles),
         run=kubeflow.plan_run_policy(in_kubeflows_terms),
         gang=gang,
+        pods_work_together=True,
         succeeds_when=Quorum(1, LAUNCHER.lower()),
         companions=list if job.operator else partial(_companions, job),
     )
@@ -72,7 +73,9 @@ def _role(job: MpiJob, role: str) -> Role:
 
 def _reactions(job: MpiJob, role: str) -> tuple[Reaction, ...]:
     policy = job.roles[role]["restartPolicy"]
-    as_batch_job = role == LAUNCHER and job.dialect.launcher_is_job
+    as_batch_job = (
+        role == LAUNCHER and job.dialect.launcher_is_job and not kubeflow.restarts_all(job.manifest)
+    )
     if policy == "Never" and as_batch_job and job.run_policy["backoffLimit"]:
         policy = "OnFailure"
     return tuple(kubeflow.failure_reactions(policy))

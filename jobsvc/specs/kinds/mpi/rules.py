@@ -100,6 +100,7 @@ def validate(manifest: Json, report: Report) -> None:
         manifest["metadata"]["name"], f"-worker-{workers - 1}" if workers else "-launcher", report
     )
     check_switch(manifest["metadata"], SSH_ANNOTATION, report)
+    kubeflow.check_restart_all(manifest, SPECS_KEY, report)
 
 
 def _check_launcher(launcher: Json, report: Report) -> None:

@@ -30,6 +30,5 @@ def operator_spec(spec: Json) -> Json:
     return {
         "replicas": spec[SPECS_KEY][WORKER]["replicas"],
         "slotsPerWorker": spec["slotsPerWorker"],
-        "backoffLimit": spec["runPolicy"]["backoffLimit"],
         "template": template,
     }

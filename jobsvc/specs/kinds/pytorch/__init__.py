@@ -16,7 +16,7 @@ class PyTorchJob(Kind):
     name = "PyTorchJob"
     resources = (rules.RESOURCE,)
     forms = (FORM,)
-    annotations = (rules.WAIT_ANNOTATION,)
+    annotations = (rules.WAIT_ANNOTATION, kubeflow.RESTART_ALL_ANNOTATION)
 
     def spec_schema(self, api_version: str) -> Schema:
         return rules.SCHEMA

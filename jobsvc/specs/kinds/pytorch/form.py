@@ -3,6 +3,7 @@
 from jobsvc.specs.findings import ROOT, SPEC, Json
 from jobsvc.specs.forms import FieldType, Form, FormField, training
 from jobsvc.specs.forms.common import Placer, job_metadata
+from jobsvc.specs.kinds.kubeflow import mark_retries
 from jobsvc.specs.kinds.pytorch.rules import CONTAINER, NPROC_PER_NODE, RESOURCE, SPECS, SPECS_KEY
 from jobsvc.specs.report import Report
 
@@ -14,7 +15,7 @@ def _build(values: Json, report: Report) -> Json:
             report.trace(SPECS / role / "replicas", ROOT / "workers")
             specs[role] = {
                 "replicas": replicas,
-                "restartPolicy": training.restart_policy(values),
+                "restartPolicy": "Never",
                 "template": training.pod_template(values, CONTAINER, SPECS / role / "template", report),
             }
     spec = {SPECS_KEY: specs, "runPolicy": training.run_policy(values, values["workers"], report)}
@@ -23,7 +24,7 @@ def _build(values: Json, report: Report) -> Json:
     Placer(values | {"nproc_per_node": str(processes)}, report, spec, SPEC).place(
         "nproc_per_node", "nprocPerNode"
     )
-    metadata = job_metadata(values, report)
+    metadata = mark_retries(job_metadata(values, report), values, report)
     return {"apiVersion": RESOURCE.api_version, "kind": RESOURCE.kind, "metadata": metadata, "spec": spec}
 
 

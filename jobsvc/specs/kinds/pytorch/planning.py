@@ -27,6 +27,7 @@ def plan(manifest: Json, target: Target) -> Plan:
         roles=roles,
         run=kubeflow.plan_run_policy(manifest),
         gang=kubeflow.plan_gang(manifest, sum(role.replicas for role in roles), enough=_fewest_pods(spec)),
+        pods_work_together=True,
         succeeds_when=Quorum(1 if "elasticPolicy" in spec else lead.replicas, lead.name),
     )
 

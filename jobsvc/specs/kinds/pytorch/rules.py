@@ -112,6 +112,7 @@ def validate(manifest: Json, report: Report) -> None:
         manifest["metadata"]["name"], f"-worker-{workers - 1}" if workers else "-master-0", report
     )
     check_switch(manifest["metadata"], WAIT_ANNOTATION, report)
+    kubeflow.check_restart_all(manifest, SPECS_KEY, report)
 
 
 def _check_replica(role: str, replica: Json, report: Report) -> None:
