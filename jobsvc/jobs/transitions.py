@@ -9,7 +9,8 @@ from django.db.models import Case, Value, When
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from jobsvc.jobs.models import Departure, Event, Job, JobSpec
+from jobsvc.jobs.models import Departure, Event, Job
+from jobsvc.jobs.models.jobs import insert_specs
 from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, MOVES, State
 from jobsvc.jobs.wake import wake
 from jobsvc.jobs.webhooks.outbox import queue_deliveries
@@ -81,7 +82,7 @@ def create_jobs(jobs: Sequence[Job], actor: str) -> None:
     # In one order, or two requests with the same names could each wait for the other.
     by_name = sorted(jobs, key=lambda job: job.name)
     Job.objects.bulk_create(by_name)
-    JobSpec.objects.bulk_create(job.spec for job in jobs)
+    insert_specs([job.spec for job in jobs])
     Event.objects.bulk_create(_events(jobs, actor))
     _announce(jobs)
 

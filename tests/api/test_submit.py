@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 import yaml
-from django.db import IntegrityError, connection
+from django.db import IntegrityError, connection, models
 
 from jobsvc.jobs.admission.admit import admit_jobs
-from jobsvc.jobs.models import Job
+from jobsvc.jobs.models import Job, JobSpec
 from jobsvc.jobs.submitting import submit_job
 from jobsvc.tenants.models import AuditEntry
 from jobsvc.tenants.provisioning import set_quota
@@ -202,3 +202,14 @@ def test_a_dependency_must_be_a_job_of_the_tenant(owner, outsider):
     response = owner.post("jobs", pytorch_job(annotations={"jobsvc/depends-on": foreign["id"]}))
 
     assert [error["code"] for error in response.json()["errors"]] == ["unknown_dependency"]
+
+
+def test_every_field_of_a_spec_is_stored_as_the_orm_would_store_it(owner):
+    job = submit_job(owner.access, json.dumps(pytorch_job(script="echo 'größe' \\ \"%s\" $1")))
+    fields = JobSpec._meta.concrete_fields
+
+    assert JobSpec.objects.values().get() == {
+        each.attname: getattr(job.spec, each.attname) for each in fields
+    }
+    # A field that converts its value, such as an encrypted one, must not go through the plain insert.
+    assert {type(each) for each in fields} == {models.OneToOneField, models.TextField, models.JSONField}

@@ -1,11 +1,13 @@
 import hashlib
 import uuid
+from collections.abc import Sequence
 from datetime import datetime
 
+import orjson
 from django.contrib.auth.models import User
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
-from django.db import models
+from django.db import connection, models
 from django.utils import timezone
 
 from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, UNFINISHED, State
@@ -182,6 +184,18 @@ class JobSpec(models.Model):
     def plan(self, target: Target | None = None) -> Plan:
         """By default, under the settings that it was checked under."""
         return plan_job(self.manifest, self.config_maps, target or from_stored(Target, self.target))
+
+
+def insert_specs(specs: Sequence[JobSpec]) -> None:
+    """Plain SQL, as `bulk_create` spends a fifth of a bulk submission on quoting these documents.
+
+    The values skip their fields' conversion, which text and JSON do not need.
+    """
+    columns = ("job_id", "source", "manifest", "config_maps", "changes", "warnings", "target")
+    rows = orjson.dumps([{name: getattr(spec, name) for name in columns} for spec in specs]).decode()
+    names, source = ", ".join(columns), "jsonb_populate_recordset(NULL::jobs_jobspec, %s::jsonb)"
+    with connection.cursor() as cursor:
+        cursor.execute(f"INSERT INTO jobs_jobspec ({names}) SELECT {names} FROM {source}", [rows])
 
 
 class Event(models.Model):
