@@ -27,6 +27,13 @@ def container(form, index=0):
     return checked.manifest["spec"]["tasks"][index]["template"]["spec"]["containers"][0]
 
 
+@pytest.mark.parametrize("task", range(3))
+def test_every_task_gets_the_environment(task):
+    variables = container(BARE | {"env": {"SEED": 7, "DATA": "/data"}}, task)["env"]
+
+    assert variables[:2] == [{"name": "DATA", "value": "/data"}, {"name": "SEED", "value": "7"}]
+
+
 def test_the_job_is_arenas():
     checked = check(FULL, OPERATOR)
 

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from jobsvc.specs.findings import ROOT, SPEC, FieldPath, Json
-from jobsvc.specs.forms import FieldType, Form, FormField
+from jobsvc.specs.forms import FieldType, Form, FormField, training
 from jobsvc.specs.forms.common import METADATA_FIELDS, NAME, Placer, job_metadata, pod_metadata
 from jobsvc.specs.kinds.volcano.defaults import QUEUE, SCHEDULER
 from jobsvc.specs.kinds.volcano.schema import MAX_TASKS, RESOURCE, TASKS
@@ -36,6 +36,7 @@ _FIELDS = (
     FormField("task_cpu", FieldType.QUANTITY, "CPUs for each pod.", "250m", schema=_AMOUNT),
     FormField("task_memory", FieldType.QUANTITY, "Memory for each pod.", "128Mi", schema=_AMOUNT),
     FormField("task_port", FieldType.INTEGER, "The port that each container declares.", 2222),
+    *training.shared_fields("env"),
     *METADATA_FIELDS,
 )
 _AMOUNTS = {field.name for field in _FIELDS if field.type in (FieldType.INTEGER, FieldType.QUANTITY)}
@@ -121,6 +122,7 @@ def _container(values: Json, index: int, path: FieldPath, report: Report) -> Jso
     placer.place(
         "task_port", "ports", value=[{"containerPort": values["task_port"], "name": f"job-port-{index}"}]
     )
+    training.place_environment(placer)
     for side in ("requests", "limits"):
         placer.place("task_cpu", "resources", side, "cpu")
         placer.place("task_memory", "resources", side, "memory")
