@@ -59,6 +59,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "jobsvc.pages.expired_login.return_after_login",
     "allauth.account.middleware.AccountMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
@@ -125,6 +126,7 @@ UNFOLD = {
     "SITE_ICON": "/static/portal/logo.svg",
     "SITE_FAVICONS": [{"rel": "icon", "href": "/static/portal/logo.svg"}],
     "STYLES": ["/static/jobsvc_admin/admin.css"],
+    "SCRIPTS": ["/static/portal/csrf.js"],
     "SIDEBAR": {"navigation": "jobsvc.admin.site.navigation"},
 }
 

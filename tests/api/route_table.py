@@ -103,7 +103,7 @@ ROUTES = {
     f"POST {P}/tokens": Open(ADMINS, {"name": "ci", "role": "viewer", "days": 1}),
     f"POST {P}/tokens/<id>/revoke": Open(ADMINS, id="service_token"),
     f"GET {P}/webhooks": Open(ADMINS),
-    f"POST {P}/webhooks": Open(ADMINS, {"url": "no address"}, status=400),
+    f"POST {P}/webhooks": Open(ADMINS, {"url": "no address"}),
     f"GET {P}/webhooks/<id>": Open(ADMINS, id="webhook"),
     f"POST {P}/webhooks/<id>/delete": Open(ADMINS, id="webhook"),
     f"GET {P}/approvals": Open(APPROVERS),

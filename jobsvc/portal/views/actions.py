@@ -1,18 +1,15 @@
 """The buttons that act on jobs."""
 
-from uuid import UUID
-
 from django import forms
 from django.contrib import messages
 from django.contrib.postgres.forms import SimpleArrayField
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
-from django.utils.http import url_has_allowed_host_and_scheme
+from django.urls import reverse
 
 from jobsvc.jobs import actions
 from jobsvc.portal.views.base import PAGE_SIZE, JobPage, TenantPage, cleaned
-from jobsvc.tenants.errors import ForbiddenError, NotFoundError, ServiceError
+from jobsvc.tenants.errors import ServiceError
 from jobsvc.tenants.models import Role
 
 CONTROLS = {
@@ -24,35 +21,25 @@ CONTROLS = {
 DECISIONS = {"approve": actions.approve_job, "reject": actions.reject_job}
 
 
+class Lines(forms.CharField):
+    def to_python(self, value: object) -> str:
+        """A browser counts a line break as one character, and then sends it as two."""
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
 class Comment(forms.Form):
-    comment = forms.CharField(required=False, max_length=actions.MAX_COMMENT_LENGTH)
+    comment = Lines(required=False, max_length=actions.MAX_COMMENT_LENGTH)
 
 
 class Selection(forms.Form):
     jobs = SimpleArrayField(forms.UUIDField(), required=False, max_length=PAGE_SIZE)
 
 
-def go_back(page: TenantPage, route: str, *arguments: object) -> HttpResponse:
-    """To the page that the button was on, with its filters; failing that, to the route."""
-    origin = page.request.headers.get("Referer", "")
-    if url_has_allowed_host_and_scheme(origin, page.request.get_host()) and "://" in origin:
-        return redirect(origin)
-    return page.go(route, *arguments)
-
-
 class Act(JobPage):
     action = ""
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        try:
-            return self._act(self.job.id)
-        except (ForbiddenError, NotFoundError):
-            raise
-        except ServiceError as refusal:
-            messages.error(request, refusal.message)
-            return go_back(self, "job", self.job.id)
-
-    def _act(self, job_id: UUID) -> HttpResponse:
+        job_id = self.job.id
         if self.action == "resubmit":
             key = self.request.POST.get("page_key", "")
             job = actions.resubmit_job(self.access, job_id, idempotency_key=key)
@@ -65,10 +52,13 @@ class Act(JobPage):
         else:
             job = CONTROLS[self.action](self.access, job_id)
         messages.success(self.request, f"{job.name}: {job.message}")
-        return go_back(self, "job", job_id)
+        return self.go_back()
 
 
 class CancelSeveral(TenantPage):
+    def usual_origin(self) -> str:
+        return reverse("portal:jobs", args=[self.access.tenant.name])
+
     def post(self, request: HttpRequest) -> HttpResponse:
         """One that cannot be cancelled, having just finished perhaps, does not spare the others."""
         self.access.require(Role.SUBMITTER)
@@ -86,4 +76,4 @@ class CancelSeveral(TenantPage):
             messages.error(request, f"{len(refusals)} could not be cancelled. {reasons}")
         if not chosen:
             messages.info(request, "Select the jobs to cancel first.")
-        return go_back(self, "jobs")
+        return self.go_back()

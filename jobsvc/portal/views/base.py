@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from http import HTTPStatus
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
 from uuid import uuid4
 
@@ -12,8 +12,9 @@ from django.contrib import messages
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.cache import add_never_cache_headers
 from django.views import View
 from rest_framework.request import Request
@@ -21,15 +22,19 @@ from rest_framework.request import Request
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.queries import find_job, visible_jobs
 from jobsvc.jobs.states import State
+from jobsvc.pages.carrying import carry, take_carried
+from jobsvc.pages.expired_login import referring_page
 from jobsvc.paging import BadCursorError, page_at_cursor
 from jobsvc.specs.findings import ROOT, Finding
 from jobsvc.tenants.access import Access, Caller, access_to, visible_tenants
-from jobsvc.tenants.errors import InvalidError, NotFoundError, ServiceError
+from jobsvc.tenants.errors import ForbiddenError, InvalidError, NotFoundError, ServiceError
 from jobsvc.tenants.models import Role
 
 PAGE_SIZE = 50
 TENANTS_IN_MENU = 12
 LAST_TENANT = "tenant"
+
+AnyForm = TypeVar("AnyForm", bound=forms.Form)
 
 
 @dataclass(frozen=True)
@@ -91,8 +96,39 @@ class Page(View):
     def refuse(self, refusal: ServiceError) -> HttpResponse:
         if self.is_htmx:
             return as_text(refusal)
+        if self.request.method == "POST" and not isinstance(refusal, ForbiddenError | NotFoundError):
+            messages.error(self.request, refusal.message)
+            return self.go_back()
         context = {"status": HTTPStatus(refusal.status), "message": refusal.message}
         return render(self.request, "portal/error.html", context, status=refusal.status)
+
+    def go_back(self) -> HttpResponse:
+        """To the page that the button was on, with its filters."""
+        return redirect(referring_page(self.request) or self.usual_origin())
+
+    def usual_origin(self) -> str:
+        """Where `go_back` leads if the browser does not say where it came from."""
+        return reverse("portal:front")
+
+    @cached_property
+    def carried(self) -> dict[str, Any]:
+        return take_carried(self.request)
+
+    def come_again(self, **values: object) -> HttpResponse:
+        """Ends a POST with a GET of the same page, which finds the values in `carried`."""
+        return carry(self.request, redirect(self.request.path), **values)
+
+    def send_back(self, **refusals: str) -> HttpResponse:
+        """Has `form_to_show` give the form as it was typed, with its own errors and these, by field."""
+        return self.come_again(typed=self.request.POST.urlencode(), refusals=refusals)
+
+    def form_to_show(self, form_class: type[AnyForm]) -> AnyForm:
+        if "typed" not in self.carried:
+            return form_class()
+        form = form_class(QueryDict(self.carried["typed"]))
+        for field, message in self.carried["refusals"].items():
+            form.add_error(field, message)
+        return form
 
     def page_of(self, rows: QuerySet[Any], *ordering: str) -> Rows:
         try:
@@ -132,6 +168,9 @@ class TenantPage(Page):
 
 class JobPage(TenantPage):
     section = "jobs"
+
+    def usual_origin(self) -> str:
+        return reverse("portal:job", args=[self.access.tenant.name, self.job.id])
 
     @cached_property
     def job(self) -> Job:

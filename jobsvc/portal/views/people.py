@@ -43,9 +43,10 @@ class Members(TenantPage):
     template, section = "portal/members.html", "members"
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self._show_members(NewMember())
+        return self.show(members=members_of(self.access), form=self.form_to_show(NewMember), roles=ROLE_HELP)
 
     def post(self, request: HttpRequest) -> HttpResponse:
+        self.access.require(Role.ADMIN)
         form = NewMember(request.POST)
         if form.is_valid():
             try:
@@ -53,17 +54,11 @@ class Members(TenantPage):
                     self.access, form.cleaned_data["username"], Role(form.cleaned_data["role"])
                 )
             except NotFoundError as refusal:
-                form.add_error("username", refusal.message)
-            else:
-                # Who changes their own role may no longer be allowed on this page.
-                route = "overview" if member.user == self.caller.user else "members"
-                return self.go(route, saying=f"{member.user.username} has the {member.role} role.")
-        return self._show_members(form)
-
-    def _show_members(self, form: NewMember) -> HttpResponse:
-        return self.show(
-            400 if form.errors else 200, members=members_of(self.access), form=form, roles=ROLE_HELP
-        )
+                return self.send_back(username=refusal.message)
+            # Who changes their own role may no longer be allowed on this page.
+            route = "overview" if member.user == self.caller.user else "members"
+            return self.go(route, saying=f"{member.user.username} has the {member.role} role.")
+        return self.send_back()
 
 
 class RemoveMember(TenantPage):
@@ -85,19 +80,18 @@ class PersonalTokens(Page):
         return tokens.create_personal_token(self.caller, name, days)
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self._show_tokens(self.form_class())
+        return self.show(
+            page=self.page_of(self.managed(), "-created_at"),
+            form=self.form_to_show(self.form_class),
+            secret=self.carried.get("secret"),
+            address=request.build_absolute_uri("/").rstrip("/"),
+        )
 
     def post(self, request: HttpRequest) -> HttpResponse:
         form = self.form_class(request.POST)
         if not form.is_valid():
-            return self._show_tokens(form)
-        # Not by a redirect, for which the secret would have to be stored somewhere.
-        return self._show_tokens(self.form_class(), self.create(**form.cleaned_data)[1])
-
-    def _show_tokens(self, form: forms.Form, secret: str = "") -> HttpResponse:
-        page = self.page_of(self.managed(), "-created_at")
-        address = self.request.build_absolute_uri("/").rstrip("/")
-        return self.show(400 if form.errors else 200, page=page, form=form, secret=secret, address=address)
+            return self.send_back()
+        return self.come_again(secret=self.create(**form.cleaned_data)[1])
 
 
 class ServiceTokens(TenantPage, PersonalTokens):

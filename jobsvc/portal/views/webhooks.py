@@ -5,6 +5,7 @@ from jobsvc.jobs.states import State
 from jobsvc.jobs.webhooks.managing import create_webhook, delete_webhook, find_webhook, webhooks_of
 from jobsvc.portal.views.base import TenantPage
 from jobsvc.tenants.errors import ConflictError, InvalidError
+from jobsvc.tenants.models import Role
 
 
 class NewWebhook(forms.Form):
@@ -22,23 +23,21 @@ class Webhooks(TenantPage):
     template, section = "portal/webhooks.html", "webhooks"
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self._show_webhooks(NewWebhook())
+        return self.show(
+            webhooks=webhooks_of(self.access),
+            form=self.form_to_show(NewWebhook),
+            secret=self.carried.get("secret"),
+        )
 
     def post(self, request: HttpRequest) -> HttpResponse:
+        self.access.require(Role.ADMIN)
         form = NewWebhook(request.POST)
+        if not form.is_valid():
+            return self.send_back()
         try:
-            if form.is_valid():
-                return self._show_webhooks(
-                    NewWebhook(), create_webhook(self.access, **form.cleaned_data).secret
-                )
+            return self.come_again(secret=create_webhook(self.access, **form.cleaned_data).secret)
         except (InvalidError, ConflictError) as refusal:
-            form.add_error("url", (refusal.errors or [refusal])[0].message)
-        return self._show_webhooks(form)
-
-    def _show_webhooks(self, form: NewWebhook, secret: str = "") -> HttpResponse:
-        return self.show(
-            400 if form.errors else 200, webhooks=webhooks_of(self.access), form=form, secret=secret
-        )
+            return self.send_back(url=(refusal.errors or [refusal])[0].message)
 
 
 class Deliveries(TenantPage):

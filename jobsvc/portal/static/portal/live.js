@@ -17,12 +17,8 @@ function isInUse(region) {
 }
 
 document.addEventListener("htmx:configRequest", ({ detail: { verb, formData } }) => {
-  if (verb === "get") {
-    for (const [name, value] of [...formData]) if (!value) formData.delete(name);
-  } else {
-    // A new login, in another tab, changes the token.
-    formData.set("csrfmiddlewaretoken", document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? "");
-  }
+  if (verb !== "get") return;
+  for (const [name, value] of [...formData]) if (!value) formData.delete(name);
 });
 
 document.addEventListener("htmx:beforeRequest", (event) => {

@@ -62,3 +62,6 @@ on("click", "[data-copy]", async (button) => {
   label.textContent = "Copied";
   setTimeout(() => (label.textContent = "Copy"), 1500);
 });
+
+// Back may bring a page out of the browser's memory, as it was left.
+addEventListener("pagehide", () => byId("shown-once")?.remove());
