@@ -2149,6 +2149,9 @@ components:
           type: string
           description: Such as SIGKILL, if one ended it.
           maxLength: 20
+        exception:
+          type: string
+          description: What the program raised, if anything.
         last_lines:
           type: array
           items:
@@ -2161,6 +2164,7 @@ components:
           description: Another pod may have failed first.
       required:
       - attempt
+      - exception
       - hint
       - last_lines
       - pod

@@ -42,13 +42,14 @@ class JobSummarySerializer(serializers.ModelSerializer[Job]):
 class FailureSerializer(serializers.ModelSerializer[Failure]):
     """The pod that failed first. Null unless the job has failed and a pod can be named."""
 
+    exception = serializers.CharField(allow_blank=True, help_text="What the program raised, if anything.")
     last_lines = serializers.ListField(child=serializers.CharField(allow_blank=True))
 
     class Meta:
         model = Failure
         fields = [
             *("attempt", "pod", "container", "node", "exit_code", "signal"),
-            *("last_lines", "hint", "order_uncertain"),
+            *("exception", "last_lines", "hint", "order_uncertain"),
         ]
 
 

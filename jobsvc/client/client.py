@@ -300,7 +300,16 @@ def _body(source: Source) -> bytes:
             raise ValueError(f"A string is taken as the job's text; for a file, pass Path({source!r})")
         return source.encode()
     documents = dict(source) if isinstance(source, Mapping) else [dict(each) for each in source]
-    return json.dumps(documents, indent=2).encode()
+    return json.dumps(documents, indent=2, default=_as_id).encode()
+
+
+def _as_id(value: object) -> str:
+    """So that `depends_on` can hold jobs."""
+    if isinstance(value, JobSummary | uuid.UUID):
+        return value.id if isinstance(value, JobSummary) else str(value)
+    raise TypeError(
+        f"A job cannot hold {value!r}; give text, numbers, lists and dicts, or jobs in depends_on"
+    )
 
 
 def _with_commas(words: str | Iterable[str] | None) -> str:

@@ -60,6 +60,7 @@ class Failure(Record):
     last_lines: list[str]
     hint: str
     order_uncertain: bool
+    exception: str = ""
 
 
 @dataclass(frozen=True, repr=False)

@@ -10,6 +10,7 @@ from jobsvc.specs import gang, metadata, names
 from jobsvc.specs.advice import advise
 from jobsvc.specs.config_maps import check_config_maps
 from jobsvc.specs.findings import ROOT, SPEC, Finding, Json
+from jobsvc.specs.forms.wording import Wording
 from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, PRIORITY_ANNOTATION
 from jobsvc.specs.kinds import Kind, all_forms, find_kind, job_resources, kind_of
 from jobsvc.specs.plan import Plan
@@ -46,7 +47,7 @@ def check_job(submission: Submission, target: Target, *, policy: Policy | None =
     report = Report()
     checked = Checked(report.errors, report.warnings, report.changes)
     with suppress(TooManyErrorsError):
-        manifest = _expand(submission.document, report)
+        manifest = _expand(submission, report)
         if manifest is not None and (kind := _recognise(manifest, report)):
             checked.manifest, checked.kind = manifest, kind.name
             _default_and_validate(checked, kind, target, report)
@@ -56,6 +57,9 @@ def check_job(submission: Submission, target: Target, *, policy: Policy | None =
                 check_manifest(manifest, kind.templates(manifest), checked.priority, policy, report)
             if can_be_planned:
                 _plan(checked, kind, target, policy, report)
+    if "form" in submission.document:
+        wording = Wording.of_document(submission.document)
+        checked.warnings = [replace(each, message=wording.reword(each.message)) for each in checked.warnings]
     return checked
 
 
@@ -85,7 +89,8 @@ def plan_job(manifest: Json, config_maps: Sequence[Json], target: Target) -> Pla
     return gang.plan_gang(replace(kind_of(manifest).plan(manifest, target), config_maps=tuple(config_maps)))
 
 
-def _expand(document: Json, report: Report) -> Json | None:
+def _expand(submission: Submission, report: Report) -> Json | None:
+    document = submission.document
     if json_size(document) > MAX_JOB_BYTES:
         message = f"a job must be at most {MAX_JOB_BYTES >> 20} MiB as JSON; move scripts and data out of it"
         report.error(ROOT, "too_large", message)
@@ -94,7 +99,7 @@ def _expand(document: Json, report: Report) -> Json | None:
         return clone(document)
     forms, name = all_forms(), str(document["form"])
     if name in forms:
-        return forms[name].expand(document, report)
+        return forms[name].expand(document, report, submission.config_maps)
     message = (
         f"must be one of {', '.join(sorted(forms))}, not {show(document['form'])}{did_you_mean(name, forms)}"
     )

@@ -4,13 +4,16 @@ import json
 import shlex
 import subprocess
 import sys
+import threading
+import uuid
+from dataclasses import fields
 
 import pytest
 from typer.testing import CliRunner
 
 from jobsvc.client.cli import app, terminal
 from jobsvc.client.cli.files import Batch
-from jobsvc.client.models import Finding
+from jobsvc.client.models import Finding, Job
 from jobsvc.specs.forms import FieldType, Form, FormField
 from jobsvc.specs.kinds import all_forms
 from jobsvc.specs.pipeline import check_job
@@ -100,6 +103,26 @@ def test_a_mistake_is_named_and_nothing_is_sent(server, line, says):
     result = jobsvc(line)
     assert (result.exit_code, server.requests) == (2, [])
     assert says in result.stderr
+
+
+def test_following_ends_at_its_timeout_though_the_log_is_silent(server):
+    blank = dict.fromkeys(each.name for each in fields(Job) if each.name != "raw")
+    job = blank | {"id": str(uuid.uuid4()), "name": "a", "kind": "Job", "attempt": 1, "warnings": []}
+    job |= {"state": "running", "message": "Busy."}
+    has_left = threading.Event()
+
+    def reply(method, path, *_):
+        if "/logs" in path:
+            has_left.wait()
+            return 200, "", {}
+        return 200, json.dumps({"results": [job]} if method == "POST" else job), {}
+
+    server.reply = reply
+    result = jobsvc(f"{TRAIN} --follow --timeout 0.5 true")
+    has_left.set()
+
+    assert result.exit_code == 5
+    assert "after 0.5 s. a is still running" in result.stderr
 
 
 def test_a_new_form_gets_its_flags(server, monkeypatch):

@@ -163,6 +163,15 @@ def test_pages_are_asked_of_the_same_address_and_newer_fields_are_kept():
     assert server.requests[1][1].endswith("/jobs?state=failed&limit=500&cursor=a%3D")
 
 
+def test_a_job_can_depend_on_job_objects():
+    with scripted(job()) as server:
+        client = client_of(server)
+        client.submit({"form": "gang", "depends_on": [client.get(ID), uuid.UUID(ID)]})
+        with pytest.raises(TypeError, match="give text"):
+            client.submit({"form": "gang", "name": object()})
+    assert json.loads(server.requests[-1][3])["depends_on"] == [ID, ID]
+
+
 def test_an_authority_of_ones_own_is_named_by_a_variable(monkeypatch):
     authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(tls)

@@ -117,6 +117,17 @@ def test_a_line_that_grows_between_copies_stays_one_line_in_one_file(node):
     assert len(default_storage.listdir(str(job.id))[1]) == 1
 
 
+def test_the_last_lines_keep_both_ends_of_a_long_one(bench, node):
+    job = node.start()
+    node.write(f"KeyError: {'x' * 50_000} end\n")
+    node.copy()
+
+    ((_, text),) = last_lines(job.attempts.get(), POD, "pytorch", 1)
+
+    assert (text[:10], text[-4:]) == ("KeyError: ", " end")
+    assert len(text) <= 2000
+
+
 def test_a_restart_that_was_not_seen_yet_does_not_mix_the_runs(bench, node):
     job = node.start(restart="OnFailure")
     node.write("bad \0 input\n", "crash\n")

@@ -173,7 +173,9 @@ def test_markup_is_shown_as_text(admin, owner, tenant):
     tenant.usage.create(day=timezone.now(), user=MARKUP, job_id=job["id"], attempt=1, gpu_hours=1)
     # The pipeline refuses such names and labels, so they are put in behind it.
     Job.objects.filter(pk=job["id"]).update(state="failed", name=MARKUP, labels={"items": MARKUP})
-    Failure.objects.create(job_id=job["id"], attempt=1, pod=MARKUP, hint=MARKUP, last_lines=[MARKUP])
+    Failure.objects.create(
+        job_id=job["id"], attempt=1, pod=MARKUP, hint=MARKUP, exception=MARKUP, last_lines=[MARKUP]
+    )
     paths = ["", "jobs", "approvals", "audit", "tokens", "webhooks", "usage", f"submit?clone={job['id']}"]
 
     for page in [*paths, path, f"{path}/manifests", f"{path}/logs"]:

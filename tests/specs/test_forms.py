@@ -1,5 +1,9 @@
+import random
+import re
+
 import pytest
 
+from jobsvc.specs.forms.wording import Wording
 from jobsvc.specs.kinds import all_forms
 from jobsvc.specs.plan import CleanPods, RunPolicy
 from tests.specs.builders import IDENTITY, PODS, check, config_map, found, render
@@ -120,3 +124,75 @@ def test_so_is_a_warning():
 def test_a_forms_fields_can_be_offered_as_flags(form):
     assert len({field.name for field in form.fields}) == len(form.fields)
     assert all(field.help and not (field.required and field.default) for field in form.fields)
+
+
+def as_kubernetes_expands(text):
+    """As if every variable were defined."""
+    return re.sub(r"\$\$|\$\([^)]*\)", lambda found: "$" if found[0] == "$$" else "VALUE", text)
+
+
+@pytest.mark.parametrize("form", all_forms())
+def test_commands_and_variables_arrive_as_typed(form):
+    draw = random.Random(form)
+    for _ in range(20):
+        typed = "echo " + "".join(draw.choices(["$", "$", "(", ")", "A", " "], k=12))
+        own = {"env": {"A": typed}} | ({} if form == "volcano" else {"image": "i:1"})
+        plan = check({"form": form, "name": "a", "command": typed, **own}).plan
+
+        container = plan.roles[0].template["spec"]["containers"][0]
+        assert as_kubernetes_expands(container["command"][-1]) == typed
+        assert as_kubernetes_expands(container["env"][0]["value"]) == typed
+
+
+def test_a_reference_in_kubernetes_style_is_pointed_out():
+    checked = check(
+        FULL | {"command": ["python", "a.py", "$(RANK)"], "env": {"A": "$(HOME)/a", "B": "$(pwd)"}}
+    )
+
+    assert found(checked.warnings) == [("command", "not_expanded"), ("env.A", "not_expanded")]
+
+
+def test_config_maps_inside_one_another_are_one_volume():
+    mounts = {
+        "top": "/code",
+        "lib": "/code/lib",
+        "deep": "/code/lib/a/",
+        "other": "/code2",
+        "theirs": "/code/b",
+    }
+    sent = [
+        {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"x.py": ""}}
+        for name in ("top", "lib", "deep", "other")
+    ]
+
+    spec = check([LEAST | {"config_maps": mounts}, *sent]).plan.roles[0].template["spec"]
+
+    paths = [mount["mountPath"] for mount in spec["containers"][0]["volumeMounts"]]
+    assert paths == ["/dev/shm", "/code2", "/code/b", "/code"]
+    assert [source["configMap"] for source in spec["volumes"][-1]["projected"]["sources"]] == [
+        {"name": "top"},
+        {"name": "deep", "items": [{"key": "x.py", "path": "lib/a/x.py"}]},
+        {"name": "lib", "items": [{"key": "x.py", "path": "lib/x.py"}]},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("submitted", "said"),
+    [
+        ("form: pytorch", "raise running_timeout, or memory"),
+        ("form: volcano", "raise activeDeadlineSeconds, or task_memory"),
+        ("kind: Job", "raise activeDeadlineSeconds, or resources.limits.memory"),
+    ],
+)
+def test_a_message_names_the_fields_that_were_typed(submitted, said):
+    assert Wording.of(submitted).reword("raise activeDeadlineSeconds, or resources.limits.memory") == said
+
+
+@pytest.mark.parametrize("form", all_forms())
+def test_a_forms_manifest_can_be_submitted_as_it_is(form):
+    own = {} if form == "volcano" else {"image": "i:1", "retry": 1}
+    manifest = check({"form": form, "name": "a", "command": "echo $$", **own}).manifest
+
+    again = check(manifest)
+
+    assert (again.errors, again.manifest) == ([], manifest)

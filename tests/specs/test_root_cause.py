@@ -58,7 +58,9 @@ WATCHDOG = "Watchdog caught collective operation timeout: WorkNCCL(OpType=ALLRED
     ],
 )
 def test_what_a_container_died_of(run, log, reason):
-    assert diagnose(ROLE, pod(), container(), run, log.splitlines()).reason == reason
+    assert (
+        diagnose(ROLE, pod(), container(), run, [(None, text) for text in log.splitlines()]).reason == reason
+    )
 
 
 def test_a_kill_for_a_failed_probe_is_known_from_its_event():

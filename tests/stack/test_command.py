@@ -87,8 +87,28 @@ def test_a_refusal_points_at_the_line_or_the_flag(jobsvc, team):
     assert jobsvc.said.startswith("-:5:1: error: memory: ")
     jobsvc(f"{PYTORCH} --name b --gpus two --memory 8GB true", 1)
     assert sorted(line.split(": ")[1] for line in jobsvc.said.splitlines()) == ["--gpus", "--memory"]
-    assert yaml.safe_load(jobsvc("submit -f a.yaml --dry-run -o yaml"))["objects"]
+    assert json.loads(jobsvc("submit -f a.yaml --dry-run -o json"))["objects"]
     assert jobsvc("list -o json") == "[]\n"
+
+
+def test_a_dry_run_gives_a_manifest_that_runs_as_it_was_typed(jobsvc):
+    (jobsvc.folder / "a.sh").write_text('echo "$1 $C"')
+    flags = "--name typed -e 'C=pa$$word $(A)' -e A=1 --config-file a.sh:/code/ --dry-run -o yaml"
+
+    manifest = jobsvc(f"{PYTORCH} {flags} -- sh /code/a.sh 'tmp.$$ $(RANK) $$$(A) $'")
+
+    assert yaml.safe_load(manifest.split("\n---")[0])["kind"] == "PyTorchJob"
+    assert (
+        jobsvc("submit -f - --follow --timeout 1h", stdin=manifest)
+        == "tmp.$$ $(RANK) $$$(A) $ pa$$word $(A)\n"
+    )
+
+
+def test_a_forms_deadline_is_named_as_it_was_typed(jobsvc):
+    jobsvc(f"{PYTORCH} --name late --running-timeout 1s --follow 'trap exit TERM; sleep 600 & wait'", 3)
+
+    assert "raise running_timeout" in jobsvc.said
+    assert "activeDeadlineSeconds" not in jobsvc.said
 
 
 def test_controlling_jobs_by_name_id_and_label(jobsvc, team):

@@ -197,6 +197,7 @@ def test_rank_2_exits_3_and_takes_its_peers_down(trial):
         "node": pods[2]["node"],
         "exit_code": 3,
         "signal": "",
+        "exception": "",
         "last_lines": ["rank 2 gives up"],
         "hint": "Read the end of its log for the cause.",
         "order_uncertain": False,

@@ -219,6 +219,34 @@ def test_a_pod_groups_condition_explains_the_wait_until_it_runs(bench):
     bench.settle(lambda: job.attempts.get().gang_hold is None, "the hold to be forgotten")
 
 
+def fail_master(bench, exception):
+    log = f'Traceback (most recent call last):\n  File "a.py", line 1, in f\n{exception}\n'
+    run = {"exitCode": 1, "startedAt": stamp(), "finishedAt": stamp(), "message": log}
+    bench.set_pod(MASTER, "Failed", {"terminated": run})
+
+
+def test_our_words_follow_a_short_form_and_the_exception_stays_as_it_was(bench):
+    job = bench.launch({"form": "pytorch", "name": "train", "image": BUSYBOX, "command": "true"})
+    exception = "RuntimeError: unable to allocate shared memory for backoffLimit"
+    fail_master(bench, exception)
+
+    bench.until(job, state="failed", reason="shared_memory_full")
+
+    assert job.message.startswith(f"{exception}. Pod {MASTER} ")
+    assert "; raise shared_memory," in job.message
+    assert job.failure.exception == exception
+    assert job.failure.hint.startswith("Raise shared_memory,")
+
+
+def test_the_pod_that_never_came_is_named_and_not_the_one_that_waited(bench):
+    job = bench.launch(pytorch_job(workers=1))
+    fail_master(bench, "torch.distributed.elastic.rendezvous.api.RendezvousTimeoutError")
+
+    bench.until(job, state="failed", reason="peer_missing")
+
+    assert job.failure.pod == "train-worker-0"
+
+
 def test_the_cause_outlives_a_pod_that_its_controller_deleted(bench):
     job = bench.launch(batch_job(backoffLimit=0))
     bench.settle(bench.pods, "the pod")

@@ -6,6 +6,7 @@ from jobsvc.cluster.errors import InvalidError, MissingError, RefusedError
 from jobsvc.jobs.models import Attempt, AttemptPhase, Job
 from jobsvc.jobs.replanning import CannotRunError, plan_under
 from jobsvc.jobs.states import State
+from jobsvc.specs.forms.wording import Wording
 from jobsvc.specs.status.endings import kueue_eviction
 from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.status.reasons import Reason
@@ -37,6 +38,7 @@ def run_job(lease: Lease) -> None:
         _advance(lease, attempt)
     if job.state != State.STOPPING and _deadline_passed(job):
         message = f"The job passed its deadline of {job.deadline_seconds} s; raise activeDeadlineSeconds."
+        message = Wording.of(job.spec.source).reword(message)
         conclude(lease, attempt, Verdict(Phase.FAILED, Reason.DEADLINE_EXCEEDED, message), grace=False)
     elif job.deadline_at:
         lease.look_again(job.deadline_at)

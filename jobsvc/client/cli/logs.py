@@ -2,8 +2,10 @@
 
 import queue
 import threading
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Annotated
 
 import typer
@@ -14,13 +16,16 @@ from jobsvc.client.cli.showing import Attempt, Since, time_ago
 from jobsvc.client.cli.terminal import show, write_log
 from jobsvc.client.cli.waiting import Narrator, watch
 from jobsvc.client.client import Client
-from jobsvc.client.errors import JobsvcError
+from jobsvc.client.errors import JobsvcError, WaitTimeoutError
 from jobsvc.client.logs import LogOptions, split_lines
 from jobsvc.client.models import JobSummary
 
 # Each takes one of the server's few places for followers.
 MAX_FOLLOWED_PODS = 16
 HAS_RUN = ("running", "stopping")
+
+# In seconds, or None where there is no limit.
+TimeLeft = Callable[[], float | None]
 
 
 def logs(
@@ -70,10 +75,12 @@ def logs(
             )
             for each in pods
         }
-        chunks = _merged(streams) if follow else (line for each in streams.items() for line in _named(*each))
+        named = [_named(*each) for each in streams.items()]
+        chunks = _merged(named) if follow else chain.from_iterable(named)
     else:
         options["pod"] = pod and _full_name(pod, job, pods)
-        chunks = _narrated(client, job, options) if follow else client.stream_logs(job, **options)
+        chunks = client.stream_logs(job, follow=follow, **options)
+        chunks = _narrated(client, job, chunks) if follow else chunks
     write_log(chunks)
     if not follow and (not job.attempt or job.state == "starting"):
         show([views.status_line(job)], err=True)
@@ -89,33 +96,35 @@ def _named(pod: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
     return (f"[{pod}] {line}\n".encode() for line in split_lines(chunks))
 
 
-def _merged(streams: Mapping[str, Iterator[bytes]]) -> Iterator[bytes]:
+def _merged(streams: Sequence[Iterator[bytes]], time_left: TimeLeft = lambda: None) -> Iterator[bytes]:
+    """Ends early once no time is left, even if a stream is silent or its server is away."""
     lines: queue.Queue[bytes | Exception | None] = queue.Queue(1000)
 
-    def pump(pod: str) -> None:
+    def pump(stream: Iterator[bytes]) -> None:
         try:
-            for line in _named(pod, streams[pod]):
+            for line in stream:
                 lines.put(line)
         except Exception as error:
             lines.put(error)
         lines.put(None)
 
     # Not a pool, whose threads would hold up Ctrl-C.
-    for pod in streams:
-        threading.Thread(target=pump, args=[pod], daemon=True).start()
-    for _ in streams:
-        while line := lines.get():
-            if isinstance(line, Exception):
-                raise line
-            yield line
+    for stream in streams:
+        threading.Thread(target=pump, args=[stream], daemon=True).start()
+    with suppress(queue.Empty):
+        for _ in streams:
+            while (left := time_left()) != 0 and (line := lines.get(timeout=left)) is not None:
+                if isinstance(line, Exception):
+                    raise line
+                yield line
 
 
-def _narrated(client: Client, job: JobSummary, options: LogOptions) -> Iterator[bytes]:
+def _narrated(client: Client, job: JobSummary, chunks: Iterator[bytes]) -> Iterator[bytes]:
     """A log that has gone quiet may be that of a job in trouble, which is then said."""
     narrator = Narrator()
     if job.state in ("queued", "starting", "suspended"):
         narrator.tell(job)
-    for chunk in client.stream_logs(job, follow=True, **options):
+    for chunk in chunks:
         yield chunk
         if not chunk:
             with suppress(JobsvcError):
@@ -123,16 +132,36 @@ def _narrated(client: Client, job: JobSummary, options: LogOptions) -> Iterator[
                     narrator.tell(job)
 
 
-def follow_to_the_end(client: Client, job: JobSummary) -> JobSummary:
+def follow_to_the_end(client: Client, job: JobSummary, timeout: float | None = None) -> JobSummary:
     """Shows why the job waits, then its log. After a suspension it does both again."""
+    began = time.monotonic()
+
+    def time_left() -> float | None:
+        return (
+            None
+            if timeout is None
+            else min(max(began + timeout - time.monotonic(), 0), threading.TIMEOUT_MAX)
+        )
+
+    try:
+        return _follow(client, job, time_left)
+    except WaitTimeoutError as error:
+        status = "".join(f" {each.name} is still {each.state}: {each.message}" for each in error.jobs)
+        raise WaitTimeoutError(f"Stopped following after {timeout:g} s.{status}", error.jobs) from error
+
+
+def _follow(client: Client, job: JobSummary, time_left: TimeLeft) -> JobSummary:
     under_way = ("starting", "running")
     shown = 0  # The last attempt whose log has been shown.
-    (job,) = watch(client, [job], HAS_RUN)
+    (job,) = watch(client, [job], HAS_RUN, time_left())
     while True:
         if job.attempt > shown:
-            write_log(_narrated(client, job, {}))
-            job = client.wait(job, until=["suspended", "queued", *under_way])
+            chunks = client.stream_logs(job, follow=True)
+            write_log(_narrated(client, job, _merged([chunks], time_left)))
+            if time_left() == 0:
+                return client.wait(job, timeout=0)
+            job = client.wait(job, until=["suspended", "queued", *under_way], timeout=time_left())
             shown = job.attempt - 1 if job.state in under_way else job.attempt
         if job.finished:
             return job
-        (job,) = watch(client, [job], ["running"])
+        (job,) = watch(client, [job], ["running"], time_left())

@@ -65,8 +65,8 @@ class Options:
     def check(self, ctx: typer.Context, jobs: int = 1) -> None:
         if self.dry_run and (self.wait or self.follow):
             ctx.fail("A dry run starts nothing to wait for or to follow.")
-        if self.timeout is not None and (self.follow or not self.wait):
-            ctx.fail("--timeout goes with --wait alone. To limit the job itself, give it a deadline.")
+        if self.timeout is not None and not (self.wait or self.follow):
+            ctx.fail("--timeout goes with --wait or --follow. To limit the job itself, give it a deadline.")
         if self.follow and not self.output.is_for_people:
             ctx.fail("--follow prints the log, so it takes no --output; use --wait.")
         if self.follow and jobs > 1:
@@ -105,17 +105,29 @@ def _carry_on(client: Client, jobs: Sequence[Job], options: Options, point: Poin
         lines = [line for job in jobs for line in views.receipt(job, client.page_url(job))]
         show(lines, err=options.follow or not for_people)
     if not stays:
-        if not for_people:
+        if options.dry_run and options.output is JobFormat.YAML:
+            _print_manifests(jobs)
+        elif not for_people:
             print_for_scripts(jobs, options.output, as_list=several)
         return
     with leaving_jobs_alone():
         ended = (
-            [follow_to_the_end(client, jobs[0])]
+            [follow_to_the_end(client, jobs[0], options.timeout)]
             if options.follow
             else watch(client, jobs, (), options.timeout)
         )
     print_results(client, ended, options.output, as_list=several, log_shown=options.follow)
     raise typer.Exit(status_of(ended))
+
+
+def _print_manifests(jobs: Sequence[Job]) -> None:
+    """As a file for `submit -f`, so with the ConfigMaps that came with them."""
+    from jobsvc.specs.submissions import read_submissions
+    from jobsvc.specs.yaml_text import dump_yaml
+
+    sent = (each for job in jobs for each in read_submissions(job.submitted)[0].config_maps)
+    config_maps = {each["metadata"]["name"]: each for each in sent}
+    typer.echo(dump_yaml([*(job.manifest for job in jobs), *config_maps.values()]), nl=False)
 
 
 def _with_options(command: Callable[..., None], *own: inspect.Parameter) -> Callable[..., None]:

@@ -60,8 +60,14 @@ def last_lines(
         for piece in batch:
             if not piece.is_note:
                 begun = lines.pop()[1] if lines and lines[-1][0] == piece.at else b""
-                lines.append((piece.at, (begun + piece.text)[-4 * MESSAGE_LIMIT :]))
+                lines.append((piece.at, _both_ends(begun + piece.text)))
     return [(format_time(at), storable(text.decode(errors="replace").rstrip("\r\n"))) for at, text in lines]
+
+
+def _both_ends(line: bytes) -> bytes:
+    """An exception is named at the start of its line, and a progress bar is last drawn at the end of its."""
+    half = MESSAGE_LIMIT // 2 - 2
+    return line if len(line) <= MESSAGE_LIMIT else line[:half] + "…".encode() + line[-half:]
 
 
 def _stream(

@@ -20,6 +20,7 @@ class Failure(models.Model):
     node = models.CharField(max_length=253, blank=True)
     exit_code = models.BigIntegerField(null=True)
     signal = models.CharField(max_length=20, blank=True, help_text="Such as SIGKILL, if one ended it.")
+    exception = models.TextField(blank=True, db_default="", default="", help_text="What the program raised.")
     last_lines = models.JSONField(default=list)
     hint = models.TextField(help_text="What to do about it, in one sentence.")
     order_uncertain = models.BooleanField(default=False, help_text="Another pod may have failed first.")

@@ -65,7 +65,8 @@ def _advise_on_argument(word: str, path: FieldPath, report: Report) -> None:
         report.warn(path, "needs_shell", f"{word} is passed on as an argument; run the command with sh -c")
     elif variable := _SHELL_VARIABLE.search(word):
         message = (
-            f"no shell expands ${variable[1]} here; write $({variable[1]}), or run the command with sh -c"
+            f"no shell expands ${variable[1]} here; run the command with sh -c, "
+            f"or in a manifest write $({variable[1]})"
         )
         report.warn(path, "needs_shell", message)
     elif _JOINED_FLAG.match(word):

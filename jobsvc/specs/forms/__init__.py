@@ -1,12 +1,13 @@
 """Short forms: flat documents with a `form` key that expand to a manifest. A kind lists its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
 from jobsvc.specs.findings import Json
+from jobsvc.specs.forms.nesting import keys_of
 from jobsvc.specs.report import Report
 from jobsvc.specs.schemas import (
     BOOLEAN,
@@ -22,6 +23,9 @@ from jobsvc.specs.schemas import (
 )
 from jobsvc.specs.shape import Shape
 from jobsvc.specs.trees import clone
+
+# Among the values that a form is built from: the keys of the ConfigMaps that came with it.
+SENT_KEYS = "sent keys"
 
 
 class FieldType(StrEnum):
@@ -80,10 +84,9 @@ class Form:
             record({"form": TEXT} | schemas, [field.name for field in self.fields if field.required])
         )
 
-    def expand(self, document: Json, report: Report) -> Json:
+    def expand(self, document: Json, report: Report, config_maps: Sequence[Json] = ()) -> Json:
         # A blank input in a web form, or an unset variable in a script, means "not given".
         values = {key: clone(value) for key, value in document.items() if value != ""}
         self._shape.conform(values, report)
-        return self.build(
-            {field.name: values.get(field.name, clone(field.default)) for field in self.fields}, report
-        )
+        values = {field.name: values.get(field.name, clone(field.default)) for field in self.fields}
+        return self.build(values | {SENT_KEYS: keys_of(config_maps)}, report)

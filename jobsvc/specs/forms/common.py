@@ -1,5 +1,6 @@
 """The fields that every form has, and the means to put values into a manifest."""
 
+import re
 from typing import Any
 
 from jobsvc.specs.findings import ROOT, FieldPath, Json
@@ -8,6 +9,10 @@ from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, PREFIX, PRIORITY_ANNOTA
 from jobsvc.specs.metadata import ANNOTATIONS, METADATA
 from jobsvc.specs.report import Report
 from jobsvc.specs.trees import clone, section
+
+# Kubernetes reads $$ as $, and $(NAME) as a variable's value.
+_READ_BY_KUBERNETES = re.compile(r"\$\$++|\$(?=\()")
+_REFERENCE = re.compile(r"(?<!\$)\$\(([A-Z_][A-Z0-9_]++)\)")
 
 NAME = FormField("name", FieldType.TEXT, "The job's name.", required=True)
 METADATA_FIELDS = (
@@ -60,5 +65,16 @@ def pod_metadata(values: Json, path: FieldPath, report: Report) -> Json:
     return metadata
 
 
-def command_arguments(command: str | list[str], shell: str = "sh") -> list[str]:
-    return [shell, "-c", command] if isinstance(command, str) else list(command)
+def command_arguments(command: str | list[str], report: Report, shell: str = "sh") -> list[str]:
+    words = [shell, "-c", command] if isinstance(command, str) else command
+    return [as_typed(word, ROOT / "command", report) for word in words]
+
+
+def as_typed(text: str, origin: FieldPath, report: Report) -> str:
+    """An argument or a variable's value, written so that the container gets this very text."""
+    if found := _REFERENCE.search(text):
+        message = (
+            f"{found[0]} is not replaced by that variable; write ${found[1]} in a command that is one string"
+        )
+        report.warn(origin, "not_expanded", message)
+    return _READ_BY_KUBERNETES.sub(lambda dollars: dollars[0] * 2, text)

@@ -4,8 +4,9 @@ import re
 
 from jobsvc.specs.advice.sizing import DEFAULT_SHARED_MEMORY
 from jobsvc.specs.findings import ROOT, SPEC, FieldPath, Json
-from jobsvc.specs.forms import FieldType, FormField
-from jobsvc.specs.forms.common import METADATA_FIELDS, NAME, Placer, command_arguments, pod_metadata
+from jobsvc.specs.forms import SENT_KEYS, FieldType, FormField
+from jobsvc.specs.forms.common import METADATA_FIELDS, NAME, Placer, as_typed, command_arguments, pod_metadata
+from jobsvc.specs.forms.nesting import config_map_volumes
 from jobsvc.specs.quantities import SECONDS_IN, parse_quantity
 from jobsvc.specs.report import Report
 from jobsvc.specs.resources import GPU
@@ -117,7 +118,8 @@ def pod_template(
     in_container = Placer(values, report, container, path / "spec" / "containers" / 0)
     in_container.place("image", "image")
     if command:
-        in_container.place("command", "command", value=command_arguments(values["command"], values["shell"]))
+        arguments = command_arguments(values["command"], report, values["shell"])
+        in_container.place("command", "command", value=arguments)
         if values["command"] == []:
             report.error(ROOT / "command", "required", "is required: a string or a list of arguments")
     in_container.place("working_dir", "workingDir")
@@ -140,7 +142,8 @@ def pod_template(
 
 def place_environment(container: Placer) -> None:
     variables = [
-        {"name": name, "value": str(value)} for name, value in sorted((container.values["env"] or {}).items())
+        {"name": name, "value": as_typed(str(value), ROOT / "env" / name, container.report)}
+        for name, value in sorted((container.values["env"] or {}).items())
     ]
     container.place("env", "env", value=variables)
 
@@ -162,8 +165,8 @@ def place_volumes(pod: Placer, container: Placer, *, shared_memory: bool) -> Non
         mounts.append((ROOT / "shared_memory", "/dev/shm", source))
     for claim, at in sorted((values["data"] or {}).items()):
         mounts.append((ROOT / "data" / claim, at, {"persistentVolumeClaim": {"claimName": claim}}))
-    for name, at in sorted((values["config_maps"] or {}).items()):
-        mounts.append((ROOT / "config_maps" / name, at, {"configMap": {"name": name}}))
+    for name, source in config_map_volumes(values["config_maps"] or {}, values[SENT_KEYS]).items():
+        mounts.append((ROOT / "config_maps" / name, values["config_maps"][name], source))
     for index, (origin, at, source) in enumerate(mounts):
         name = f"{origin.parts[0]}-{index}".replace("_", "-")
         pod.into.setdefault("volumes", []).append({"name": name, **source})

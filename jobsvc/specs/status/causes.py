@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 from jobsvc.specs.findings import Json
 from jobsvc.specs.plan import Role
 from jobsvc.specs.pods import containers_of
+from jobsvc.specs.status.exceptions import Raised, fatal_exception
+from jobsvc.specs.status.launchers import rank_exit_code
+from jobsvc.specs.status.log_text import LogLine, plain, tagged
 from jobsvc.specs.status.notices import Notice
 from jobsvc.specs.status.pods import Container, Pod, Run
 from jobsvc.specs.status.reasons import Reason
+from jobsvc.specs.status.signs import NETWORK_FAULT, SHARED_MEMORY_FULL, Cause, find_sign, is_symptom
 from jobsvc.specs.status.view import quoted
 
 # As Linux numbers them, wherever this code runs.
@@ -37,77 +41,27 @@ SIGNALS = dict(
 )
 
 
-@dataclass(frozen=True)
-class Cause:
-    # These complete "Pod X <what>; <remedy>."
-    what: str
-    remedy: str
-    # None where nothing more is known than that it failed.
-    reason: Reason | None = None
-    # It reads like the result of another pod's death.
-    secondary: bool = False
-
-
-CUDA_OUT_OF_MEMORY = Cause(
-    "ran out of GPU memory",
-    "lower the batch size, use mixed precision, or shard the model over more GPUs",
-    Reason.CUDA_OUT_OF_MEMORY,
-)
-SHARED_MEMORY_FULL = Cause(
-    "ran out of shared memory",
-    "mount a larger emptyDir with medium: Memory at /dev/shm, or use fewer DataLoader workers",
-    Reason.SHARED_MEMORY_FULL,
-)
-NCCL_TIMEOUT = Cause(
-    "timed out waiting for the other ranks in an NCCL operation",
-    "look for a rank that hung or skipped a collective call, and set NCCL_DEBUG=INFO to check the network",
-    Reason.NCCL_TIMEOUT,
-    secondary=True,
-)
-WRONG_FORMAT = Cause(
-    "could not run its command (exec format error)",
-    "build the image for the node's processor, and start scripts with a #! line",
-    Reason.START_ERROR,
-)
-DISK_FULL = Cause("ran out of disk space", "write less, or write to a larger volume", Reason.DISK_FULL)
-LOST_PEER = Cause(
-    "lost its connection to another process",
-    "read its log and those of the other pods to see which end went away",
-    secondary=True,
-)
-# The first match wins, so causes come before their symptoms.
-LOG_SIGNS = [
-    (re.compile(pattern, re.IGNORECASE), cause)
-    for pattern, cause in (
-        (r"exec format error", WRONG_FORMAT),
-        (
-            r"(CUDA|HIP)( error:)? out of memory|CUDA_ERROR_OUT_OF_MEMORY|CUBLAS_STATUS_ALLOC_FAILED",
-            CUDA_OUT_OF_MEMORY,
-        ),
-        (r"Cuda failure.{0,5}'out of memory'|OOM when allocating tensor.*GPU", CUDA_OUT_OF_MEMORY),
-        (
-            r"(insufficient|out of|unable to allocate) shared memory|while creating shared memory segment",
-            SHARED_MEMORY_FULL,
-        ),
-        (r"(/dev/shm|</torch_).*No space left|unable to write to file </torch_", SHARED_MEMORY_FULL),
-        (r"No space left on device|Disk quota exceeded", DISK_FULL),
-        (
-            r"Watchdog caught collective operation timeout|NCCL.{0,40}timed out|NCCL timeout(?!\s*[:=])",
-            NCCL_TIMEOUT,
-        ),
-        (
-            r"Connection (reset|closed) by (remote )?peer|Broken pipe|remote process exited|ncclRemoteError",
-            LOST_PEER,
-        ),
-        (
-            r"Connection refused|DistNetworkError|RendezvousConnectionError",
-            LOST_PEER,
-        ),
-    )
-]
-# Every rank warns of refused connections while it waits for the others to start.
-WARNING = re.compile(r"\[W\d|warning|retry", re.IGNORECASE)
 NOT_FOUND = re.compile(r"executable file not found|exec\b.*no such file or directory")
+# These give their cause in an earlier line of the log.
+VAGUE_EXCEPTION = re.compile(r"nccl|cuda|cublas|cudnn|gloo|DataLoader|Dist\w{1,12}Error", re.IGNORECASE)
+LOADER_KILLED = re.compile(r"DataLoader worker \(pid \d+\) is killed by signal: Killed")
+SIGNAL_REMEDIES = {
+    "SIGKILL": "something outside the program killed it, most often for lack of memory on the node",
+    "SIGSEGV": "native code crashed, so set PYTHONFAULTHANDLER=1 to see where",
+    "SIGBUS": "shared memory is likely full, so mount a larger emptyDir with medium: Memory at /dev/shm",
+    "SIGILL": "a library in the image needs instructions that the node's processor lacks",
+}
+# For one of a container's processes, whose launcher lives on and exits with a code of its own.
+KILLED_PROCESS = {
+    "SIGKILL": Cause(
+        "had a process killed (SIGKILL), most likely for lack of memory",
+        "raise resources.limits.memory, or use less",
+        Reason.OUT_OF_MEMORY,
+    ),
+    "SIGBUS": replace(
+        SHARED_MEMORY_FULL, what="had a process die of SIGBUS, most likely for lack of shared memory"
+    ),
+}
 
 
 def signal_of(exit_code: int | None) -> str:
@@ -125,7 +79,7 @@ def diagnose(
     pod: Pod,
     container: Container | None,
     run: Run | None,
-    lines: Sequence[str] = (),
+    lines: Sequence[LogLine] = (),
     notices: Sequence[Notice] = (),
 ) -> Cause:
     """Without `lines`, it goes by the few that the kubelet keeps in the container's status."""
@@ -141,14 +95,52 @@ def diagnose(
     if signal_of(run.exit_code) and any(_is_probe_kill(notice, container) for notice in notices):
         remedy = "give the probe more time, or find out why the program stopped answering"
         return Cause("was killed for failing its liveness or startup probe", remedy, Reason.PROBE_FAILED)
-    return _by_log(lines or run.message.splitlines()) or _by_exit_code(run)
+    return _by_log(run, lines or status_lines(run))
 
 
-def _by_log(lines: Sequence[str]) -> Cause | None:
-    for sign, cause in LOG_SIGNS:
-        if any(sign.search(line) and not (cause.secondary and WARNING.search(line)) for line in lines):
-            return cause
-    return None
+def status_lines(run: Run) -> list[LogLine]:
+    return [(None, plain(text)) for text in run.message.removesuffix("\n").split("\n") if run.message]
+
+
+def _by_log(run: Run, lines: Sequence[LogLine]) -> Cause:
+    texts = [text for _, text in lines]
+    rank_code = rank_exit_code(texts)
+    raised = fatal_exception(tagged(lines), run.exit_code, is_symptom) if run.failed else None
+    # A signal such as these leaves no traceback, so any that is there is a peer's or an old one.
+    is_killed = signal_of(rank_code or run.exit_code) in ("SIGKILL", "SIGBUS")
+    if raised and not raised.secondary and (raised.surely_fatal or not is_killed):
+        return replace(_by_exception(run, raised, texts), exception=raised)
+    if cause := find_sign(texts, secondary=False):
+        return cause
+    if signal_of(rank_code) in SIGNAL_REMEDIES:
+        return _by_rank(rank_code)
+    if cause := find_sign([*texts, *(raised.traceback if raised else ())], secondary=True):
+        return replace(cause, exception=raised if raised and raised.secondary else None)
+    return _by_exit_code(run) if rank_code in (None, run.exit_code) else _by_rank(rank_code)
+
+
+def _by_exception(run: Run, raised: Raised, texts: Sequence[str]) -> Cause:
+    is_vague = VAGUE_EXCEPTION.search(raised.text)
+    evidence = texts if is_vague else [text for text in raised.traceback if not text.startswith(" ")]
+    if cause := find_sign(raised.text.splitlines(), secondary=False) or find_sign(evidence, secondary=False):
+        return cause
+    if any(map(LOADER_KILLED.search, evidence)):
+        return KILLED_PROCESS["SIGKILL"]
+    if is_vague and find_sign(texts, secondary=True) is NETWORK_FAULT:
+        return NETWORK_FAULT
+    is_missing = "No module named" in raised.headline
+    remedy = "install that module in the image, or send it with the job" if is_missing else "mend that error"
+    return Cause(how_it_ended(run.exit_code), f"{remedy}, and submit the job again")
+
+
+def _by_rank(exit_code: int | None) -> Cause:
+    signal = signal_of(exit_code)
+    how = f"die of {signal}" if signal else f"exit with code {exit_code}"
+    return KILLED_PROCESS.get(signal) or Cause(f"had a process {how}", _remedy_for(exit_code))
+
+
+def _remedy_for(exit_code: int | None) -> str:
+    return SIGNAL_REMEDIES.get(signal_of(exit_code), "read the end of its log for the cause")
 
 
 def _ended_from_outside(pod: Pod) -> Cause | None:
@@ -207,12 +199,7 @@ def _is_probe_kill(notice: Notice, container: Container) -> bool:
 
 
 def _by_exit_code(run: Run) -> Cause:
-    remedy = {
-        "SIGKILL": "something outside the program killed it, most often for lack of memory on the node",
-        "SIGSEGV": "native code crashed, so set PYTHONFAULTHANDLER=1 to see where",
-        "SIGBUS": "this most often means a full /dev/shm, so mount an emptyDir with medium: Memory there",
-        "SIGILL": "a library in the image needs instructions that the node's processor lacks",
-    }.get(signal_of(run.exit_code), "read the end of its log for the cause")
+    remedy = _remedy_for(run.exit_code)
     if not run.failed:
         remedy = "set restartPolicy to OnFailure or Never for a program that ends"
     return Cause(how_it_ended(run.exit_code), remedy)

@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from jobsvc.specs.plan import Plan
-from jobsvc.specs.status.causes import Cause, diagnose, signal_of
+from jobsvc.specs.status.causes import diagnose, signal_of
+from jobsvc.specs.status.exceptions import SLOW_EXIT, Raised
+from jobsvc.specs.status.launchers import before_summary
+from jobsvc.specs.status.log_text import LogLine, plain, tagged
 from jobsvc.specs.status.notices import Notice
 from jobsvc.specs.status.pods import Container, Pod, Run
+from jobsvc.specs.status.signs import NETWORK_FAULT, Cause
 
 # A failure that was answered with a restart this long before the last one is another story.
 LAST_ROUND = timedelta(seconds=60)
-# A program that is failing may close its connections well before it exits, and so outlive its peers.
-SLOW_EXIT = timedelta(seconds=30)
 # An error in the log from this long before its last line is one that the program got over.
 LAST_WORDS = timedelta(minutes=2)
 # Pods' times have whole seconds.
@@ -24,8 +26,9 @@ DYING = timedelta(seconds=2)
 # How far lines' times are taken to be off. Clocks differ, and a line is stamped when read, not when written.
 STAMP_ERROR = timedelta(milliseconds=50)
 ERROR_LINE = re.compile(r"error|exception|traceback|fatal|panic", re.IGNORECASE)
-
-LogLine = tuple[datetime | None, str]
+LINES_KEPT = 20
+# Of a traceback that is too long, the start shows the user's own code.
+FIRST_LINES_KEPT = 5
 
 
 @dataclass(frozen=True)
@@ -65,14 +68,26 @@ class Suspect:
         return max((at for at, _ in self.lines if at), default=None)
 
     @property
+    def last_lines(self) -> list[str]:
+        """Its traceback if it has one, or else what it wrote before any launcher's summary."""
+        if not self.cause.exception:
+            own = self.lines[: before_summary(tagged(self.lines))] or self.lines
+            return [text for _, text in own[-LINES_KEPT:]]
+        lines = list(self.cause.exception.traceback)
+        if len(lines) > LINES_KEPT:
+            lines[FIRST_LINES_KEPT : FIRST_LINES_KEPT + 1 - LINES_KEPT] = ["  …"]
+        return lines
+
+    @property
     def _dying_words(self) -> list[tuple[datetime, str]]:
         return [(at, text) for at, text in self.lines if at and at >= self.death.at - DYING]
 
 
 def examine(plan: Plan, death: Death, lines: Sequence[LogLine], notices: Sequence[Notice] = ()) -> Suspect:
     role = next((role for role in plan.roles if role.name == death.pod.role), None)
+    lines = [(at, plain(text)) for at, text in lines]
     latest = max((at for at, _ in lines if at), default=death.at)
-    recent = [text for at, text in lines if at is None or at >= latest - LAST_WORDS]
+    recent = [(at, text) for at, text in lines if at is None or at >= latest - LAST_WORDS]
     own = [notice for notice in notices if notice.object_uid == death.pod.uid]
     return Suspect(death, diagnose(role, death.pod, death.container, death.run, recent, own), lines)
 
@@ -94,9 +109,12 @@ def own_deaths(pods: Sequence[Pod], halted_at: datetime) -> list[Death]:
 def first_to_fail(suspects: Sequence[Suspect]) -> tuple[Suspect, bool]:
     """Of suspects in the order of `own_deaths`: the likeliest, and whether the order is uncertain."""
     primary = [suspect for suspect in suspects if not suspect.cause.secondary]
-    if found := _first_to_fall_silent(primary):
+    if found := _first_to_raise(primary) or _first_to_fall_silent(primary):
         return found
-    candidates = primary or suspects
+    on_network = [suspect for suspect in suspects if suspect.cause.reason is NETWORK_FAULT.reason]
+    candidates = (
+        primary or on_network or [suspect for suspect in suspects if suspect.cause.reason] or suspects
+    )
     tied = [suspect for suspect in candidates if suspect.death.at <= candidates[0].death.at + TICK]
     chosen, uncertain = _break_tie(tied)
     rivals = {suspect.death.pod.name for suspect in (tied if primary else suspects)} - {chosen.death.pod.name}
@@ -114,6 +132,27 @@ def account_of(first: Suspect, *, among_others: bool, uncertain: bool, retried: 
         subject += ", the first to fail,"
     sentence = f"{'no retries are left after ' * retried}{subject} {first.cause.what}; {first.cause.remedy}."
     return sentence[0].upper() + sentence[1:]
+
+
+def lead_with(exception: Raised | None, account: str) -> str:
+    if exception is None:
+        return account
+    rank = "" if exception.rank is None else f" (rank {exception.rank})"
+    return f"{exception.headline.rstrip('.:')}{rank}. {account}"
+
+
+def _first_to_raise(suspects: list[Suspect]) -> tuple[Suspect, bool] | None:
+    """The time of an exception says more than that of an exit, which a launcher may put off for long."""
+    raised = [(each.cause.exception.at, each) for each in suspects if each.cause.exception]
+    timed = sorted(((at, each) for at, each in raised if at), key=lambda pair: pair[0])
+    if not timed:
+        return None
+    first_at, first = timed[0]
+    for other in suspects:
+        is_telling = other.cause.reason or other.death.exit_code != 1
+        if not other.cause.exception and other.death.at <= first_at + (TICK if is_telling else -TICK):
+            return None
+    return first, any(at - first_at <= STAMP_ERROR for at, _ in timed[1:2])
 
 
 def _first_to_fall_silent(suspects: list[Suspect]) -> tuple[Suspect, bool] | None:
@@ -134,8 +173,10 @@ def _first_to_fall_silent(suspects: list[Suspect]) -> tuple[Suspect, bool] | Non
 
 def _break_tie(tied: list[Suspect]) -> tuple[Suspect, bool]:
     # No pod runs out of memory, or loses its command, because another has died.
-    if telling := [suspect for suspect in tied if suspect.cause.reason and not suspect.cause.secondary]:
-        tied = telling
+    primary = [suspect for suspect in tied if not suspect.cause.secondary]
+    named = [suspect for suspect in primary if suspect.cause.reason]
+    raised = [suspect for suspect in primary if suspect.cause.exception or suspect.death.exit_code != 1]
+    tied = named or (raised if any(suspect.cause.exception for suspect in raised) else tied)
     if len(tied) == 1:
         return tied[0], False
     odd = _odd_one_out(tied)

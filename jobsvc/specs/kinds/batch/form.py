@@ -85,7 +85,7 @@ def _template(values: Json, report: Report) -> Json:
     in_container = Placer(values, report, container, TEMPLATE / "spec" / "containers" / 0)
     in_container.place("image", "image")
     if values["command"]:
-        in_container.place("command", "command", value=command_arguments(values["command"]))
+        in_container.place("command", "command", value=command_arguments(values["command"], report))
     training.place_environment(in_container)
     training.place_resources(in_container)
     training.place_volumes(

@@ -64,10 +64,10 @@ def _advise_on_flags(spec: Json, role: Role, pods: int, path: FieldPath, report:
         nodes,
         f"{nodes}:{nodes}",
     ):
-        message = f"asks for {nodes} node(s), which overrides the job's {wanted}; use $(PET_NNODES)"
+        message = f"asks for {nodes} node(s), which overrides the job's {wanted}; use the variable PET_NNODES"
         report.warn(path, "node_count", message)
     if role.name == "worker":
-        advise_on_fixed_identity(role, path, "use $(RANK)", report, ranked=not elastic)
+        advise_on_fixed_identity(role, path, "use the variable RANK", report, ranked=not elastic)
 
 
 def advise_on_meeting(manifest: Json, plan: Plan, report: Report) -> None:

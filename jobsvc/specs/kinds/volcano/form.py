@@ -6,7 +6,14 @@ from typing import Any
 
 from jobsvc.specs.findings import ROOT, SPEC, FieldPath, Json
 from jobsvc.specs.forms import FieldType, Form, FormField, training
-from jobsvc.specs.forms.common import METADATA_FIELDS, NAME, Placer, job_metadata, pod_metadata
+from jobsvc.specs.forms.common import (
+    METADATA_FIELDS,
+    NAME,
+    Placer,
+    command_arguments,
+    job_metadata,
+    pod_metadata,
+)
 from jobsvc.specs.kinds.volcano.defaults import QUEUE, SCHEDULER
 from jobsvc.specs.kinds.volcano.schema import MAX_TASKS, RESOURCE, TASKS
 from jobsvc.specs.names import MAX_NAME
@@ -118,7 +125,7 @@ def _container(values: Json, index: int, path: FieldPath, report: Report) -> Jso
     container["image"] = values["task_images"][index]
     report.trace(path / "image", ROOT / "task_images" / index)
     if values["command"]:
-        placer.place("command", "command", value=["sh", "-c", values["command"]])
+        placer.place("command", "command", value=command_arguments(values["command"], report))
     placer.place(
         "task_port", "ports", value=[{"containerPort": values["task_port"], "name": f"job-port-{index}"}]
     )
