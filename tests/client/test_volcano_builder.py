@@ -22,7 +22,7 @@ SETTERS = [
 
 def test_the_setters_are_the_forms_fields_that_arena_has():
     fields = {field.name for field in all_forms()["volcano"].fields}
-    assert {name for name, _, _ in SETTERS} == fields - {"priority", "depends_on"}
+    assert {name for name, _, _ in SETTERS} == fields - {"priority", "depends_on", "env"}
 
 
 @pytest.mark.parametrize(("setter", "value", "passed_over"), SETTERS)
