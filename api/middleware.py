@@ -1,3 +1,4 @@
+import json
 from urllib.parse import unquote_to_bytes
 
 from django.core.exceptions import BadRequest
@@ -5,7 +6,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
 
-from api.problems import DATABASE_UNAVAILABLE, handle_exception, problem
+from api.problems import handle_exception, problem
 from jobsvc.logging import Handler
 from jobsvc.specs.findings import ROOT, Finding
 
@@ -29,13 +30,14 @@ class DatabaseOutage(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if not isinstance(error, OperationalError | InterfaceError):
             return None
-        answer = handle_exception(error, {})
-        return HttpResponse(
-            f"{DATABASE_UNAVAILABLE}\n",
-            "text/plain",
-            answer.status_code,
-            headers={"Retry-After": answer["Retry-After"]},
-        )
+        return as_plain_text(handle_exception(error, {}))
+
+
+def as_plain_text(answer: HttpResponse) -> HttpResponse:
+    """Turns a problem into its sentence, with the same status and headers."""
+    answer.content = json.loads(answer.content)["detail"] + "\n"
+    answer["Content-Type"] = "text/plain"
+    return answer
 
 
 def refuse_unreadable_requests(get_response: Handler) -> Handler:

@@ -1,9 +1,15 @@
-"""Tuning of Python's cycle collector for the service's long-lived processes."""
+"""Tuning of Python's cycle collector and of malloc for the service's long-lived processes."""
 
+import ctypes
 import gc
+import platform
 
 # Python's 700 has it search again and again through a large list's JSON, which holds no cycles.
 NEW_OBJECTS_PER_COLLECTION = 50_000
+# From glibc's malloc.h.
+M_ARENA_MAX = -8
+
+_glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def collect_seldom(**signal: object) -> None:
@@ -11,3 +17,15 @@ def collect_seldom(**signal: object) -> None:
     gc.collect()
     gc.freeze()
     gc.set_threshold(NEW_OBJECTS_PER_COLLECTION, 5, 5)
+
+
+def share_one_heap() -> None:
+    """Call it before any thread starts. Otherwise what one thread frees is of no use to most others."""
+    if _glibc:
+        _glibc.mallopt(M_ARENA_MAX, 1)
+
+
+def give_back_memory() -> None:
+    gc.collect()
+    if _glibc:
+        _glibc.malloc_trim(0)

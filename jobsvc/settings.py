@@ -53,6 +53,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "jobsvc.portal.middleware.content_security_policy",
     "api.middleware.ignore_trailing_slash",
+    "api.uploads.receive_body",
     "api.middleware.DatabaseOutage",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -174,6 +175,7 @@ if pool_size := env.int("JOBSVC_DATABASE_POOL", default=0):
     # Its pauses between reconnections double until it gives up, and only then does a request try afresh.
     pool = {"min_size": 1, "max_size": pool_size, "timeout": 5, "reconnect_timeout": 3}
     DATABASES["default"]["OPTIONS"]["pool"] = pool
+    DATABASES["default"]["ENGINE"] = "jobsvc.database"
 else:
     DATABASES["default"]["CONN_MAX_AGE"] = 600
 
@@ -236,6 +238,7 @@ LOGGING = {
 # For each token, and for each tenant. 0 is no limit.
 REQUESTS_PER_MINUTE = env.int("JOBSVC_REQUESTS_PER_MINUTE", default=30_000)
 MAX_WAITING_JOBS = env.int("JOBSVC_MAX_WAITING_JOBS", default=20_000)
+BODY_SECONDS = env.float("JOBSVC_BODY_SECONDS", default=120)
 
 CELERY_BROKER_URL = env.str("REDIS_URL")
 # A request that publishes must not wait on a Redis that is down.

@@ -2,6 +2,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 from uuid import UUID
 
+import orjson
 from django_filters.utils import translate_validation
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -43,7 +44,10 @@ def show(access: Access, jobs: Sequence[Job]) -> Any:
 def show_dry_run(access: Access, text: str, *, bulk: bool) -> Any:
     previews = dry_run(access, text, bulk=bulk)
     shown = show(access, [job for job, _ in previews])
-    return [job | {"objects": objects} for job, (_, objects) in zip(shown, previews, strict=True)]
+    return [
+        job | {"objects": list(map(orjson.Fragment, objects))}
+        for job, (_, objects) in zip(shown, previews, strict=True)
+    ]
 
 
 def created(access: Access, job: Job) -> Response:
@@ -84,7 +88,7 @@ class Jobs(SubmitView):
     )
     def post(self, request: Request, tenant: str) -> Response:
         """Submits a manifest or a short form, with any ConfigMaps that it refers to."""
-        text = read_jobs(request)
+        text = read_jobs(request, tenant)
         if self.is_dry_run:
             return Response(show_dry_run(self.access, text, bulk=False)[0])
         return created(self.access, submit_job(self.access, text, idempotency_key=idempotency_key(request)))
@@ -100,7 +104,7 @@ class Bulk(SubmitView):
     )
     def post(self, request: Request, tenant: str) -> Response:
         """Submits a JSON array or multi-document YAML: all of the jobs, or none."""
-        text = read_jobs(request, MAX_BYTES)
+        text = read_jobs(request, tenant, MAX_BYTES)
         if self.is_dry_run:
             return Response({"results": show_dry_run(self.access, text, bulk=True), "next": None})
         jobs = submit_jobs(self.access, text, idempotency_key=idempotency_key(request))

@@ -18,13 +18,18 @@ def new_key(access: Access, key: str, submissions: Sequence[Submission]) -> Idem
         raise InvalidError.at(
             "Idempotency-Key", "invalid", f"Use at most {MAX_KEY_LENGTH} printable characters."
         )
-    content = json.dumps([(entry.document, entry.config_maps) for entry in submissions], sort_keys=True)
+    # The JSON of the whole list, a job at a time.
+    digest = hashlib.sha256(b"[")
+    for index, entry in enumerate(submissions):
+        digest.update(b", " if index else b"")
+        digest.update(json.dumps((entry.document, entry.config_maps), sort_keys=True).encode())
+    digest.update(b"]")
     token = access.caller.service_token
     return IdempotencyKey(
         tenant=access.tenant,
         caller=f"token:{token.id}" if token else f"user:{access.caller.user.id}",
         key=key,
-        digest=hashlib.sha256(content.encode()).hexdigest(),
+        digest=digest.hexdigest(),
     )
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+import orjson
 from django.utils import timezone
 
+from jobsvc.database import release_connection
 from jobsvc.jobs.admission.decisions import too_large
 from jobsvc.jobs.admission.order import needs_of
 from jobsvc.jobs.models import Job, JobSpec
@@ -18,9 +20,9 @@ from jobsvc.specs.resources import Amounts, count_gpus, job_requests, parse_amou
 from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.submissions import Submission
 from jobsvc.specs.target import Target
-from jobsvc.specs.trees import json_size
 from jobsvc.tenants.access import Access
 from jobsvc.tenants.errors import InvalidError
+from jobsvc.tenants.memory import reserve
 from jobsvc.tenants.models import ApprovalRule, Installation, Role
 
 # In one request, however many jobs it has.
@@ -52,11 +54,14 @@ def review_jobs(access: Access, submissions: Sequence[Submission]) -> list[Revie
     placement, rules = access.tenant.placement, list(access.tenant.approval_rules.all())
     terms = Terms(placement.target, placement.policy, rules, parse_amounts(placement.quota))
     reviews, errors = [], 0
+    release_connection()
     for submission in submissions:
         reviews.append(review := _review(access, submission, terms))
+        review.checked.plan = None  # It can be far larger than its job, and nothing reads it again.
         if (errors := errors + len(review.errors)) >= MAX_ERRORS:
             review.errors.append(Finding(ROOT, "too_many_errors", "checking stopped after this job"))
             break
+    _check_dependencies(access, reviews)
     return reviews
 
 
@@ -64,25 +69,32 @@ class PreviewBudget:
     """A template times its replicas can be far larger than the text that asked for it."""
 
     def __init__(self) -> None:
-        self.left = MAX_PREVIEW_BYTES
+        self.spent = 0
 
-    def spend(self, obj: Json) -> Json:
-        self.left -= json_size(obj)
-        if self.left < 0:
+    def spend(self, job: Job, obj: Json) -> bytes:
+        # The copy drops the spare room of orjson's buffer.
+        text = bytes(memoryview(orjson.dumps(obj)))
+        self.spent += len(text)
+        if self.spent > MAX_PREVIEW_BYTES:
             message = (
                 f"A dry run shows at most {MAX_PREVIEW_BYTES >> 20} MiB of objects; try fewer jobs or pods."
             )
             raise InvalidError([Finding(ROOT, "too_large", message)])
-        return obj
+        reserve(job.tenant.name, "objects", self.spent)
+        return text
 
 
-def preview(jobs: Sequence[Job]) -> list[list[Json]]:
-    """The objects that each job would get."""
+def preview(jobs: Sequence[Job]) -> list[list[bytes]]:
+    """The objects that each job would get, as JSON text, which takes a fraction of the memory."""
     installation, budget = Installation.current_id(), PreviewBudget()
+    release_connection()
     rendered = (
         render_job(job.spec.manifest, job.spec.plan(), Identity(installation, str(job.id))) for job in jobs
     )
-    return [list(map(budget.spend, each.each_object())) for each in rendered]
+    return [
+        [budget.spend(job, obj) for obj in each.each_object()]
+        for job, each in zip(jobs, rendered, strict=True)
+    ]
 
 
 def entry_state(job: Job) -> tuple[State, Reason, str]:
@@ -124,7 +136,7 @@ def _review(access: Access, submission: Submission, terms: Terms) -> Review:
         target=vars(terms.target),
     )
     _set_first_state(job, terms.rules, count_gpus(requests))
-    return Review(submission, checked, [*_quota_errors(job, terms.quota), *_dependency_errors(job)], job)
+    return Review(submission, checked, list(_quota_errors(job, terms.quota)), job)
 
 
 def _set_first_state(job: Job, rules: list[ApprovalRule], gpus: int) -> None:
@@ -142,11 +154,15 @@ def _quota_errors(job: Job, quota: Amounts) -> Iterator[Finding]:
         yield Finding(ROOT / "spec", refusal.reason.value, refusal.message)
 
 
-def _dependency_errors(job: Job) -> Iterator[Finding]:
-    if not job.depends_on:
+def _check_dependencies(access: Access, reviews: list[Review]) -> None:
+    named = [(review, each) for review in reviews if review.job for each in review.job.depends_on]
+    if not named:
         return
-    known = set(job.tenant.jobs.filter(pk__in=job.depends_on, deleted_at=None).values_list("id", flat=True))
-    for dependency in job.depends_on:
-        if dependency not in known:
-            path = ROOT / "metadata" / "annotations" / DEPENDS_ON_ANNOTATION
-            yield Finding(path, "unknown_dependency", f"{dependency} is not the id of a job of this tenant.")
+    found = access.tenant.jobs.filter(pk__in={each for _, each in named}, deleted_at=None)
+    known, path = (
+        set(found.values_list("id", flat=True)),
+        ROOT / "metadata" / "annotations" / DEPENDS_ON_ANNOTATION,
+    )
+    for review, dependency in [pair for pair in named if pair[1] not in known][:MAX_ERRORS]:
+        message = f"{dependency} is not the id of a job of this tenant."
+        review.errors.append(Finding(path, "unknown_dependency", message))

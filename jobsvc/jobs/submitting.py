@@ -1,7 +1,9 @@
 """Accepting jobs: all of a request, or none."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from django.db import IntegrityError, transaction
 from psycopg.errors import UniqueViolation
@@ -15,16 +17,19 @@ from jobsvc.jobs.review import Review, preview, review_jobs
 from jobsvc.jobs.states import UNFINISHED, State
 from jobsvc.jobs.transitions import create_jobs
 from jobsvc.jobs.wake import wake
-from jobsvc.specs.findings import ROOT, FieldPath, Finding, InvalidJobError, Json
+from jobsvc.specs.findings import ROOT, FieldPath, Finding, InvalidJobError
 from jobsvc.specs.submissions import Submission, read_submissions
-from jobsvc.tenants.access import Access
+from jobsvc.tenants.access import Access, access_to
 from jobsvc.tenants.audit import audit, audit_entry
 from jobsvc.tenants.errors import ConflictError, InvalidError, ServiceError
+from jobsvc.tenants.memory import reserve
 from jobsvc.tenants.models import AuditEntry, Role
 
 MAX_BULK_JOBS = 2000
 # A refusal can have thousands of errors; the audit record needs only the gist.
 AUDITED_ERRORS, AUDITED_FIELD_LENGTH = 10, 300
+# After waiting and checking for longer than this, we ask again whether the caller may submit.
+ACCESS_SECONDS = 1
 
 
 def submit_job(access: Access, text: str, *, idempotency_key: str = "", **audit_detail: str) -> Job:
@@ -36,10 +41,10 @@ def submit_jobs(access: Access, text: str, *, idempotency_key: str = "") -> list
     return _submit(access, text, idempotency_key, bulk=True, audit_detail={})
 
 
-def dry_run(access: Access, text: str, *, bulk: bool = False) -> list[tuple[Job, list[Json]]]:
+def dry_run(access: Access, text: str, *, bulk: bool = False) -> list[tuple[Job, list[bytes]]]:
     """The unsaved jobs, each with the reason that it would have once queued and the objects it would get."""
     access.require(Role.SUBMITTER)
-    reviews = _with_free_names(access, _accepted(access, _read(text, bulk), bulk), bulk)
+    reviews = _with_free_names(access, _accepted(access, _read(access, text, bulk), bulk), bulk)
     jobs = [review.job for review in reviews if review.job]
     queued = [job for job in jobs if job.state == State.QUEUED]
     for job, decision in forecast(access.tenant.placement, queued).items():
@@ -52,11 +57,14 @@ def _submit(
 ) -> list[Job]:
     try:
         access.require(Role.SUBMITTER)
-        submissions = _read(text, bulk)
+        submissions = _read(access, text, bulk)
         key = new_key(access, idempotency_key, submissions) if idempotency_key else None
         if key and (earlier := jobs_made_with(key)):
             return earlier
         reviews = _accepted(access, submissions, bulk)
+        if time.monotonic() - access.read_at > ACCESS_SECONDS:
+            access.confirm()
+            access_to(access.caller, access.tenant.name).require(Role.SUBMITTER)
         # Names are seldom taken, so they are looked up only when the database has refused one.
         for _ in range(2):
             try:
@@ -86,9 +94,18 @@ def _is_clash(error: IntegrityError) -> bool:
     )
 
 
-def _read(text: str, bulk: bool) -> list[Submission]:
+def read_within_budget(access: Access, text: str) -> list[Submission]:
+    """As `read_submissions`, with memory reserved for all that checking them takes."""
+    tenant = access.tenant.name
+    reserve(tenant, "text", len(text))
+    submissions = read_submissions(text, partial(reserve, tenant, "copies"))
+    reserve(tenant, "jobs", len(submissions))
+    return submissions
+
+
+def _read(access: Access, text: str, bulk: bool) -> list[Submission]:
     try:
-        submissions = read_submissions(text)
+        submissions = read_within_budget(access, text)
     except InvalidJobError as invalid:
         raise InvalidError(invalid.errors) from None
     count = len(submissions)

@@ -4,15 +4,18 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import orjson
+
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.review import review_jobs
-from jobsvc.jobs.submitting import dry_run
+from jobsvc.jobs.submitting import dry_run, read_within_budget
 from jobsvc.specs.findings import FieldPath, Finding
 from jobsvc.specs.reading import UnreadableError
-from jobsvc.specs.submissions import Submission, read_submissions
+from jobsvc.specs.submissions import Submission
 from jobsvc.specs.yaml_text import dump_yaml
 from jobsvc.tenants.access import Access
-from jobsvc.tenants.errors import ServiceError
+from jobsvc.tenants.errors import LimitError, ServiceError
+from jobsvc.tenants.rate_limit import count_request
 
 # Of a file with several jobs, and of a job with many objects. The rest are counted.
 JOBS_SHOWN = 5
@@ -46,8 +49,10 @@ class Check:
 
 
 def check_text(access: Access, text: str) -> Check:
+    """Raises LimitError if the caller checks too often, or the service has no room for it now."""
+    count_request(access.caller)
     try:
-        submissions = read_submissions(text)
+        submissions = read_within_budget(access, text)
     except UnreadableError as unreadable:
         line = unreadable.position[0] if unreadable.position else None
         return Check([Remark(error, line) for error in unreadable.errors])
@@ -55,6 +60,8 @@ def check_text(access: Access, text: str) -> Check:
     check = Check(job_count=len(submissions))
     try:
         previews = dry_run(access, text, bulk=True)
+    except LimitError:
+        raise
     except ServiceError as refusal:
         previews = []
         check.errors = _by_line(_among(submissions, error) for error in refusal.errors)
@@ -64,9 +71,10 @@ def check_text(access: Access, text: str) -> Check:
     for job, objects in previews[:JOBS_SHOWN]:
         titled = [
             (f"{each['kind']} {each['metadata']['name']}", dump_yaml([each]))
-            for each in objects[:OBJECTS_SHOWN]
+            for each in map(orjson.loads, objects[:OBJECTS_SHOWN])
         ]
-        check.previews.append(Preview(job, dict(Counter(each["kind"] for each in objects)), titled))
+        counts = Counter(orjson.loads(each)["kind"] for each in objects)
+        check.previews.append(Preview(job, dict(counts), titled))
     return check
 
 

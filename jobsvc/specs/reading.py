@@ -13,6 +13,7 @@ from jobsvc.specs.yaml_text import (
     MAX_DEPTH,
     MAX_VALUES,
     TOO_DEEP,
+    OnCopies,
     Places,
     Position,
     UnreadableError,
@@ -103,15 +104,15 @@ def decode(data: bytes) -> str:
         raise UnreadableError("encoding", "is not UTF-8; save the file as UTF-8", (line, 1)) from None
 
 
-def read_documents(text: str) -> list[Document]:
+def read_documents(text: str, on_copies: OnCopies | None = None) -> list[Document]:
     """Every mapping in YAML or JSON text, with arrays and `List`s unpacked. Raises UnreadableError."""
-    if len(text) > MAX_BYTES or len(text.encode(errors="replace")) > MAX_BYTES:
+    if len(text) > MAX_BYTES or (not text.isascii() and len(text.encode(errors="replace")) > MAX_BYTES):
         raise UnreadableError("too_large", _TOO_LARGE)
     if odd := _UNSTORABLE.search(text):
         position = (text.count("\n", 0, odd.start()) + 1, odd.start() - text.rfind("\n", 0, odd.start()))
         message = f"has the character U+{ord(odd[0]):04X}; remove it, and save the file as UTF-8"
         raise UnreadableError("invalid_character", message, position)
-    values, source = _parse(text.removeprefix("\ufeff"))
+    values, source = _parse(text.removeprefix("\ufeff"), on_copies)
     copier = _Copier(source)
     documents: list[Document] = []
     for index, value in enumerate(values):
@@ -128,9 +129,9 @@ def storable_copy(value: Any) -> Any:
     return _Copier(_Text("")).copy_document(0, value)
 
 
-def _parse(text: str) -> tuple[list[Any], _Text]:
-    if not text.lstrip().startswith(("{", "[")):
-        return load_yaml(text), _Text(text)
+def _parse(text: str, on_copies: OnCopies | None) -> tuple[list[Any], _Text]:
+    if not re.match(r"\s*[{\[]", text):
+        return load_yaml(text, on_copies=on_copies), _Text(text)
     # The JSON parser cannot be stopped halfway, and a small value takes many times its text in memory.
     if _count_separators(text) > MAX_VALUES and _count_separators(_JSON_STRING.sub("", text)) > MAX_VALUES:
         raise UnreadableError("too_large", _TOO_MANY_VALUES)
@@ -140,7 +141,8 @@ def _parse(text: str) -> tuple[list[Any], _Text]:
         raise UnreadableError("too_deep", f"the file {TOO_DEEP}") from None
     except json.JSONDecodeError as error:
         try:
-            return load_yaml(text), _Text(text)  # YAML in flow style starts with a brace too.
+            # YAML in flow style starts with a brace too.
+            return load_yaml(text, on_copies=on_copies), _Text(text)
         except UnreadableError as yaml_error:
             if yaml_error.errors[0].code not in ("syntax", "tab") or not re.match(r'[\s\[]*\{\s*["/]', text):
                 raise

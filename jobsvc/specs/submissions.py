@@ -10,7 +10,7 @@ from jobsvc.specs.findings import ROOT, FieldPath, Json
 from jobsvc.specs.reading import Document, UnreadableError, read_documents
 from jobsvc.specs.report import did_you_mean
 from jobsvc.specs.trees import json_size
-from jobsvc.specs.yaml_text import dump_yaml
+from jobsvc.specs.yaml_text import OnCopies, dump_yaml
 
 # Each job stores its own copy of a ConfigMap, so a small file can stand for very much.
 MAX_COPIED_BYTES = 64 * 1024 * 1024
@@ -40,11 +40,11 @@ class Submission:
         return self._job.locate(path)
 
 
-def read_submissions(text: str) -> list[Submission]:
+def read_submissions(text: str, on_copies: OnCopies | None = None) -> list[Submission]:
     """At least one submission. Raises UnreadableError, an InvalidJobError that knows its line."""
     jobs: list[Document] = []
     config_maps: dict[str, Document] = {}
-    for document in read_documents(text):
+    for document in read_documents(text, on_copies):
         if (document.value.get("apiVersion"), document.value.get("kind")) != ("v1", "ConfigMap"):
             jobs.append(document)
         elif (name := _name_of(document)) in config_maps:
@@ -62,12 +62,14 @@ def read_submissions(text: str) -> list[Submission]:
             message = f"names the ConfigMap {name}, which no job in the file refers to{hint}"
             raise _refusal(document, "unused_config_map", message)
     sizes = {name: json_size(document.value) for name, document in config_maps.items()}
-    if sum(sizes.get(name, 0) for names in wanted for name in names) > MAX_COPIED_BYTES:
+    if (copied := sum(sizes.get(name, 0) for names in wanted for name in names)) > MAX_COPIED_BYTES:
         message = (
             f"the jobs' copies of the ConfigMaps come to more than {MAX_COPIED_BYTES >> 20} MiB; send fewer "
             "jobs at a time, or keep the files in an image or a volume"
         )
         raise UnreadableError("too_large", message)
+    if on_copies:
+        on_copies(copied)
     whole = text if len(jobs) == 1 else None
     return [
         Submission(job, [config_maps[name] for name in sorted(names) if name in config_maps], whole)

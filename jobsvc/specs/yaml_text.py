@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 import yaml
@@ -17,6 +18,10 @@ MAX_VALUES = 1_500_000
 Position = tuple[int, int]
 # By the id of a mapping or a list: where each of its keys or items starts.
 Places = dict[int, dict[str | int, Position]]
+# Told by about how many bytes copies will have made a text longer, before they are made. It may raise.
+OnCopies = Callable[[int], None]
+# What a key or a value would take to write, besides its characters.
+_PUNCTUATION_BYTES = 4
 
 _WORDS: dict[str, Any] = {
     spelling: value
@@ -67,13 +72,13 @@ def resolve_scalar(text: str) -> Any:
     return text
 
 
-def load_yaml(text: str, places: Places | None = None) -> list[Any]:
+def load_yaml(text: str, places: Places | None = None, on_copies: OnCopies | None = None) -> list[Any]:
     """One value per document. Aliases share their anchor's value, so copy before changing anything.
 
     `places`, if given, is filled in, also for the list that is returned.
     """
     try:
-        return _Builder(text, places).documents()
+        return _Builder(text, places, on_copies).documents()
     except yaml.MarkedYAMLError as error:
         raise _explain(error, text) from None
     except yaml.reader.ReaderError as error:
@@ -115,9 +120,10 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> UnreadableError:
 class _Builder:
     """Builds values from the parser's events, so that limits apply before depth or aliases can do harm."""
 
-    def __init__(self, text: str, places: Places | None) -> None:
+    def __init__(self, text: str, places: Places | None, on_copies: OnCopies | None) -> None:
         self.next_event, self.places = yaml.CBaseLoader(text).get_event, places
-        self.values = self.characters = 0
+        self.on_copies = on_copies
+        self.values = self.characters = self.copied = 0
         self.anchors: dict[str, tuple[Any, int, int]] = {}
 
     def documents(self) -> list[Any]:
@@ -169,6 +175,9 @@ class _Builder:
         if self.values > MAX_VALUES or self.characters > MAX_BYTES:
             limits = f"{MAX_VALUES:,} keys and values or {MAX_BYTES >> 20} MiB"
             raise _refusal("too_large", f"has an alias that expands the file past {limits}", alias)
+        if self.on_copies:
+            self.copied += characters + values * _PUNCTUATION_BYTES
+            self.on_copies(self.copied)
         return value
 
     def scalar(self, event: Any) -> Any:

@@ -1,6 +1,7 @@
 """Who is calling, and what they may do in a tenant. Every way into the service starts here."""
 
-from dataclasses import dataclass, replace
+import time
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from django.contrib.auth.models import User
@@ -40,6 +41,7 @@ class Access:
     caller: Caller
     tenant: Tenant
     role: Role
+    read_at: float = field(default_factory=time.monotonic, compare=False)
 
     def has(self, role: Role) -> bool:
         return self.role.rank >= role.rank

@@ -36,6 +36,10 @@ class NotFoundError(ServiceError):
     status = 404
 
 
+class TooSlowError(ServiceError):
+    status = 408
+
+
 class ConflictError(ServiceError):
     status = 409
 

@@ -1,4 +1,7 @@
-"""How often a token may call the API. Redis holds the counts, so that all web processes share them."""
+"""How often a token may call the API, and a person have the portal check a job.
+
+Redis holds the counts, so that all web processes share them.
+"""
 
 import logging
 import time
@@ -47,11 +50,12 @@ def counter_at(url: str) -> Counter:
 
 def count_request(caller: Caller) -> None:
     limit = settings.REQUESTS_PER_MINUTE
-    if not limit or not caller.token:
+    if not limit:
         return
-    count, seconds_left = counter_at(settings.CELERY_BROKER_URL).add(f"jobsvc:requests:{caller.token.id}")
+    who, key = ("A token", caller.token.id) if caller.token else ("You", f"user:{caller.user.pk}")
+    count, seconds_left = counter_at(settings.CELERY_BROKER_URL).add(f"jobsvc:requests:{key}")
     if count > limit:
         # Redis rounds to the nearest second, and a caller who is early would be refused again.
         wait = min(seconds_left + 1, WINDOW_SECONDS)
-        message = f"A token may make {limit} requests a minute; try again in {wait} s."
+        message = f"{who} may make {limit} requests a minute; try again in {wait} s."
         raise LimitError("rate_limited", message, wait)

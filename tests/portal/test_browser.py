@@ -131,6 +131,23 @@ def test_the_editor_marks_lines_and_keeps_its_text_through_a_lost_login(arrive):
     engineer.errors[:] = [error for error in engineer.errors if "401" not in error]
 
 
+def test_a_check_over_the_rate_limit_is_repeated_by_itself(arrive):
+    engineer = arrive("submitter")
+    page = engineer.page
+    engineer.open("submit?example=hello")
+    engineer.sees("Ready", "#outcome")
+    refusal = {"status": 429, "content_type": "text/plain", "headers": {"Retry-After": "2"}, "body": "Later."}
+    page.route("**/submit", lambda route: route.fulfill(**refusal))
+
+    page.locator("#draft textarea").first.press("Enter")
+    engineer.sees("Not checked yet", "#outcome")
+    page.unroute("**/submit")
+
+    engineer.sees("Ready", "#outcome")
+    expect(page.locator("#trouble")).to_be_hidden()
+    engineer.errors[:] = [error for error in engineer.errors if "429" not in error]
+
+
 def test_a_failure_is_explained_and_every_other_page_is_sound(arrive, module_team, failing_job):
     admin = arrive("admin")
     module_team.until(failing_job, state="failed")

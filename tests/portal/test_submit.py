@@ -10,7 +10,7 @@ from jobsvc.portal.examples import all_examples
 from jobsvc.portal.short_forms import read_inputs
 from jobsvc.specs.kinds import all_forms
 from tests.manifests import BUSYBOX, gpu_job, pytorch_job
-from tests.portal.visitor import HTMX, Html, text_of
+from tests.portal.visitor import HTMX, Html, Visitor, text_of
 
 TYPED = {"form": "pytorch", "field-name": "train", "field-image": BUSYBOX, "field-command": "true"}
 DOCUMENT = {"form": "pytorch", "name": "train", "image": BUSYBOX, "command": "true"}
@@ -18,6 +18,17 @@ DOCUMENT = {"form": "pytorch", "name": "train", "image": BUSYBOX, "command": "tr
 
 def check(portal, data):
     return portal.post("submit", data | {"intent": "check"}, headers=HTMX)
+
+
+def test_the_check_is_rate_limited_for_each_person(owner, teammate, settings):
+    settings.REQUESTS_PER_MINUTE = 2
+
+    *passed, refused = (check(Visitor(owner), TYPED) for _ in range(3))
+
+    assert [answer.status_code for answer in (*passed, refused)] == [200, 200, 429]
+    assert refused.text == f"You may make 2 requests a minute; try again in {refused['Retry-After']} s."
+    assert check(Visitor(teammate), TYPED).status_code == 200
+    assert owner.get("jobs").status_code == 200
 
 
 @pytest.mark.parametrize(

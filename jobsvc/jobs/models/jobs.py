@@ -27,6 +27,8 @@ HAS_DEPENDENCIES = ~models.Q(depends_on=[])
 # `Job.rank` in SQL. Every part ascends, so that two ranks can be compared as rows.
 RANK = (models.F("priority") * -1, models.F("queued_at"), models.F("created_at"), models.F("id"))
 UNFINISHED_NAME, ONE_USE_PER_KEY = "unfinished_job_name", "one_use_per_key"
+# A statement is copied several times on its way to PostgreSQL.
+SOURCE_BYTES_PER_INSERT = 1024 * 1024
 
 
 class Job(models.Model):
@@ -192,10 +194,13 @@ def insert_specs(specs: Sequence[JobSpec]) -> None:
     The values skip their fields' conversion, which text and JSON do not need.
     """
     columns = ("job_id", "source", "manifest", "config_maps", "changes", "warnings", "target")
-    rows = orjson.dumps([{name: getattr(spec, name) for name in columns} for spec in specs]).decode()
     names, source = ", ".join(columns), "jsonb_populate_recordset(NULL::jobs_jobspec, %s::jsonb)"
+    statement = f"INSERT INTO jobs_jobspec ({names}) SELECT {names} FROM {source}"
+    step = SOURCE_BYTES_PER_INSERT // max((len(spec.source) for spec in specs), default=1) + 1
     with connection.cursor() as cursor:
-        cursor.execute(f"INSERT INTO jobs_jobspec ({names}) SELECT {names} FROM {source}", [rows])
+        for start in range(0, len(specs), step):
+            rows = [{name: getattr(spec, name) for name in columns} for spec in specs[start : start + step]]
+            cursor.execute(statement, [orjson.dumps(rows).decode()])
 
 
 class Event(models.Model):

@@ -27,7 +27,7 @@ from jobsvc.pages.expired_login import referring_page
 from jobsvc.paging import BadCursorError, page_at_cursor
 from jobsvc.specs.findings import ROOT, Finding
 from jobsvc.tenants.access import Access, Caller, access_to, visible_tenants
-from jobsvc.tenants.errors import ForbiddenError, InvalidError, NotFoundError, ServiceError
+from jobsvc.tenants.errors import ForbiddenError, InvalidError, LimitError, NotFoundError, ServiceError
 from jobsvc.tenants.models import Role
 
 PAGE_SIZE = 50
@@ -179,7 +179,8 @@ class JobPage(TenantPage):
 
 def as_text(refusal: ServiceError) -> HttpResponse:
     """For a script to show."""
-    return HttpResponse(refusal.message, "text/plain; charset=utf-8", status=refusal.status)
+    headers = {"Retry-After": refusal.retry_after} if isinstance(refusal, LimitError) else {}
+    return HttpResponse(refusal.message, "text/plain; charset=utf-8", status=refusal.status, headers=headers)
 
 
 def cleaned(form: forms.Form) -> dict[str, Any]:

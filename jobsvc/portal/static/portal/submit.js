@@ -32,6 +32,18 @@ review.addEventListener("htmx:afterSwap", ({ detail }) => {
   if (wasRefused) reveal(wrong ?? review);
 });
 
+// A check that was refused for now leaves a verdict on older text, so that goes, and the check is repeated.
+const draft = document.getElementById("draft");
+let nextCheck;
+draft.addEventListener("htmx:beforeRequest", () => clearTimeout(nextCheck));
+draft.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
+  if (xhr.status !== 429) return;
+  const badge = Object.assign(document.createElement("span"), { className: "badge cancelled", textContent: "Not checked yet" });
+  document.getElementById("outcome").replaceChildren(badge);
+  review.replaceChildren();
+  nextCheck = setTimeout(() => draft.dispatchEvent(new Event("input")), 1000 * (xhr.getResponseHeader("Retry-After") ?? 5));
+});
+
 // Loads a whole page, so it goes round htmx, which a submit event would call.
 document.getElementById("as-yaml")?.addEventListener("click", () => {
   hasUnsentWork = false;
