@@ -98,6 +98,14 @@ LOGS = {
         [*in_turns(traceback(), traceback()), "ValueErrorValueError: : bad batchbad batch", "", *torchrun()],
         None,
     ),
+    "an exception torn by another's source": (
+        [HEADER, *traceback(), traceback()[1], "    ValueErrorstep(batch): ", "bad batch", OWN, *torchrun()],
+        None,
+    ),
+    "an exception torn by another's header": (
+        [*traceback(f"ValueError: {HEADER}"), *traceback("bad batch", OWN)[1:], *torchrun()],
+        None,
+    ),
     "mpirun": ([*traceback(OWN), *MPIRUN], None),
     "mpirun with tags": (
         [*in_turns(traceback(RESET, tag="[1,0]<stderr>:"), traceback(OWN, tag="[1,2]<stderr>:")), *MPIRUN],
@@ -276,6 +284,27 @@ def test_the_pod_with_the_cause_is_blamed(suspects):
     first, uncertain = first_to_fail(suspects)
 
     assert (first.death.pod.name, uncertain) == ("x", False)
+
+
+def test_ranks_that_tear_each_others_lines_still_give_their_exception():
+    writes = [
+        f"{HEADER}\n",
+        f"{traceback()[1]}\n",
+        "    ",
+        "step(batch)",
+        "\n",
+        "ValueError",
+        ": ",
+        "bad batch",
+        "\n",
+    ]
+    for seed in range(100):
+        ranks = [iter(writes), iter(writes)]
+        log = "".join(map(next, random.Random(seed).sample(ranks * len(writes), 2 * len(writes))))
+
+        raised = suspect([*log.split("\n"), *torchrun()]).cause.exception
+
+        assert raised.text == OWN, log
 
 
 def test_any_jumble_of_logs_gives_printable_text():

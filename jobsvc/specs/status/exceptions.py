@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from jobsvc.specs.status.launchers import is_launchers, is_launchers_frame, recorded_lines
 from jobsvc.specs.status.log_text import Line
+from jobsvc.specs.status.torn import mend_torn
 from jobsvc.specs.status.tracebacks import Traceback, find_tracebacks
 
 HEADLINE_LIMIT = 300
@@ -45,7 +46,7 @@ class Raised:
 def fatal_exception(
     lines: Sequence[Line], exit_code: int | None, is_symptom: Callable[[str], bool]
 ) -> Raised | None:
-    printed = find_tracebacks(lines)
+    printed = mend_torn(find_tracebacks(lines), lines)
     has_launcher = any(map(is_launchers, lines)) or any(map(_is_wrapper, printed))
     recorded = find_tracebacks(list(recorded_lines(lines)))
     # torchrun knows which rank was first, where the script records it.

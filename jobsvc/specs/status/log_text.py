@@ -20,7 +20,7 @@ _TAGS = re.compile(f"(?:{_TAG}){{0,4}}")
 _RANK = re.compile(r"\[rank(\d+)\]")
 _MPI_RANK = re.compile(r"[\[,](\d{1,7})\](?:[<\[]|$)")
 # DeepSpeed's runner names the host. Only before a traceback can that be told from the name of an exception.
-_HOST = re.compile(rf"([\w.-]{{1,253}}+: )(?:{_TAG}){{0,4}}Traceback \(most")
+_HOST = re.compile(rf"([a-z0-9_.-]{{1,253}}+: )(?:{_TAG}){{0,4}}Traceback \(most")
 # A traceback may begin on the line of a progress bar.
 _MID_LINE = re.compile(r"\[rank\d{1,7}\]: Traceback \(most recent call last\):$")
 

@@ -15,7 +15,7 @@ MOST_AT_ONCE = 16
 # A message is written in one go. What comes later is another's.
 ONE_WRITE = timedelta(milliseconds=100)
 
-_HEADER = "Traceback (most recent call last)"
+HEADER = "Traceback (most recent call last)"
 # A syntax error has no header, and a long traceback's may not have been read.
 _FRAME = re.compile(r' +File "[^"]*+", line \d++(,|$)')
 _INSIDE = (" ", "│", "╰")
@@ -80,7 +80,7 @@ def _last_links(lines: list[Line]) -> list[Traceback]:
         before = lines[start - 1].text if start else ""
         if before.startswith(_IGNORED):
             continue
-        frames = [line for line in lines[start:end] if line.text.startswith(_INSIDE) or _HEADER in line.text]
+        frames = [line for line in lines[start:end] if line.text.startswith(_INSIDE) or HEADER in line.text]
         link = Traceback(frames, _message(lines, end))
         if links and (before.startswith(_CHAINED) or lines[start].text.startswith("Original ")):
             link = replace(link, previous=links.pop())
@@ -92,12 +92,12 @@ def _spans(lines: list[Line]) -> Iterator[tuple[int, int, bool]]:
     """Where each traceback begins and names its exception, and whether another was being written too."""
     start = begun = ended = 0
     for index, line in enumerate(lines):
-        headers, unfinished = line.text.count(_HEADER), ended < begun
+        headers, unfinished = line.text.count(HEADER), ended < begun
         if headers or (not unfinished and _FRAME.match(line.text)):
             if ended or not unfinished:
                 start, begun, ended = index, 0, 0
             begun = min(begun + max(headers, 1), MOST_AT_ONCE)
-        elif unfinished and _names_exception(lines, index, has_header=_HEADER in lines[start].text):
+        elif unfinished and _names_exception(lines, index, has_header=HEADER in lines[start].text):
             yield start, index, begun > 1
             ended += _repeats(line.text.partition(":")[0])
         elif line.text.startswith("====="):
@@ -113,7 +113,7 @@ def _names_exception(lines: list[Line], index: int, *, has_header: bool) -> bool
     if not (has_header and _EXCEPTION.match(text) and _MAYBE_EXCEPTION.match(text)):
         return False
     soon = (line.text for line in lines[index + 1 : index + MESSAGE_LINES])
-    rest = takewhile(lambda each: _HEADER not in each, soon)
+    rest = takewhile(lambda each: HEADER not in each, soon)
     goes_on = any(_FRAME.match(each) or _is_surely_exception(each) for each in rest)
     return lines[index - 1].text.startswith(_INSIDE) and not goes_on
 
@@ -127,7 +127,7 @@ def _message(lines: list[Line], index: int) -> list[Line]:
     first = lines[index]
 
     def belongs(line: Line) -> bool:
-        if _HEADER in line.text or line.text.startswith((*_CHAINED, *_IGNORED)) or _FRAME.match(line.text):
+        if HEADER in line.text or line.text.startswith((*_CHAINED, *_IGNORED)) or _FRAME.match(line.text):
             return False
         is_late = first.at and line.at and line.at - first.at > ONE_WRITE
         return not (is_late or _NOT_MESSAGE.match(line.text) or is_launchers(line))
