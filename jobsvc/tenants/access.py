@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from django.contrib.auth.models import User
-from django.db.models import OuterRef, QuerySet, Subquery, Value
+from django.db.models import OuterRef, Q, QuerySet, Subquery, Value
 
 from jobsvc.tenants.errors import ForbiddenError, NotFoundError
 from jobsvc.tenants.models import WITH_PLACEMENTS, Membership, Role, Tenant, Token
@@ -33,6 +33,24 @@ class Caller:
         if not self.is_platform_admin:
             raise ForbiddenError("platform_admin_required", "Only a platform admin can do this.")
 
+    def confirmed(self) -> "Caller":
+        """As they are now, which may be long after their request began."""
+        user = User.objects.filter(pk=self.user.pk, is_active=True).first()
+        token = self.token and Token.objects.filter(pk=self.token.pk).first()
+        if not user or (self.token and not (token and token.is_valid)):
+            raise ForbiddenError("access_ended", "Your token or your account is no longer valid.")
+        return replace(self, user=user, token=token)
+
+    def hold(self, along_with: str = "") -> "Caller":
+        """Confirms them, in a transaction that gives access or takes it away.
+
+        All such transactions lock the row of each user concerned, so none can miss what another adds.
+        `along_with` names a second user.
+        """
+        users = User.objects.filter(Q(pk=self.user.pk) | Q(username=along_with)).order_by("id")
+        list(users.select_for_update(no_key=True).values_list("id"))
+        return self.confirmed()
+
 
 @dataclass(frozen=True)
 class Access:
@@ -53,11 +71,12 @@ class Access:
 
     def confirm(self) -> None:
         """For a response that goes on for hours: refuses once the caller could no longer ask for it."""
-        user = User.objects.filter(pk=self.caller.user.pk, is_active=True).first()
-        token = self.caller.token and Token.objects.filter(pk=self.caller.token.pk).first()
-        if not user or (self.caller.token and not (token and token.is_valid)):
-            raise ForbiddenError("access_ended", "Your token or your account is no longer valid.")
-        access_to(replace(self.caller, user=user), self.tenant.name)
+        access_to(self.caller.confirmed(), self.tenant.name)
+
+    def hold(self, role: Role, along_with: str = "") -> None:
+        """Like `Caller.hold`, and requires that they still have the role."""
+        self.require(role)
+        access_to(self.caller.hold(along_with), self.tenant.name).require(role)
 
 
 def visible_tenants(caller: Caller) -> QuerySet[Tenant]:

@@ -221,6 +221,8 @@ def test_members_are_added_and_removed(admin, outsider, tenant):
     admin.post("members", {"username": "outsider", "role": "approver"})
     assert tenant.memberships.get(user=outsider.user).role == "approver"
 
+    assert "You are the only admin" in text_of(admin.post("members/remove", {"username": "admin"}))
+    tenant.memberships.update(role="admin")
     assert admin.post("members/remove", {"username": "admin"}).status_code == 200
     assert [member.user for member in tenant.memberships.all()] == [outsider.user]
 
