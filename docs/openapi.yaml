@@ -1821,6 +1821,14 @@ components:
           items:
             type: string
           description: The job kinds that it has.
+        open_taints:
+          type: array
+          items:
+            type: string
+            pattern: ^(\*|[\w.:#/@-]+)$
+            maxLength: 253
+          description: Keys of the taints that jobs may tolerate where their tenant's
+            policy says @cluster.
         polled_at:
           type: string
           format: date-time
@@ -2638,11 +2646,36 @@ components:
           - $ref: '#/components/schemas/PodSecurityEnum'
           title: Pod Security level
           description: |-
-            Also the label of a namespace that the service created.
+            Also the label of a namespace that the service created, unless there are exceptions.
 
             * `privileged` - privileged
             * `baseline` - baseline
             * `restricted` - restricted
+        allowed_capabilities:
+          type: array
+          items:
+            type: string
+            minLength: 1
+            pattern: ^(?!CAP_|ALL$)[A-Z_]+$
+            maxLength: 253
+          description: Exceptions to that level, such as IPC_LOCK.
+        allowed_host_paths:
+          type: array
+          items:
+            type: string
+            minLength: 1
+            pattern: ^(/(?!\.\.?(/|$))[^/\s,*]+)+$
+            maxLength: 253
+          description: 'Exceptions to that level: paths that pods may mount, exactly
+            as written.'
+        allowed_host_namespaces:
+          type: array
+          items:
+            type: string
+            minLength: 1
+            pattern: ^(hostNetwork|hostPID|hostIPC)$
+            maxLength: 253
+          description: 'Exceptions to that level: hostNetwork, hostPID, hostIPC.'
         allowed_registries:
           type: array
           items:
@@ -2680,7 +2713,8 @@ components:
             minLength: 1
             pattern: ^(\*|[\w.:#/@-]+)$
             maxLength: 253
-          description: Their names; * is any that does not begin with system-.
+          description: Their names; @cluster is those not above the default, and *
+            any that does not begin with system-.
         allowed_queues:
           type: array
           items:
@@ -2688,8 +2722,8 @@ components:
             minLength: 1
             pattern: ^(\*|[\w.:#/@-]+)$
             maxLength: 253
-          description: The gang scheduler's queues; * is any. Without *, the first
-            is the default.
+          description: 'Their names; * is any. Without *, the first is the default.
+            Blank: the cluster''s default queue.'
         allowed_tolerations:
           type: array
           items:
@@ -2697,8 +2731,8 @@ components:
             minLength: 1
             pattern: ^(\*|[\w.:#/@-]+)$
             maxLength: 253
-          description: Keys of taints; * is any but those of control planes and unfit
-            nodes, and all is every one.
+          description: Keys of taints; @cluster is the cluster's open ones, * any
+            but those of control planes and unfit nodes, and all every one.
         allowed_storage_classes:
           type: array
           items:
@@ -2707,6 +2741,40 @@ components:
             pattern: ^(\*|[\w.:#/@-]+)$
             maxLength: 253
           description: For claims that a job has made for it; * is any.
+        allowed_volume_types:
+          type: array
+          items:
+            type: string
+            minLength: 1
+            pattern: ^(\*|[\w.:#/@-]+)$
+            maxLength: 253
+          description: 'Inline volumes that the node mounts: types such as nfs, or
+            CSI drivers; * is any.'
+        allowed_runtime_classes:
+          type: array
+          items:
+            type: string
+            minLength: 1
+            pattern: ^(\*|[\w.:#/@-]+)$
+            maxLength: 253
+          description: Their names; * is any.
+        allowed_networks:
+          type: array
+          items:
+            type: string
+            minLength: 1
+            pattern: ^(\*|[\w.:#/@-]+)$
+            maxLength: 253
+          description: Multus networks, as NAME or NAMESPACE/NAME; * is any.
+        allowed_device_claims:
+          type: array
+          items:
+            type: string
+            minLength: 1
+            pattern: ^(\*|[a-z0-9.-]+=(none|[a-z0-9.-]+/[A-Za-z0-9_.-]+:[1-9][0-9]{0,5}))$
+            maxLength: 253
+          description: Claims or their templates, as NAME=RESOURCE:COUNT or NAME=none;
+            * is any other, counted as nothing.
         max_priority:
           type: integer
           maximum: 2147483647
@@ -2819,11 +2887,33 @@ components:
           - $ref: '#/components/schemas/PodSecurityEnum'
           title: Pod Security level
           description: |-
-            Also the label of a namespace that the service created.
+            Also the label of a namespace that the service created, unless there are exceptions.
 
             * `privileged` - privileged
             * `baseline` - baseline
             * `restricted` - restricted
+        allowed_capabilities:
+          type: array
+          items:
+            type: string
+            pattern: ^(?!CAP_|ALL$)[A-Z_]+$
+            maxLength: 253
+          description: Exceptions to that level, such as IPC_LOCK.
+        allowed_host_paths:
+          type: array
+          items:
+            type: string
+            pattern: ^(/(?!\.\.?(/|$))[^/\s,*]+)+$
+            maxLength: 253
+          description: 'Exceptions to that level: paths that pods may mount, exactly
+            as written.'
+        allowed_host_namespaces:
+          type: array
+          items:
+            type: string
+            pattern: ^(hostNetwork|hostPID|hostIPC)$
+            maxLength: 253
+          description: 'Exceptions to that level: hostNetwork, hostPID, hostIPC.'
         allowed_registries:
           type: array
           items:
@@ -2857,23 +2947,24 @@ components:
             type: string
             pattern: ^(\*|[\w.:#/@-]+)$
             maxLength: 253
-          description: Their names; * is any that does not begin with system-.
+          description: Their names; @cluster is those not above the default, and *
+            any that does not begin with system-.
         allowed_queues:
           type: array
           items:
             type: string
             pattern: ^(\*|[\w.:#/@-]+)$
             maxLength: 253
-          description: The gang scheduler's queues; * is any. Without *, the first
-            is the default.
+          description: 'Their names; * is any. Without *, the first is the default.
+            Blank: the cluster''s default queue.'
         allowed_tolerations:
           type: array
           items:
             type: string
             pattern: ^(\*|[\w.:#/@-]+)$
             maxLength: 253
-          description: Keys of taints; * is any but those of control planes and unfit
-            nodes, and all is every one.
+          description: Keys of taints; @cluster is the cluster's open ones, * any
+            but those of control planes and unfit nodes, and all every one.
         allowed_storage_classes:
           type: array
           items:
@@ -2881,6 +2972,36 @@ components:
             pattern: ^(\*|[\w.:#/@-]+)$
             maxLength: 253
           description: For claims that a job has made for it; * is any.
+        allowed_volume_types:
+          type: array
+          items:
+            type: string
+            pattern: ^(\*|[\w.:#/@-]+)$
+            maxLength: 253
+          description: 'Inline volumes that the node mounts: types such as nfs, or
+            CSI drivers; * is any.'
+        allowed_runtime_classes:
+          type: array
+          items:
+            type: string
+            pattern: ^(\*|[\w.:#/@-]+)$
+            maxLength: 253
+          description: Their names; * is any.
+        allowed_networks:
+          type: array
+          items:
+            type: string
+            pattern: ^(\*|[\w.:#/@-]+)$
+            maxLength: 253
+          description: Multus networks, as NAME or NAMESPACE/NAME; * is any.
+        allowed_device_claims:
+          type: array
+          items:
+            type: string
+            pattern: ^(\*|[a-z0-9.-]+=(none|[a-z0-9.-]+/[A-Za-z0-9_.-]+:[1-9][0-9]{0,5}))$
+            maxLength: 253
+          description: Claims or their templates, as NAME=RESOURCE:COUNT or NAME=none;
+            * is any other, counted as nothing.
         max_priority:
           type: integer
           maximum: 2147483647

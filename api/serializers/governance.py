@@ -32,7 +32,7 @@ class ClusterSerializer(serializers.ModelSerializer[Cluster]):
         model = Cluster
         fields = [
             *("name", "is_default", "backend", "gang_scheduler", "scheduler_name", "default_queue", "served"),
-            *("polled_at", "unreachable_since", "last_error"),
+            *("open_taints", "polled_at", "unreachable_since", "last_error"),
         ]
 
 

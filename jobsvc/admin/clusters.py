@@ -1,11 +1,14 @@
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.postgres.fields import ArrayField
 from django.db.models import Count, Model, QuerySet
 from django.http import HttpRequest, HttpResponse
+from unfold.widgets import UnfoldAdminTextInputWidget
 
 from jobsvc.admin.base import ServiceAdmin, ServiceForm
 from jobsvc.admin.showing import ago, badge, caller_of, health_of
+from jobsvc.admin.tenant_forms import NamesField
 from jobsvc.tenants.clusters import all_clusters, check_cluster, delete_cluster, save_cluster
 from jobsvc.tenants.errors import ServiceError
 from jobsvc.tenants.models import Cluster
@@ -13,7 +16,7 @@ from jobsvc.tenants.models import Cluster
 STATUS = ["health", "last_poll", "last_error", "kinds", "unknown_objects"]
 SETTINGS = {
     "Connection": ["name", "is_default", "kubeconfig", "context", "domain"],
-    "Scheduling": ["backend", "gang_scheduler", "scheduler_name", "default_queue"],
+    "Scheduling": ["backend", "gang_scheduler", "scheduler_name", "default_queue", "open_taints"],
     "Retries and clean-up": [
         *("default_backoff_limit", "max_disruptions"),
         *("start_grace_seconds", "finish_grace_seconds", "leftover_seconds"),
@@ -31,6 +34,7 @@ class ClusterForm(ServiceForm):
 @admin.register(Cluster)
 class ClusterAdmin(ServiceAdmin):
     form = ClusterForm
+    formfield_overrides = {ArrayField: {"form_class": NamesField, "widget": UnfoldAdminTextInputWidget}}
     list_display = ["name", "health", "last_poll", "default", "gang_scheduler", "kinds", "tenant_count"]
     readonly_fields = STATUS
     actions = ["check_connection"]

@@ -12,10 +12,12 @@ from jobsvc.jobs.admission.totals import needs_by_tenant, quota_in_use_by_tenant
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.queries import all_jobs
 from jobsvc.jobs.states import FINAL, UNFINISHED, State
-from jobsvc.specs.resources import Amounts, is_gpu, parse_amounts
+from jobsvc.specs.accelerators import is_accelerator
+from jobsvc.specs.resources import Amounts, parse_amounts
 from jobsvc.tenants.access import Caller, visible_tenants
 from jobsvc.tenants.clusters import all_clusters
 from jobsvc.tenants.models import Tenant
+from jobsvc.tenants.quota import limits_for
 
 LATELY = timedelta(hours=24)
 MOST_COUNTED = 10_000
@@ -56,10 +58,11 @@ def dashboard(caller: Caller) -> dict[str, Any]:
 
 
 def _gpu_uses(tenant: Tenant, held: Amounts, queued: Amounts) -> list[GpuUse]:
-    limits = {name: int(limit) for name, limit in parse_amounts(tenant.placement.quota).items()}
+    quota = limits_for([*held, *queued], parse_amounts(tenant.placement.quota))
+    limits = {name: int(limit) for name, limit in quota.items()}
     return [
         GpuUse(tenant, name, int(held.get(name, 0)), int(queued.get(name, 0)), limits.get(name))
-        for name in sorted(filter(is_gpu, {*limits, *held, *queued}))
+        for name in sorted(filter(is_accelerator, {*limits, *held, *queued}))
     ]
 
 

@@ -18,8 +18,9 @@ from jobsvc.jobs.admission.position import explain_jobs
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.queries import all_jobs, find_attempt, find_failure, search_for, shown_pods
 from jobsvc.jobs.timeline import timeline
+from jobsvc.specs.accelerators import count_gpus
 from jobsvc.specs.kinds import kind_names
-from jobsvc.specs.resources import count_gpus, parse_amounts
+from jobsvc.specs.resources import parse_amounts
 from jobsvc.specs.yaml_text import dump_yaml
 from jobsvc.tenants.access import Access, access_to
 

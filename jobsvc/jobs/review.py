@@ -1,11 +1,12 @@
 """Judging a submitted job for a tenant, without storing anything."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import orjson
 from django.utils import timezone
 
+from jobsvc.cluster.errors import ClusterError
 from jobsvc.database import release_connection
 from jobsvc.jobs.admission.decisions import too_large
 from jobsvc.jobs.admission.order import needs_of
@@ -15,15 +16,18 @@ from jobsvc.specs.findings import ROOT, Finding, Json
 from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, Identity
 from jobsvc.specs.pipeline import Checked, check_job
 from jobsvc.specs.policy import Policy
+from jobsvc.specs.policy.scheduling import UNKNOWN_PRIORITY_CLASS
+from jobsvc.specs.policy.storage import job_storage
 from jobsvc.specs.render import render_job
-from jobsvc.specs.resources import Amounts, count_gpus, job_requests, parse_amounts
+from jobsvc.specs.resources import Amounts, job_gpus, job_requests, parse_amounts
 from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.submissions import Submission
 from jobsvc.specs.target import Target
 from jobsvc.tenants.access import Access
+from jobsvc.tenants.discovery import discover_priority_classes
 from jobsvc.tenants.errors import InvalidError
 from jobsvc.tenants.memory import reserve
-from jobsvc.tenants.models import ApprovalRule, Installation, Role
+from jobsvc.tenants.models import ApprovalRule, Installation, Placement, Role
 
 # In one request, however many jobs it has.
 MAX_ERRORS = 5000
@@ -52,17 +56,38 @@ class Terms:
 def review_jobs(access: Access, submissions: Sequence[Submission]) -> list[Review]:
     access.require(Role.SUBMITTER)
     placement, rules = access.tenant.placement, list(access.tenant.approval_rules.all())
-    terms = Terms(placement.target, placement.policy, rules, parse_amounts(placement.quota))
-    reviews, errors = [], 0
+    policy = _knowing_every_class(placement.policy)
+    terms = Terms(placement.target, policy, rules, parse_amounts(placement.quota))
+    reviews, errors, has_asked = [], 0, False
     release_connection()
     for submission in submissions:
-        reviews.append(review := _review(access, submission, terms))
+        review = _review(access, submission, terms)
+        if not has_asked and any(error.code == UNKNOWN_PRIORITY_CLASS for error in review.errors):
+            terms, has_asked = replace(terms, policy=_with_todays_classes(placement)), True
+            release_connection()
+            review = _review(access, submission, terms)
+        reviews.append(review)
         review.checked.plan = None  # It can be far larger than its job, and nothing reads it again.
         if (errors := errors + len(review.errors)) >= MAX_ERRORS:
             review.errors.append(Finding(ROOT, "too_many_errors", "checking stopped after this job"))
             break
     _check_dependencies(access, reviews)
     return reviews
+
+
+def _knowing_every_class(policy: Policy) -> Policy:
+    return replace(policy, cluster=replace(policy.cluster, has_no_other_classes=True))
+
+
+def _with_todays_classes(placement: Placement) -> Policy:
+    """A class may be newer than the last poll. If the cluster cannot say, none is called unknown."""
+    if placement.cluster.unreachable_since:
+        return placement.policy
+    try:
+        discover_priority_classes(placement.cluster)
+    except ClusterError:
+        return placement.policy
+    return _knowing_every_class(placement.policy)
 
 
 class PreviewBudget:
@@ -111,7 +136,6 @@ def _review(access: Access, submission: Submission, terms: Terms) -> Review:
     if plan is None:
         return Review(submission, checked, list(checked.errors))
 
-    requests = job_requests(plan)
     job = Job(
         tenant=tenant,
         name=plan.name,
@@ -126,7 +150,7 @@ def _review(access: Access, submission: Submission, terms: Terms) -> Review:
         owner_token=caller.service_token,
         starts_suspended=plan.run.suspend,
     )
-    job.set_resources(requests)
+    job.set_resources(job_requests(plan) | job_storage(checked.manifest, plan))
     job.spec = JobSpec(
         source=submission.source,
         manifest=checked.manifest,
@@ -135,7 +159,7 @@ def _review(access: Access, submission: Submission, terms: Terms) -> Review:
         warnings=[warning.as_json() for warning in checked.warnings],
         target=vars(terms.target),
     )
-    _set_first_state(job, terms.rules, count_gpus(requests))
+    _set_first_state(job, terms.rules, job_gpus(plan))
     return Review(submission, checked, list(_quota_errors(job, terms.quota)), job)
 
 

@@ -11,6 +11,8 @@ ROLE_LABEL = PREFIX + "role"
 
 PRIORITY_ANNOTATION = PREFIX + "priority"
 DEPENDS_ON_ANNOTATION = PREFIX + "depends-on"
+# On pods only: how many GPUs their device claims count for.
+CLAIMED_GPUS_ANNOTATION = PREFIX + "claimed-gpus"
 
 
 @dataclass(frozen=True)

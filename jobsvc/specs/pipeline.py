@@ -16,7 +16,14 @@ from jobsvc.specs.kinds import Kind, all_forms, find_kind, job_resources, kind_o
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods.repeats import check_repeats
 from jobsvc.specs.pods.rules import check_template
-from jobsvc.specs.policy import Policy, add_defaults, check_manifest, check_on_target, check_plan
+from jobsvc.specs.policy import (
+    Policy,
+    check_manifest,
+    check_on_target,
+    check_plan,
+    complete_manifest,
+    replace_host_shared_memory,
+)
 from jobsvc.specs.report import Report, TooManyErrorsError, did_you_mean, show
 from jobsvc.specs.schemas import MAX_PODS, TEXT, kubernetes, record
 from jobsvc.specs.shape import Shape
@@ -26,6 +33,10 @@ from jobsvc.specs.trees import clone, json_size
 
 # Kubernetes stores no object above 1.5 MiB, and defaults and labels are still to be added.
 MAX_JOB_BYTES = 1024 * 1024
+# Of all a job's pods. etcd holds 2 GiB by default, and a copy of a pod for each recent change of its status.
+MAX_PODS_BYTES = 128 * 1024 * 1024
+# Beyond this many pods that have ended, Kubernetes deletes the oldest.
+_ENDED_PODS_KEPT = 12_500
 
 
 @dataclass
@@ -54,6 +65,8 @@ def check_job(submission: Submission, target: Target, *, policy: Policy | None =
             checked.config_maps = check_config_maps(submission.config_maps, manifest, report)
             can_be_planned = not report.errors
             if policy:
+                for template in kind.templates(manifest):
+                    replace_host_shared_memory(template, policy, report)
                 check_manifest(manifest, kind.templates(manifest), checked.priority, policy, report)
             if can_be_planned:
                 _plan(checked, kind, target, policy, report)
@@ -165,13 +178,21 @@ def _plan(checked: Checked, kind: Kind, target: Target, policy: Policy | None, r
     if (pods := sum(role.most_replicas for role in plan.roles)) > MAX_PODS:
         report.error(SPEC, "too_large", f"must have at most {MAX_PODS} pods at a time, not {pods}")
         return
+    size = sum(json_size(role.template) * min(role.most_pods, _ENDED_PODS_KEPT) for role in plan.roles)
+    if size > MAX_PODS_BYTES:
+        message = (
+            f"its pods must be at most {MAX_PODS_BYTES >> 20} MiB together as JSON, not {(size >> 20) + 1}, "
+            "as the cluster stores each one whole; move long scripts and variables into a ConfigMap"
+        )
+        report.error(SPEC, "too_large", message)
+        return
     _check_backend_and_scheduler(checked.manifest, kind, plan, report)
     gang.check_group_sizes(plan, report)
     if policy:
         check_plan(checked.manifest, plan, policy, report)
         # After the advice and the checks, which are about what the user wrote.
-        for template in kind.templates(checked.manifest):
-            add_defaults(template, policy, report)
+        templates = kind.templates(checked.manifest)
+        complete_manifest(checked.manifest, templates, checked.config_maps, policy, report)
         plan = plan_job(checked.manifest, checked.config_maps, target)
     if not report.errors:
         checked.plan = plan

@@ -58,6 +58,8 @@ class Role:
     main_container: str
     # For an elastic role that may grow; quota counts this.
     max_replicas: int | None = None
+    # Where pods come in waves: how many run in all. Those that have ended stay, with their volumes.
+    completions: int = 0
     # Its pods wait for others (sshd) and never end by themselves, so they get no grace when the job ends.
     serves_others: bool = False
     starts_after: Prerequisite | None = None
@@ -73,6 +75,10 @@ class Role:
     @property
     def most_replicas(self) -> int:
         return max(self.replicas, self.max_replicas or 0)
+
+    @property
+    def most_pods(self) -> int:
+        return max(self.most_replicas, self.completions)
 
 
 class CleanPods(StrEnum):

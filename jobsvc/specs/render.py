@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from jobsvc.specs.accelerators import count_gpus
 from jobsvc.specs.config_maps import copy_for_job, refer_to_copies
 from jobsvc.specs.findings import Json
 from jobsvc.specs.gang import write_gang
-from jobsvc.specs.identity import ROLE_LABEL, Identity
+from jobsvc.specs.identity import CLAIMED_GPUS_ANNOTATION, ROLE_LABEL, Identity
 from jobsvc.specs.kinds import job_resources, kind_of
 from jobsvc.specs.plan import Plan, Role
 from jobsvc.specs.pods import containers_of
 from jobsvc.specs.pods.network import join_job_network
 from jobsvc.specs.pods.repeats import drop_overridden_env
+from jobsvc.specs.resources import claimed_devices
 from jobsvc.specs.target import Backend, Resource
 from jobsvc.specs.trees import clone, section
 
@@ -59,6 +61,8 @@ def render_job(manifest: Json, plan: Plan, identity: Identity) -> Rendering:
         templates = {role.name: clone(role.template) for role in plan.roles}
     for role_name, template in templates.items():
         section(template, "metadata", "labels").update(identity.labels | {ROLE_LABEL: role_name})
+        if gpus := count_gpus(claimed_devices(template["spec"], plan.target)):
+            section(template, "metadata", "annotations")[CLAIMED_GPUS_ANNOTATION] = str(gpus)
         refer_to_copies(template, plan.config_maps, identity)
         _keep_last_words(template)
     companions = [

@@ -4,24 +4,23 @@ from collections import defaultdict
 from collections.abc import Mapping
 from decimal import Decimal
 
+from jobsvc.specs.accelerators import count_gpus, is_gpu
 from jobsvc.specs.findings import Json
+from jobsvc.specs.identity import CLAIMED_GPUS_ANNOTATION
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.quantities import format_quantity, parse_quantity
+from jobsvc.specs.target import Target
 
 Amounts = dict[str, Decimal]
 GPU = "nvidia.com/gpu"
+# What the claims that are made for a job ask for.
+STORAGE = "storage"
+# The ways in which an entry of a pod's `resourceClaims` names its devices.
+CLAIM_KEYS = ("resourceClaimTemplateName", "resourceClaimName")
 
 
 def is_bytes(resource: str) -> bool:
-    return resource in ("memory", "ephemeral-storage", "storage") or resource.startswith("hugepages-")
-
-
-def is_gpu(resource: str) -> bool:
-    """Whole GPUs and MIG slices of any vendor, but not the memory or core shares of some plugins."""
-    vendor, _, name = resource.partition("/")
-    if vendor == "gpu.intel.com":
-        return name in ("i915", "xe")
-    return name in ("gpu", "gpu.shared") or name.startswith("mig-")
+    return resource in ("memory", "ephemeral-storage", STORAGE) or resource.startswith("hugepages-")
 
 
 def container_requests(container: Json) -> Amounts:
@@ -30,12 +29,9 @@ def container_requests(container: Json) -> Amounts:
     return parse_amounts(resources.get("limits", {}) | resources.get("requests", {}))
 
 
-def count_gpus(amounts: Amounts) -> int:
-    return int(sum(amount for name, amount in amounts.items() if is_gpu(name)))
-
-
 def container_gpus(container: Json) -> int:
-    return count_gpus(container_requests(container))
+    """How many processes it has a GPU for."""
+    return int(sum(amount for name, amount in container_requests(container).items() if is_gpu(name)))
 
 
 def pod_requests(pod_spec: Json) -> Amounts:
@@ -54,13 +50,37 @@ def pod_requests(pod_spec: Json) -> Amounts:
     return add_up(peak, parse_amounts(pod_spec.get("overhead", {})))
 
 
+def claimed_devices(pod_spec: Json, target: Target) -> Amounts:
+    """What the pod's `resourceClaims` count for."""
+    names = (claim[key] for claim in pod_spec.get("resourceClaims", ()) for key in CLAIM_KEYS if key in claim)
+    return add_up(*(parse_amounts(target.device_claims.get(name, {})) for name in names))
+
+
+def claimed_gpus(pod: Json) -> int:
+    """Of a pod in the cluster, whose requests do not show them."""
+    noted = pod["metadata"].get("annotations", {}).get(CLAIMED_GPUS_ANNOTATION, "")
+    return int(noted) if noted.isdecimal() else 0
+
+
 def job_requests(plan: Plan) -> Amounts:
     """All the job's pods together, with an elastic role at its largest and a gang's larger placeholders."""
     total: Amounts = defaultdict(Decimal, plan.gang.extra_requests)
     for role in plan.roles:
-        for name, amount in pod_requests(role.template["spec"]).items():
+        for name, amount in _pod_charges(role.template["spec"], plan.target).items():
             total[name] += amount * role.most_replicas
     return {name: amount for name, amount in total.items() if amount}
+
+
+def job_gpus(plan: Plan) -> int:
+    """Pod by pod, as each that asks only for a share of a GPU counts as one."""
+    return count_gpus(plan.gang.extra_requests) + sum(
+        count_gpus(_pod_charges(role.template["spec"], plan.target)) * role.most_replicas
+        for role in plan.roles
+    )
+
+
+def _pod_charges(pod_spec: Json, target: Target) -> Amounts:
+    return add_up(pod_requests(pod_spec), claimed_devices(pod_spec, target))
 
 
 def format_resources(amounts: Mapping[str, Decimal]) -> dict[str, str]:

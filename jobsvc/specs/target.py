@@ -1,6 +1,6 @@
 """What the pipeline needs to know about the place where a job will run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -55,6 +55,10 @@ class Target:
     default_backoff_limit: int = 6
     # Whether pods may hold a service account token, which some operators hand out.
     allow_tokens: bool = True
+    # Whether pods must meet the restricted Pod Security level, which some that operators make do not.
+    restricted: bool = False
+    # What each device claim counts for, by its name or its template's.
+    device_claims: dict[str, dict[str, int]] = field(default_factory=dict)
 
     def serves(self, resource: Resource) -> bool:
         return self.served is None or resource.key in self.served

@@ -77,7 +77,7 @@ def _bring_up_to_date(placement: Placement) -> str:
 def _keep_namespace(placement: Placement) -> None:
     client = placement.cluster.connect()
     ours = {INSTALLATION_LABEL: Installation.current_id(), TENANT_LABEL: placement.tenant.name}
-    labels = ours | {ENFORCE_LABEL: placement.tenant.pod_security}
+    labels = ours | {ENFORCE_LABEL: placement.policy.label_level}
     namespace = {
         "apiVersion": "v1",
         "kind": "Namespace",
@@ -89,7 +89,7 @@ def _keep_namespace(placement: Placement) -> None:
         found = (client.find(NAMESPACE, "", placement.namespace) or {}).get("metadata", {})
         if not ours.items() <= found.get("labels", {}).items():
             raise RefusedError(f"the namespace {placement.namespace} exists and is someone else's") from None
-        if found["labels"].get(ENFORCE_LABEL) != placement.tenant.pod_security:
+        if found["labels"].get(ENFORCE_LABEL) != labels[ENFORCE_LABEL]:
             client.patch(NAMESPACE, "", placement.namespace, found["uid"], {"metadata": {"labels": labels}})
 
 

@@ -1,15 +1,26 @@
-"""What a tenant's quota may hold."""
+"""What a tenant's quota may hold, and what it means."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
 
+from jobsvc.specs.accelerators import is_accelerator
 from jobsvc.specs.findings import ROOT, Finding
 from jobsvc.specs.quantities import parse_quantity
+from jobsvc.specs.resources import Amounts
 from jobsvc.tenants.errors import InvalidError
 
 # Counts active jobs, beside the resources that pods request.
 JOBS = "jobs"
-NAME = re.compile(r"jobs|cpu|memory|ephemeral-storage|hugepages-\w+|[a-z0-9.-]+/[\w.-]+", re.ASCII)
+NAME = re.compile(r"jobs|cpu|memory|storage|ephemeral-storage|hugepages-\w+|[a-z0-9.-]+/[\w.-]+", re.ASCII)
+
+
+def limits_for(resources: Iterable[str], quota: Amounts) -> Amounts:
+    """Adds what the quota implies for these: one that lists any accelerator allows none of the others."""
+    unlisted = [name for name in resources if name not in quota and is_accelerator(name)]
+    if unlisted and any(map(is_accelerator, quota)):
+        return quota | dict.fromkeys(unlisted, Decimal(0))
+    return quota
 
 
 def clean_quota(quota: Mapping[str, object]) -> dict[str, str | int]:
@@ -25,7 +36,8 @@ def clean_quota(quota: Mapping[str, object]) -> dict[str, str | int]:
 
 def _problem_with(name: str, value: str) -> str:
     if not NAME.fullmatch(name):
-        return "Use jobs, cpu, memory, ephemeral-storage or an extended resource such as nvidia.com/gpu."
+        names = "jobs, cpu, memory, storage, ephemeral-storage"
+        return f"Use {names} or an extended resource such as nvidia.com/gpu."
     # A ResourceQuota's spelling names no resource, so it would limit nothing.
     if name.startswith(("requests.", "limits.")):
         return f"Write {name.partition('.')[2]}; a quota always counts requests."
@@ -34,7 +46,9 @@ def _problem_with(name: str, value: str) -> str:
     if name == JOBS:
         return "" if re.fullmatch(r"[0-9]{1,9}", value) else "Use a whole number, 0 or more."
     try:
-        parse_quantity(value)
+        amount = parse_quantity(value)
     except ValueError:
         return 'Use a quantity, 0 or more, such as "8", "500m" or "64Gi".'
+    if "/" in name and amount != int(amount):
+        return "Use a whole number, as pods can only ask for whole devices."
     return ""

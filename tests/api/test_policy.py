@@ -1,12 +1,18 @@
 """Setting a tenant's policy and approval rules, and what they do to a submission."""
 
 from dataclasses import asdict
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 
+from jobsvc.jobs.admission.admit import admit_jobs
 from jobsvc.jobs.models import Job
 from jobsvc.specs.policy import Policy
+from jobsvc.specs.policy.terms import PLACEMENT_FIELDS
 from tests.manifests import batch_job, elastic_job, gpu_job, pytorch_job
+from tests.specs.policy.jobs import KINDS
+from tests.specs.policy.test_pod_rules import NETWORKS, claiming
 
 
 @pytest.fixture
@@ -31,7 +37,7 @@ def test_a_new_tenant_has_the_default_policy_and_a_change_keeps_the_rest(owner, 
     defaults = {
         name: list(value) if isinstance(value, tuple) else value
         for name, value in asdict(Policy()).items()
-        if name != "namespace_security"
+        if name not in PLACEMENT_FIELDS
     }
     assert owner.get("policy").json() == defaults
 
@@ -53,6 +59,16 @@ def test_a_new_tenant_has_the_default_policy_and_a_change_keeps_the_rest(owner, 
             for entry in ("https://docker.io", "*.example.com", "pytorch", "docker.io/a:1", "docker.io/")
         ),
         ({"allowed_queues": ["team-*"]}, "allowed_queues"),
+        *(
+            ({field: [entry]}, field)
+            for field, entries in {
+                "allowed_capabilities": ("*", "ALL", "CAP_IPC_LOCK", "ipc_lock"),
+                "allowed_host_paths": ("/", "data", "/data/", "/data/..", "/data/*"),
+                "allowed_host_namespaces": ("network",),
+                "allowed_device_claims": ("one-gpu", "one-gpu=1", "one-gpu=nvidia.com/gpu:0.5"),
+            }.items()
+            for entry in entries
+        ),
         ({"default_memory": "1GB"}, "default_memory"),
         ({"default_cpu": "-1"}, "default_cpu"),
         ({"max_run_seconds": 0}, "max_run_seconds"),
@@ -121,6 +137,64 @@ def test_default_requests_count_towards_the_quota(owner, platform_admin):
     assert owner.post("jobs", pytorch_job("three", workers=2)).json()["errors"][0]["code"] == "exceeds_quota"
 
 
+@pytest.fixture
+def set_quota(tenant, platform_admin):
+    return lambda quota: platform_admin.request("PATCH", "/api/v1/tenants/vision", {"quota": quota})
+
+
+@pytest.mark.parametrize("name", ["nvidia.com/mig-1g.5gb", "google.com/tpu", "volcano.sh/vgpu-memory"])
+def test_a_quota_that_lists_an_accelerator_allows_no_other(owner, tenant, set_quota, name):
+    queued = owner.submit(pytorch_job("earlier", resources={name: 8}))
+
+    set_quota({"nvidia.com/gpu": "1"})
+    admit_jobs(tenant.id)
+
+    (error,) = owner.post("jobs", pytorch_job(resources={name: 8})).json()["errors"]
+    assert error["code"] == owner.job(queued)["reason"] == "exceeds_quota"
+    assert "lists 1 nvidia.com/gpu and so allows no other accelerator" in error["message"]
+    assert owner.post("jobs", pytorch_job(resources={"vpc.amazonaws.com/efa": 4})).status_code == 201
+
+    set_quota({"cpu": "8", "rdma/hca": "1"})
+    admit_jobs(tenant.id)
+
+    assert owner.job(queued)["state"] == "starting"
+
+
+def test_a_quota_of_half_a_gpu_is_refused(set_quota):
+    assert fields(set_quota({"nvidia.com/gpu": "0.5", "cpu": "0.5"})) == ["quota.nvidia.com/gpu"]
+
+
+def test_storage_and_device_claims_count_towards_the_quota(owner, set_policy, set_quota):
+    set_policy(allowed_device_claims=["pair=nvidia.com/gpu:2"])
+    job = KINDS["batch"].job(
+        claiming() | {"spec.resourceClaims": [{"name": "gpus", "resourceClaimTemplateName": "pair"}]},
+        {"spec.parallelism": 2},
+    )
+
+    for quota in ({"storage": "1Gi"}, {"nvidia.com/gpu": "3"}):
+        set_quota(quota)
+        assert owner.post("jobs", job).json()["errors"][0]["code"] == "exceeds_quota"
+    set_quota({"storage": "2Gi", "nvidia.com/gpu": "4"})
+    assert owner.submit(job)["resources"].items() >= {"storage": "2Gi", "nvidia.com/gpu": "4"}.items()
+
+
+def test_the_upgrade_leaves_a_tenant_what_it_had(owner):
+    migration = import_module("jobsvc.tenants.migrations.0006_safe_policy_defaults")
+    job = KINDS["batch"].job(
+        {
+            "metadata.annotations": {NETWORKS: "roce"},
+            "spec.runtimeClassName": "nvidia",
+            "spec.volumes": [{"name": "data", "nfs": {"server": "files.example.com", "path": "/"}}],
+            "spec.resourceClaims": [{"name": "gpus", "resourceClaimTemplateName": "pair"}],
+        }
+    )
+    assert len(fields(owner.post("jobs", job))) == 4
+
+    migration.keep_what_tenants_had(apps, None)
+
+    assert owner.submit(job)["state"] == "queued"
+
+
 def growing_to(workers):
     job = elastic_job(workers=workers, resources={"nvidia.com/gpu": 1})
     job["spec"]["pytorchReplicaSpecs"]["Worker"]["replicas"] = 1
@@ -137,6 +211,16 @@ RULES = {
     "GPUs of all pods": ({"gpus_above": 2}, gpu_job("a", 1, workers=2), gpu_job("a", 1, workers=1)),
     "GPUs at its largest": ({"gpus_above": 2}, growing_to(3), growing_to(2)),
     "any GPU": ({"gpus_above": 0}, pytorch_job(resources={"amd.com/gpu": 1}), pytorch_job()),
+    "an unknown accelerator": (
+        {"gpus_above": 0},
+        pytorch_job(resources={"example.com/npu": 1}),
+        pytorch_job(resources={"rdma/hca": 1}),
+    ),
+    "a share in each pod": (
+        {"gpus_above": 2},
+        pytorch_job(workers=2, resources={"aliyun.com/gpu-mem": 8}),
+        pytorch_job(workers=1, resources={"aliyun.com/gpu-mem": 8}),
+    ),
     "run time": ({"run_seconds_above": 60}, lasting(61), lasting(60)),
     "no deadline": ({"run_seconds_above": 60}, pytorch_job(), lasting(1)),
     "priority": ({"priority_above": 0}, urgent(1), urgent(0)),

@@ -6,6 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from jobsvc.client.cli import app
+from jobsvc.specs.policy.terms import PLACEMENT_FIELDS, Policy
 from jobsvc.specs.reading import read_documents
 
 GOOD = "form: pytorch\nname: train\nimage: train:1\ncommand: python a.py\nworkers: 2\n"
@@ -83,3 +84,25 @@ def test_the_command_needs_none_of_the_servers_packages():
         [sys.executable, "-c", code, "validate", "-"], input=GOOD, text=True, capture_output=True
     )
     assert result.stdout == "-: PyTorchJob train is valid\n"
+
+
+def test_validate_judges_by_a_policy_file(tmp_path):
+    job, policy = GOOD + "tolerations: [team-b]\n", tmp_path / "policy.json"
+    # As the API gives it.
+    whole = {name: value for name, value in vars(Policy()).items() if name not in PLACEMENT_FIELDS}
+
+    def validate(text):
+        policy.write_text(text)
+        result = jobsvc("validate", "--policy", str(policy), "-", stdin=job)
+        return result.exit_code, result.output
+
+    for text in ("", json.dumps(whole | {"default_cpu": ""})):
+        status, output = validate(text)
+        assert (status, "toleration_not_allowed" in output) == (1, True)
+    assert validate("allowed_tolerations: [team-b]\ndefault_cpu: 1")[0] == 0
+    status, output = validate("allowed_toleration: [team-b]\nmax_priority: high")
+    assert (status, "did you mean allowed_tolerations?" in output, "max_priority" in output) == (
+        2,
+        True,
+        True,
+    )

@@ -108,9 +108,10 @@ def test_a_stored_job_fares_as_a_new_one_would(name, policy):
 
 @pytest.mark.parametrize("path", shared_files("upstream/*/examples/*/*.yaml"))
 def test_a_stored_upstream_example_fares_as_a_new_one_would(path):
+    policy = Policy(allowed_queues=["*"], allowed_priority_classes=["*"], allowed_tolerations=["*"])
     for submission in read_submissions(path.read_text()):
-        is_valid = bool(check_job(submission, OPERATOR, policy=Policy()).plan)
-        assert bool(compare_under_every_pair_of_targets(submission, Policy())) is is_valid
+        is_valid = bool(check_job(submission, OPERATOR, policy=policy).plan)
+        assert bool(compare_under_every_pair_of_targets(submission, policy)) is is_valid
 
 
 def apart_from(namespace):

@@ -117,3 +117,10 @@ def test_a_500_for_one_namespace_does_not_make_the_cluster_unreachable(
 def test_no_job_that_gets_a_network_policy_can_have_the_name_of_ours():
     job = KINDS["volcano"].job(edits={"metadata.name": NETWORK_POLICY_NAME, "spec.plugins.svc": []})
     assert errors(job) == [("metadata.name", "invalid_name")]
+
+
+def test_the_namespace_lets_through_what_the_policy_makes_an_exception_for(bench, platform_admin):
+    for capabilities, level in ((["IPC_LOCK"], "privileged"), ([], "baseline")):
+        platform_admin.request("PATCH", "policy", {"allowed_capabilities": capabilities})
+        bench.step()
+        assert labels_of(bench.kube, bench.namespace)[ENFORCE_LABEL] == level

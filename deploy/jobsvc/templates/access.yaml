@@ -40,6 +40,9 @@ rules:
   - {apiGroups: [""], resources: [secrets, configmaps], verbs: [create, get]}
   - {apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io], resources: [podgroups], verbs: [create, get, list]}
 
+  # To judge the priority class that a job names.
+  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list]}
+
   # To say why it waits.
   - {apiGroups: [""], resources: [events, nodes, resourcequotas], verbs: [list]}
   - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list]}

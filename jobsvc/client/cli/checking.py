@@ -7,8 +7,10 @@ import typer
 
 from jobsvc.client import models
 from jobsvc.client.cli.files import compiler_line, read_file
-from jobsvc.specs.findings import FieldPath, Finding, Json
+from jobsvc.specs.findings import FieldPath, Finding, InvalidJobError, Json
 from jobsvc.specs.pipeline import Checked, check_job
+from jobsvc.specs.policy import Policy
+from jobsvc.specs.policy.reading import read_policy
 from jobsvc.specs.reading import UnreadableError
 from jobsvc.specs.submissions import read_submissions
 from jobsvc.specs.target import Target
@@ -47,7 +49,15 @@ class Result:
                 typer.echo(compiler_line(self.source, self.locate(finding.path), severity, shown), err=err)
 
 
-def check_file(name: str, target: Target) -> Iterator[Result]:
+def load_policy(name: str) -> Policy:
+    try:
+        return read_policy(read_file(name))
+    except InvalidJobError as error:
+        Result(name, Checked(list(error.errors), [], []), lambda path: None).print_findings(err=True)
+        raise typer.Exit(2) from None
+
+
+def check_file(name: str, target: Target, policy: Policy | None = None) -> Iterator[Result]:
     try:
         submissions = read_submissions(read_file(name))
     except UnreadableError as error:
@@ -55,4 +65,4 @@ def check_file(name: str, target: Target) -> Iterator[Result]:
         yield Result(name, Checked(list(error.errors), [], []), lambda path: position)
         return
     for submission in submissions:
-        yield Result(name, check_job(submission, target), submission.locate)
+        yield Result(name, check_job(submission, target, policy=policy), submission.locate)

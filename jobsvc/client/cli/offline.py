@@ -30,17 +30,24 @@ def validate(
         VerdictFormat, typer.Option("--output", "-o", help="json: one line per job.")
     ] = VerdictFormat.TEXT,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on warnings too.")] = False,
+    policy_file: Annotated[
+        str | None, typer.Option("--policy", metavar="FILE", help="Judge by this tenant policy too.")
+    ] = None,
 ) -> None:
     """Check files with no server. Exits with 1 if any job is invalid.
 
     A FILE holds manifests or short forms. It may be a folder, or - for standard input.
     """
-    from jobsvc.client.cli.checking import check_file
+    from jobsvc.client.cli.checking import check_file, load_policy
     from jobsvc.client.cli.files import with_folders_opened
 
+    target, policy = Target(gang_scheduler=AS_WRITTEN), None
+    if policy_file is not None:
+        policy = load_policy(policy_file)
+        target = policy.narrow(target)
     passed = True
     for name in with_folders_opened(files):
-        for result in check_file(name, Target(gang_scheduler=AS_WRITTEN)):
+        for result in check_file(name, target, policy):
             checked = result.checked
             passed = passed and not checked.errors and not (strict and checked.warnings)
             if output is VerdictFormat.JSON:

@@ -9,9 +9,11 @@ from jobsvc.jobs.admission.order import describe, lacking, needs_of
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.states import FINAL, State
 from jobsvc.jobs.transitions import change_state
+from jobsvc.specs.accelerators import is_accelerator
 from jobsvc.specs.resources import Amounts
 from jobsvc.specs.status.reasons import Reason
 from jobsvc.tenants.models import Placement
+from jobsvc.tenants.quota import limits_for
 
 # Of one statement.
 MOST_ROWS = 200
@@ -43,8 +45,15 @@ def dependency_failed(dependency: UUID, state: str | None) -> Decision:
 
 
 def too_large(needs: Amounts, quota: Amounts) -> Decision | None:
-    if not (over := lacking(needs, quota)):
+    if not (over := lacking(needs, limits_for(needs, quota))):
         return None
+    if unlisted := [name for name in over if name not in quota]:
+        message = (
+            f"The job needs {describe(needs, unlisted)}, but the tenant's quota lists "
+            f"{describe(quota, filter(is_accelerator, quota))} and so allows no other accelerator; "
+            "ask for what it lists, or ask a platform admin to add this."
+        )
+        return Decision(State.QUEUED, Reason.EXCEEDS_QUOTA, message)
     message = (
         f"The job needs {describe(needs, over)}, but the tenant's whole quota is {describe(quota, over)}; "
         "make the job smaller or ask a platform admin for more."

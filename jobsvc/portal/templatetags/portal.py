@@ -13,7 +13,8 @@ from pygments.lexers.data import YamlLexer
 
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.states import State
-from jobsvc.specs.resources import count_gpus, parse_amounts
+from jobsvc.specs.accelerators import count_gpus
+from jobsvc.specs.resources import parse_amounts
 
 register = template.Library()
 

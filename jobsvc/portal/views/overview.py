@@ -14,7 +14,8 @@ from jobsvc.jobs.queries import visible_jobs
 from jobsvc.jobs.states import HOLDING_QUOTA, UNFINISHED, State
 from jobsvc.portal.listing import listed
 from jobsvc.portal.views.base import Page, TenantPage
-from jobsvc.specs.resources import format_resources, is_gpu, parse_amounts
+from jobsvc.specs.accelerators import is_accelerator
+from jobsvc.specs.resources import format_resources, parse_amounts
 from jobsvc.tenants.access import all_access
 from jobsvc.tenants.models import Tenant
 from jobsvc.tenants.quota import JOBS
@@ -83,5 +84,5 @@ def _gauges(tenant: Tenant) -> list[Gauge]:
         Gauge(
             name, amounts[name], limits.get(name), used[name] / quota[name] if quota.get(name) else Decimal(1)
         )
-        for name in sorted(used, key=lambda name: (not is_gpu(name), name == JOBS, name))
+        for name in sorted(used, key=lambda name: (not is_accelerator(name), name == JOBS, name))
     ]

@@ -11,7 +11,7 @@ from jobsvc.specs.pods import entries
 
 
 class Claim(NamedTuple):
-    what: Literal["queue", "priority_class", "toleration", "affinity", "pod_group"]
+    what: Literal["queue", "priority_class", "workload_priority_class", "toleration", "affinity", "pod_group"]
     value: Any  # A name, or for a toleration or an affinity the mapping.
     path: FieldPath
 
@@ -28,7 +28,7 @@ def scheduling_claims(plan: Plan) -> Iterator[Claim]:
     for priority_class in request.priority_classes:
         yield Claim("priority_class", priority_class.value, priority_class.path)
     for statement in request.intent.of(Meaning.PRIORITY_CLASS):
-        yield Claim("priority_class", statement.value, statement.path)
+        yield Claim("workload_priority_class", statement.value, statement.path)
     for group in request.intent.task_groups:
         for path, toleration in entries(group.body, "tolerations", group.path):
             yield Claim("toleration", toleration, path)

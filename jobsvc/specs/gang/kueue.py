@@ -1,5 +1,6 @@
 """Kueue grants quota to a whole job and leaves placing its pods to the default scheduler."""
 
+from jobsvc.specs.accelerators import count_gpus
 from jobsvc.specs.findings import ROOT, SPEC
 from jobsvc.specs.gang import keys
 from jobsvc.specs.gang.keys import Meaning
@@ -8,7 +9,7 @@ from jobsvc.specs.gang.scheduler import Draft, Scheduler, object_name_rule
 from jobsvc.specs.metadata import KUEUE_QUEUE_LABEL
 from jobsvc.specs.plan import Plan, Role
 from jobsvc.specs.report import Report
-from jobsvc.specs.resources import count_gpus, pod_requests
+from jobsvc.specs.resources import pod_requests
 from jobsvc.specs.target import Resource
 from jobsvc.specs.trees import section
 

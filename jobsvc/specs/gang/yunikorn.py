@@ -3,6 +3,7 @@
 import json
 import re
 
+from jobsvc.specs.accelerators import is_gpu
 from jobsvc.specs.findings import Json
 from jobsvc.specs.gang import keys
 from jobsvc.specs.gang.intent import TaskGroup
@@ -11,7 +12,7 @@ from jobsvc.specs.gang.scheduler import Draft, Scheduler
 from jobsvc.specs.gang.task_groups import PLACEMENT, Parameters
 from jobsvc.specs.plan import Role
 from jobsvc.specs.report import Report
-from jobsvc.specs.resources import Amounts, add_up, format_resources, is_gpu, parse_amounts, pod_requests
+from jobsvc.specs.resources import Amounts, add_up, format_resources, parse_amounts, pod_requests
 from jobsvc.specs.schemas import WORD_PATTERN
 
 _QUEUE_PART = "[-a-zA-Z0-9_:#/@]{1,64}"

@@ -6,6 +6,10 @@ from typing import NamedTuple
 from jobsvc.specs.findings import FieldPath, Json
 from jobsvc.specs.plan import Role
 
+NVIDIA_DEVICES = "NVIDIA_VISIBLE_DEVICES"
+# The vendors' container runtimes hand out the GPUs that these name, and CUDA images set the first to `all`.
+NO_GPUS = {NVIDIA_DEVICES: "void", "AMD_VISIBLE_DEVICES": "none"}
+
 
 class Template(NamedTuple):
     """A pod template inside a manifest."""

@@ -1,7 +1,7 @@
 """How plain pods find each other: by `<pod>.<job>.<namespace>.svc`, under the job's headless Service."""
 
 from jobsvc.specs.findings import Json
-from jobsvc.specs.pods import find_container
+from jobsvc.specs.pods import NO_GPUS, add_env, find_container
 from jobsvc.specs.target import Target
 from jobsvc.specs.trees import clone
 
@@ -65,5 +65,6 @@ def add_init_script(pod: Json, name: str, script: str, *arguments: str, like: st
     while name in taken:
         name += "-x"
     container = {"name": name, "command": ["sh", "-c", script, name, *arguments], **shared}
+    add_env(container, NO_GPUS)
     init_containers.append(container)
     return container

@@ -3,7 +3,7 @@
 from jobsvc.specs.findings import FieldPath, Json
 from jobsvc.specs.pods import Template, all_containers
 from jobsvc.specs.policy.pod_security import harden
-from jobsvc.specs.policy.terms import Level, Policy
+from jobsvc.specs.policy.terms import Policy
 from jobsvc.specs.quantities import parse_quantity
 from jobsvc.specs.report import Report
 from jobsvc.specs.resources import container_requests, pod_requests
@@ -15,7 +15,7 @@ def add_defaults(template: Template, policy: Policy, report: Report) -> None:
     spec, path = template.body["spec"], template.path / "spec"
     if not policy.allow_tokens:
         report.default(spec, path / "automountServiceAccountToken", False)
-    if Level.RESTRICTED in (policy.pod_security, policy.namespace_security):
+    if policy.is_restricted:
         harden(spec, path, report)
     for resource, amount in (("cpu", policy.default_cpu), ("memory", policy.default_memory)):
         for at, holder in _without_request(spec, path, resource) if amount else ():

@@ -1,11 +1,12 @@
 """Kubernetes' Pod Security Standards, as of 1.34. The API server would refuse only the pods, and later."""
 
+import posixpath
 from collections.abc import Iterator
 
 from jobsvc.specs.findings import FieldPath, Json
 from jobsvc.specs.pods import Template, all_containers, entries
 from jobsvc.specs.pods.rules import PROBES
-from jobsvc.specs.policy.terms import Level, Policy
+from jobsvc.specs.policy.terms import HOST_NAMESPACES, Level, Policy
 from jobsvc.specs.report import Report
 
 # A field, and what it must be.
@@ -40,14 +41,34 @@ LEAVE_OUT = "must be left out"
 
 def check_pod_security(template: Template, policy: Policy, report: Report) -> None:
     level, enforced = Level(policy.pod_security), Level(policy.namespace_security)
+    excepted = set(_exceptions(template, policy))
     for path, rule in _violations(template, level):
-        message = f"{rule} at this tenant's Pod Security level, {level}; a platform admin can change that"
-        report.error(path, "pod_security", message)
-    if enforced.rank > level.rank:
+        if path not in excepted:
+            message = f"{rule} at this tenant's Pod Security level, {level}; a platform admin can change that"
+            report.error(path, "pod_security", message)
+    if enforced.rank > Level(policy.label_level).rank:
         # Only a warning, as the namespace's label may have changed since we read it.
         for path, rule in _violations(template, enforced):
             message = f"{rule}, or the namespace, which enforces the {enforced} level, will refuse the pod"
             report.warn(path, "pod_security", message)
+
+
+def _exceptions(template: Template, policy: Policy) -> Iterator[FieldPath]:
+    """The fields that the policy allows whatever its level."""
+    spec, path = template.body["spec"], template.path / "spec"
+    yield from (path / key for key in HOST_NAMESPACES if key in policy.allowed_host_namespaces)
+    if spec.get("hostNetwork") and "hostNetwork" in policy.allowed_host_namespaces:
+        # On the host's network every port is the host's, and Kubernetes fills this field in.
+        for at, container in all_containers(spec, path):
+            yield from (port / "hostPort" for port, _ in entries(container, "ports", at))
+    for at, volume in entries(spec, "volumes", path):
+        # Nothing below a path: a pod that can write there could leave a link that leads anywhere.
+        if posixpath.normpath(volume.get("hostPath", {}).get("path", "")) in policy.allowed_host_paths:
+            yield at / "hostPath"
+    for at, context in _contexts(spec, path):
+        for index, name in enumerate(context.get("capabilities", {}).get("add", ())):
+            if name in policy.allowed_capabilities:
+                yield at / "capabilities" / "add" / index
 
 
 def _violations(template: Template, level: Level) -> Violations:
@@ -59,7 +80,7 @@ def _violations(template: Template, level: Level) -> Violations:
 
 def _baseline(template: Template) -> Violations:
     spec, path = template.body["spec"], template.path / "spec"
-    for key in ("hostNetwork", "hostPID", "hostIPC"):
+    for key in HOST_NAMESPACES:
         if spec.get(key):
             yield path / key, "must be false"
     for at, volume in entries(spec, "volumes", path):

@@ -2,15 +2,18 @@
 
 from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.gang import scheduling_claims
+from jobsvc.specs.gang.request import UNNAMED_QUEUE
 from jobsvc.specs.identity import PRIORITY_ANNOTATION
 from jobsvc.specs.metadata import ANNOTATIONS
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods import Template, entries
 from jobsvc.specs.policy.images import check_image
 from jobsvc.specs.policy.references import find_fields
-from jobsvc.specs.policy.terms import Level, Policy, permits, refusal
-from jobsvc.specs.report import Report, show
+from jobsvc.specs.policy.terms import CLUSTER, Level, Policy, permits, refusal
+from jobsvc.specs.report import Report, did_you_mean, show
+from jobsvc.specs.target import Backend, GangScheduler
 
+UNKNOWN_PRIORITY_CLASS = "unknown_priority_class"
 # In `allowed_tolerations`: every taint, and the toleration that has no key.
 ALL_TAINTS = "all"
 _RESERVED_NODES = (
@@ -53,6 +56,10 @@ def check_plan(manifest: Json, plan: Plan, policy: Policy, report: Report) -> No
     for what, value, path in scheduling_claims(plan):
         if what == "priority_class":
             _check_priority_class(value, path, policy, report)
+        elif what == "workload_priority_class":
+            # These are Kueue's own objects, whose values we do not know.
+            named = [name for name in policy.allowed_priority_classes if name != CLUSTER]
+            _check_class_allowed(value, path, named, report)
         elif what == "toleration":
             _check_toleration(value, path, policy, report)
         elif what == "pod_group":
@@ -74,11 +81,15 @@ def check_on_target(plan: Plan, policy: Policy, report: Report) -> None:
     for what, value, path in scheduling_claims(plan):
         if what == "affinity":
             _check_affinity(value, path, plan, policy, report)
-        elif what == "queue" and value != plan.target.default_queue:
-            _check_queue(value, path, policy, report)
+        elif what == "queue" and value != (plan.target.default_queue or UNNAMED_QUEUE):
+            _check_queue(value, path, plan, policy, report)
 
 
-def _check_queue(name: str, path: FieldPath, policy: Policy, report: Report) -> None:
+def _check_queue(name: str, path: FieldPath, plan: Plan, policy: Policy, report: Report) -> None:
+    # An operator may hand the name to a scheduler that the cluster's settings do not mention.
+    has_operator = plan.backend is Backend.OPERATOR and "." in plan.owner.api_version
+    if not policy.allowed_queues and plan.target.gang_scheduler == GangScheduler.NONE and not has_operator:
+        return  # There are no queues, and the name is dropped.
     if not permits(policy.allowed_queues, name):
         report.error(path, "queue_not_allowed", refusal(f"the queue {show(name)}", policy.allowed_queues))
 
@@ -89,13 +100,23 @@ def _refuse_group(path: FieldPath, report: Report) -> None:
 
 
 def _check_priority_class(name: str | None, path: FieldPath, policy: Policy, report: Report) -> None:
-    allowed = policy.allowed_priority_classes
+    if not name:
+        return
+    existing = policy.cluster.priority_classes
+    if policy.cluster.has_no_other_classes and name not in existing:
+        hint = did_you_mean(name, existing) or "; leave it out, or ask a platform admin which there are"
+        report.error(path, UNKNOWN_PRIORITY_CLASS, f"the cluster has no priority class {show(name)}{hint}")
+    else:
+        _check_class_allowed(name, path, policy.priority_classes, report)
+
+
+def _check_class_allowed(name: str, path: FieldPath, allowed: list[str], report: Report) -> None:
     if name and not permits(allowed, name, privileged=name.startswith("system-")):
         report.error(path, "priority_class_not_allowed", refusal(f"the priority class {show(name)}", allowed))
 
 
 def _check_toleration(toleration: Json, path: FieldPath, policy: Policy, report: Report) -> None:
-    allowed, key = policy.allowed_tolerations, toleration.get("key")
+    allowed, key = policy.taints, toleration.get("key")
     if ALL_TAINTS in allowed or (key in _USUAL and toleration.get("effect") == "NoExecute"):
         return
     if not key:

@@ -1,10 +1,15 @@
 """The PersistentVolumeClaims that a job has made for it."""
 
+from decimal import Decimal
+
 from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.metadata import check_metadata
+from jobsvc.specs.plan import Plan
 from jobsvc.specs.policy.references import find_fields
 from jobsvc.specs.policy.terms import Policy, permits, refusal
+from jobsvc.specs.quantities import parse_quantity
 from jobsvc.specs.report import Report, show
+from jobsvc.specs.resources import STORAGE, Amounts
 
 # Kubernetes prefers this annotation to `storageClassName`.
 _CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
@@ -23,6 +28,20 @@ def check_claims(manifest: Json, policy: Policy, report: Report) -> None:
         if (named := metadata.get("annotations", {}).get(_CLASS_ANNOTATION)) is not None:
             _check_class(named, at / "annotations" / _CLASS_ANNOTATION, policy, report)
         _check_claim(found.get("spec", {}), path / "spec", policy, report)
+
+
+def job_storage(manifest: Json, plan: Plan) -> Amounts:
+    """What the claims that are made for the job ask for: its own once, and a pod's for each pod."""
+    claims = [(spec, 1) for _, spec in find_fields(manifest["spec"], ("volumeClaim",), SPEC)]
+    for role in plan.roles:
+        for _, template in find_fields(role.template["spec"], ("volumeClaimTemplate",), role.path):
+            claims.append((template.get("spec", {}), role.most_pods))
+    total = sum((_size(spec) * count for spec, count in claims if isinstance(spec, dict)), Decimal(0))
+    return {STORAGE: total} if total else {}
+
+
+def _size(claim: Json) -> Decimal:
+    return parse_quantity(claim.get("resources", {}).get("requests", {}).get(STORAGE, 0))
 
 
 def _check_claim(spec: Json, path: FieldPath, policy: Policy, report: Report) -> None:

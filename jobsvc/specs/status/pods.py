@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from jobsvc.specs.accelerators import count_gpus
 from jobsvc.specs.findings import Json
 from jobsvc.specs.identity import ROLE_LABEL
-from jobsvc.specs.resources import count_gpus, pod_requests
+from jobsvc.specs.resources import claimed_gpus, pod_requests
 from jobsvc.specs.stored import from_stored
 
 # We stop a pod by giving it this `activeDeadlineSeconds`, which unlike deletion keeps its log.
@@ -215,7 +216,7 @@ def read_pod(pod: Json) -> Pod:
         ready=("Ready", "True") in conditions,
         created_at=metadata["creationTimestamp"],
         accepted_at=status.get("startTime") or "",
-        gpus=count_gpus(requests),
+        gpus=count_gpus(requests) + claimed_gpus(pod),
         cpus=float(requests.get("cpu", 0)),
         memory_bytes=int(requests.get("memory", 0)),
         restart_policy=spec["restartPolicy"],

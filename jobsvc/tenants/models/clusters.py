@@ -6,7 +6,9 @@ from django.utils.text import capfirst
 
 from jobsvc.cluster.client import ClusterClient, connect
 from jobsvc.specs.gang import SCHEDULERS
+from jobsvc.specs.policy.terms import ACCELERATOR_TAINTS, CLUSTER, ClusterTerms
 from jobsvc.specs.target import GangScheduler
+from jobsvc.tenants.models.policy import names
 
 
 class Installation(models.Model):
@@ -29,6 +31,10 @@ def gang_schedulers() -> dict[str, str]:
 
 def built_in_kinds() -> list[str]:
     return ["batch/v1/jobs"]
+
+
+def accelerator_taints() -> list[str]:
+    return list(ACCELERATOR_TAINTS)
 
 
 class Cluster(models.Model):
@@ -55,6 +61,10 @@ class Cluster(models.Model):
     )
     default_queue = models.CharField(
         max_length=253, blank=True, help_text="The gang scheduler's queue for jobs that name none."
+    )
+    open_taints = names(
+        f"Keys of the taints that jobs may tolerate where their tenant's policy says {CLUSTER}.",
+        default=accelerator_taints,
     )
 
     default_backoff_limit = models.PositiveIntegerField(default=6, help_text="For jobs that set none.")
@@ -88,6 +98,8 @@ class Cluster(models.Model):
 
     # Kept by the poll.
     served = models.JSONField("job kinds served", default=built_in_kinds, editable=False)
+    priority_classes = models.JSONField(default=dict, editable=False)
+    default_priority = models.IntegerField(default=0, editable=False)
     discovered_at = models.DateTimeField(null=True, editable=False)
     polled_at = models.DateTimeField(null=True, editable=False)
     unreachable_since = models.DateTimeField(null=True, editable=False)
@@ -109,6 +121,10 @@ class Cluster(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def terms(self) -> ClusterTerms:
+        return ClusterTerms(self.open_taints, self.priority_classes, self.default_priority)
 
     def connect(self) -> ClusterClient:
         return connect(self.kubeconfig, self.context)

@@ -28,7 +28,7 @@ class Placement(models.Model):
     owns_namespace = models.BooleanField(default=False)
     # The Pod Security level that the label of a namespace which is not ours enforced when we last looked.
     namespace_security = models.CharField(max_length=20, default=Level.PRIVILEGED.value)
-    # Resource names and "jobs", each with its limit. What is not listed is not limited.
+    # Resource names and "jobs", each with its limit. `quota.limits_for` says what holds for the others.
     quota = models.JSONField(default=dict, blank=True)
 
     # Raised by whatever changes how the namespace should be. It is up to date while the two are equal.
@@ -62,20 +62,20 @@ class Placement(models.Model):
     @property
     def policy(self) -> Policy:
         fields = {name: getattr(self.tenant, name) for name in POLICY_FIELDS}
-        return Policy(**fields, namespace_security=self.namespace_security)
+        return Policy(**fields, namespace_security=self.namespace_security, cluster=self.cluster.terms)
 
     @property
     def target(self) -> Target:
         """Today's settings. An attempt keeps those of its launch."""
         cluster = self.cluster
-        return Target(
+        target = Target(
             namespace=self.namespace,
             served=cluster.served,
             prefer_pods=cluster.backend == Cluster.Backend.PODS,
             gang_scheduler=cluster.gang_scheduler,
             scheduler_name=cluster.scheduler_name,
-            default_queue=self.policy.default_queue or cluster.default_queue,
+            default_queue=cluster.default_queue,
             cluster_domain=cluster.domain,
             default_backoff_limit=cluster.default_backoff_limit,
-            allow_tokens=self.tenant.allow_tokens,
         )
+        return self.policy.narrow(target)

@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 
-from jobsvc.specs.policy.terms import ANY, Level, Policy
+from jobsvc.specs.policy.terms import ANY, CLUSTER, DEVICE_CLAIM, HOST_NAMESPACES, Level, Policy
 from jobsvc.specs.quantities import parse_quantity
 
 DEFAULT = Policy()
@@ -13,6 +13,16 @@ a_name = RegexValidator(r"^(\*|[\w.:#/@-]+)\Z", f"Use a whole name, or {ANY} for
 a_registry = RegexValidator(
     r"^(\*|(localhost|[a-zA-Z0-9-]+(?=[.:]))(\.[a-zA-Z0-9-]+)*(:[0-9]+)?(/[a-z0-9][a-z0-9._-]*)*)\Z",
     f"Use {ANY}, or a host with an optional path and no tag, such as docker.io/pytorch.",
+)
+a_capability = RegexValidator(
+    r"^(?!CAP_|ALL\Z)[A-Z_]+\Z", "Use one capability's name, in capitals and without CAP_, such as IPC_LOCK."
+)
+a_host_path = RegexValidator(
+    r"^(/(?!\.\.?(/|\Z))[^/\s,*]+)+\Z", "Use a whole path with no / at its end, such as /mnt/datasets."
+)
+a_host_namespace = RegexValidator(rf"^({'|'.join(HOST_NAMESPACES)})\Z", f"Use {', '.join(HOST_NAMESPACES)}.")
+a_device_claim = RegexValidator(
+    rf"^({DEVICE_CLAIM})\Z", "Say what the claim counts for, as in two-gpus=nvidia.com/gpu:2 or fabric=none."
 )
 
 
@@ -25,6 +35,10 @@ def a_quantity(value: str) -> None:
 
 def any_name() -> list[str]:
     return [ANY]
+
+
+def open_to_all() -> list[str]:
+    return [CLUSTER]
 
 
 def default_account() -> list[str]:
@@ -46,7 +60,14 @@ class PolicyFields(models.Model):
         max_length=20,
         choices=[(level.value, level.value) for level in Level],
         default=DEFAULT.pod_security,
-        help_text="Also the label of a namespace that the service created.",
+        help_text="Also the label of a namespace that the service created, unless there are exceptions.",
+    )
+    allowed_capabilities = names("Exceptions to that level, such as IPC_LOCK.", a_capability, default=list)
+    allowed_host_paths = names(
+        "Exceptions to that level: paths that pods may mount, exactly as written.", a_host_path, default=list
+    )
+    allowed_host_namespaces = names(
+        f"Exceptions to that level: {', '.join(HOST_NAMESPACES)}.", a_host_namespace, default=list
     )
     allowed_registries = names(
         "Hosts, each with an optional path, such as docker.io/pytorch; * is any.", a_registry, blank=False
@@ -61,12 +82,30 @@ class PolicyFields(models.Model):
         "Secrets that jobs may use although named like a job's ssh keys or a token, such as git-ssh.",
         default=list,
     )
-    allowed_priority_classes = names("Their names; * is any that does not begin with system-.")
-    allowed_queues = names("The gang scheduler's queues; * is any. Without *, the first is the default.")
+    allowed_priority_classes = names(
+        f"Their names; {CLUSTER} is those not above the default, and * any that does not begin with system-.",
+        default=open_to_all,
+    )
+    allowed_queues = names(
+        "Their names; * is any. Without *, the first is the default. Blank: the cluster's default queue.",
+        default=list,
+    )
     allowed_tolerations = names(
-        "Keys of taints; * is any but those of control planes and unfit nodes, and all is every one."
+        f"Keys of taints; {CLUSTER} is the cluster's open ones, * any but those of control planes and unfit "
+        "nodes, and all every one.",
+        default=open_to_all,
     )
     allowed_storage_classes = names("For claims that a job has made for it; * is any.")
+    allowed_volume_types = names(
+        "Inline volumes that the node mounts: types such as nfs, or CSI drivers; * is any.", default=list
+    )
+    allowed_runtime_classes = names("Their names; * is any.", default=list)
+    allowed_networks = names("Multus networks, as NAME or NAMESPACE/NAME; * is any.", default=list)
+    allowed_device_claims = names(
+        "Claims or their templates, as NAME=RESOURCE:COUNT or NAME=none; * is any other, counted as nothing.",
+        a_device_claim,
+        default=list,
+    )
     max_priority = models.PositiveIntegerField(
         default=DEFAULT.max_priority, help_text="The highest jobsvc/priority."
     )

@@ -4,7 +4,7 @@ import copy
 from typing import NamedTuple
 
 from jobsvc.specs.policy import Policy
-from tests.specs.builders import PODS, check, edited, found
+from tests.specs.builders import OPERATOR, PODS, check, edited, found
 
 IMAGE = "registry.example.com/team/train:1"
 # In a case's paths, this stands for the main container, an init container and a sidecar in turn.
@@ -76,7 +76,8 @@ def assert_refused_everywhere(edits, field, code, **terms):
         for placed, at in variants(edits, field):
             job = kind.job(placed)
             assert check(job, PODS).errors == [], f"{name}: only the policy should object"
-            assert errors(job, **terms) == [(f"{kind.path}.{at}", code)], name
+            for target in (PODS, OPERATOR):
+                assert errors(job, target, **terms) == [(f"{kind.path}.{at}", code)], name
 
 
 def assert_accepted_everywhere(edits, **terms):

@@ -7,12 +7,13 @@ import pytest
 
 from jobsvc.specs.kinds import job_resources
 from jobsvc.specs.policy import Policy
+from jobsvc.specs.policy.storage import job_storage
 from jobsvc.specs.render import render_job
 from jobsvc.specs.resources import job_requests
 from jobsvc.specs.target import GangScheduler
 from tests.specs.builders import IDENTITY, OPERATOR, PODS, check, found
 from tests.specs.policy.jobs import KINDS, errors
-from tests.specs.policy.test_pod_rules import REPELS
+from tests.specs.policy.test_pod_rules import REPELS, claiming
 
 YUNIKORN = replace(PODS, gang_scheduler="yunikorn")
 SCHEDULING = "spec.runPolicy.schedulingPolicy"
@@ -59,11 +60,12 @@ def rendered(job, target, identity=IDENTITY, **terms):
     ("keys", "terms", "code"),
     [
         (QUEUE_KEYS, {"allowed_queues": ["ours"]}, "queue_not_allowed"),
-        (["kueue.x-k8s.io/priority-class"], {"allowed_priority_classes": []}, "priority_class_not_allowed"),
+        (QUEUE_KEYS, {}, "queue_not_allowed"),
+        (["kueue.x-k8s.io/priority-class"], {}, "priority_class_not_allowed"),
         (GROUP_KEYS, {}, "another_jobs_object"),
         (FORBIDDEN_KEYS, {}, "forbidden"),
     ],
-    ids=["queue", "priority class", "group", "identity"],
+    ids=["queue", "queue by default", "priority class", "group", "identity"],
 )
 def test_every_spelling_is_judged(kind, keys, terms, code):
     for key in keys:
@@ -106,6 +108,63 @@ def test_a_kinds_own_fields_are_judged(name, queue, priority_class):
         (priority_class, "priority_class_not_allowed"),
     ]
     assert errors(job, allowed_queues=["theirs"], allowed_priority_classes=["system-cluster-critical"]) == []
+
+
+@every_kind
+@pytest.mark.parametrize("target", [PODS, OPERATOR], ids=["pods", "operator"])
+@pytest.mark.parametrize(("default", "own"), [("", "default"), ("shared", "shared")])
+def test_a_new_tenant_has_only_the_clusters_default_queue(kind, target, default, own):
+    def codes(queue):
+        job = kind.job(edits={"metadata.labels": {QUEUE_KEYS[0]: queue}})
+        return [
+            code for _, code in errors(job, replace(target, gang_scheduler="volcano", default_queue=default))
+        ]
+
+    assert (codes(own), codes("theirs")) == ([], ["queue_not_allowed"])
+
+
+@every_kind
+def test_a_queue_that_nothing_would_read_is_dropped_and_not_refused(kind):
+    job = kind.job({"metadata.labels": dict.fromkeys(QUEUE_KEYS, "theirs")})
+    assert "theirs" not in json.dumps(rendered(job, PODS).objects())
+
+
+@every_kind
+def test_claims_that_are_made_for_pods_count_as_storage(kind):
+    checked = check(kind.job(claiming()), PODS, policy=Policy())
+    pods = sum(role.replicas for role in checked.plan.roles if "ephemeral" in str(role.template))
+
+    assert job_storage(checked.manifest, checked.plan) == {"storage": pods * 2**30}
+
+
+def test_storage_counts_a_jobs_own_claim_once_and_the_claims_of_pods_that_have_ended():
+    claim = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "3Gi"}}}
+    shared = KINDS["volcano"].job(edits={"spec.volumes": [{"mountPath": "/data", "volumeClaim": claim}]})
+    waves = KINDS["batch"].job(claiming(), {"spec.completions": 5, "spec.parallelism": 2})
+
+    assert [
+        job_storage(each.manifest, each.plan)["storage"] / 2**30 for each in map(check, (shared, waves))
+    ] == [3, 5]
+
+
+@pytest.mark.parametrize("target", [PODS, OPERATOR], ids=["pods", "operator"])
+@pytest.mark.parametrize(
+    ("name", "field"),
+    [
+        ("pytorch", "spec.pytorchReplicaSpecs.Worker.replicas"),
+        ("mpi", "spec.mpiReplicaSpecs.Worker.replicas"),
+        ("volcano", "spec.tasks[1].replicas"),
+        ("batch", "spec.parallelism"),
+        ("batch", "spec.completions"),
+    ],
+)
+def test_pods_that_together_are_too_large_for_the_cluster_are_refused(name, field, target):
+    large = {"spec.containers[0].env": [{"name": "TEXT", "value": "a" * 100_000}]}
+
+    (error,) = check(KINDS[name].job(large, {field: 1400}), target).errors
+
+    assert (error.code, "at most 128 MiB" in error.message) == ("too_large", True)
+    assert check(KINDS[name].job(large, {field: 1300}), target).errors == []
 
 
 def with_task_group(kind, **fields):

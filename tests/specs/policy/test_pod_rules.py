@@ -5,6 +5,7 @@ import pytest
 from jobsvc.specs.kinds import job_resources
 from jobsvc.specs.policy import Policy
 from jobsvc.specs.policy.images import comes_from
+from jobsvc.specs.policy.terms import ClusterTerms
 from jobsvc.specs.render import render_job
 from jobsvc.specs.resources import format_resources, pod_requests
 from tests.specs.builders import IDENTITY, OPERATOR, PODS, check
@@ -22,6 +23,9 @@ REPELS = "spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExe
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 CLAIM = "spec.volumes[0].ephemeral.volumeClaimTemplate"
 CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
+NETWORKS = "k8s.v1.cni.cncf.io/networks"
+INLINE = {"allowed_volume_types": ["files.example.com", "azureFile"]}
+CLASSES = ClusterTerms(priority_classes={"low": 0, "usual": 10, "high": 11}, default_priority=10)
 
 
 def volume(**source):
@@ -75,7 +79,7 @@ REFUSED = {
         for key in ("serviceAccountName", "serviceAccount")
     ],
     "token_not_allowed": [
-        (edits, field, {}, {"allow_tokens": True})
+        (edits, field, INLINE, INLINE | {"allow_tokens": True})
         for field, edits in (
             ("spec.automountServiceAccountToken", {"spec.automountServiceAccountToken": True}),
             (
@@ -88,7 +92,7 @@ REFUSED = {
     ],
     "another_jobs_object": [
         *(
-            (edits, field, {}, {"allowed_secrets": ["other-ssh"]})
+            (edits, field, INLINE, INLINE | {"allowed_secrets": ["other-ssh"]})
             for field, edits in uses_of_secret("other-ssh").items()
         ),
         (volume(configMap={"name": COPY}), "spec.volumes[0].configMap.name", {}, None),
@@ -106,7 +110,12 @@ REFUSED = {
             terms,
             {"allowed_priority_classes": [name]},
         )
-        for name, terms in (("system-node-critical", {}), ("high", {"allowed_priority_classes": ["low"]}))
+        for name, terms in (
+            ("system-node-critical", {"allowed_priority_classes": ["*"]}),
+            ("high", {"cluster": CLASSES}),
+            ("of-unknown-value", {}),
+            ("low", {"allowed_priority_classes": ["high"], "cluster": CLASSES}),
+        )
     ],
     "toleration_not_allowed": [
         (tolerating(), "spec.tolerations[0]", {}, {"allowed_tolerations": ["all"]}),
@@ -118,6 +127,10 @@ REFUSED = {
                 ("node.kubernetes.io/unschedulable", {}),
                 ("node.kubernetes.io/not-ready", {}),
                 ("team-b", {"allowed_tolerations": ["nvidia.com/gpu"]}),
+                ("team-b", {}),
+                ("nvidia.com/gpu", {"cluster": ClusterTerms(open_taints=["spot"])}),
+                (CONTROL_PLANE, {"allowed_tolerations": ["*"]}),
+                ("node.kubernetes.io/unschedulable", {"allowed_tolerations": ["*"]}),
             )
         ),
     ],
@@ -146,7 +159,55 @@ REFUSED = {
             (claiming(storageClassName=""), "spec.storageClassName"),
         )
     ],
+    "runtime_class_not_allowed": [
+        (
+            {"spec.runtimeClassName": "kata"},
+            "spec.runtimeClassName",
+            {},
+            {"allowed_runtime_classes": ["kata"]},
+        )
+    ],
+    "device_claim_not_allowed": [
+        (
+            {"spec.resourceClaims": [{"name": "gpu", key: "one-gpu"}]},
+            f"spec.resourceClaims[0].{key}",
+            {},
+            {"allowed_device_claims": [entry]},
+        )
+        for key, entry in (
+            ("resourceClaimTemplateName", "one-gpu=nvidia.com/gpu:1"),
+            ("resourceClaimName", "*"),
+        )
+    ],
+    "network_not_allowed": [
+        (
+            {"metadata.annotations": {key: value}},
+            f"metadata.annotations.{key}",
+            terms,
+            {"allowed_networks": ["roce", "other/roce", "storage"]},
+        )
+        for key, value, terms in (
+            (NETWORKS, "roce", {}),
+            ("v1.multus-cni.io/default-network", "roce", {}),
+            *(
+                (NETWORKS, value, {"allowed_networks": ["roce"]})
+                for value in (
+                    "roce@net1, other/roce",
+                    '[{"name": "roce", "namespace": "other"}]',
+                    '[{"name": "roce", "Name": "storage"}]',
+                )
+            ),
+        )
+    ],
     "volume_not_allowed": [
+        (volume(**source), f"spec.volumes[0].{field}", {}, {"allowed_volume_types": [entry]})
+        for source, field, entry in (
+            ({"nfs": {"server": "files.example.com", "path": "/"}}, "nfs", "nfs"),
+            ({"iscsi": {"targetPortal": "a.example.com", "iqn": "iqn.2020-01.a:b", "lun": 0}}, "iscsi", "*"),
+            ({"csi": {"driver": "nfs.csi.k8s.io"}}, "csi.driver", "nfs.csi.k8s.io"),
+        )
+    ]
+    + [
         (claiming(**spec), f"{CLAIM}.spec.{field}", {}, None)
         for field, spec in (
             ("volumeName", {"volumeName": "theirs"}),
@@ -164,11 +225,14 @@ REFUSED = {
 ACCEPTED = [
     ({}, OURS),
     ({"spec.automountServiceAccountToken": False, "spec.serviceAccountName": "default"}, {}),
-    *((edits, {}) for edits in uses_of_secret("train-ssh").values()),
+    *((edits, INLINE) for edits in uses_of_secret("train-ssh").values()),
     (volume(secret={"secretName": "hf-token"}), {}),
     ({"spec.nodeSelector": {"secretName": "other-ssh"}}, {}),
     ({"metadata.labels": {"training.kubeflow.org/job-name": "train"}}, {}),
-    ({"spec.priorityClassName": "high"}, {}),
+    ({"spec.priorityClassName": "high"}, {"allowed_priority_classes": ["*"]}),
+    *(({"spec.priorityClassName": name}, {"cluster": CLASSES}) for name in ("low", "usual")),
+    (tolerating(key="team-b"), {"allowed_tolerations": ["*"]}),
+    (tolerating(key="spot"), {"cluster": ClusterTerms(open_taints=["spot"])}),
     (tolerating(key="nvidia.com/gpu"), {}),
     (tolerating(key="node.kubernetes.io/not-ready", effect="NoExecute"), {"allowed_tolerations": []}),
     (repelling(), {}),
@@ -196,6 +260,16 @@ def test_refused(code, edits, field, refusing, allowing):
 @pytest.mark.parametrize(("edits", "terms"), ACCEPTED, ids=lambda value: str(value)[:60])
 def test_accepted(edits, terms):
     assert_accepted_everywhere(edits, **terms)
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["[", "[1]", '{"name": "roce"}', '[{"name": "a", "namespace": 1}]', "[" * 5000],
+    ids=lambda value: value[:40],
+)
+def test_networks_that_cannot_be_read_are_refused(value):
+    job = KINDS["batch"].job({"metadata.annotations": {NETWORKS: value}})
+    assert [code for _, code in errors(job, allowed_networks=["roce"])] == ["invalid_value"]
 
 
 def test_naming_no_account_is_naming_the_default_one():

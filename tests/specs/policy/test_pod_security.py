@@ -10,11 +10,13 @@ from jobsvc.specs.render import render_job
 from jobsvc.tenants.namespaces import ENFORCE_LABEL
 from sandbox.kube import KubeError
 from sandbox.waiting import wait_for
-from tests.specs.builders import IDENTITY, PODS, check, edited, found
+from tests.manifests import elastic_job, pytorch_job
+from tests.specs.builders import IDENTITY, OPERATOR, PODS, check, edited, found
 from tests.specs.policy.jobs import (
     KINDS,
     assert_accepted_everywhere,
     assert_refused_everywhere,
+    errors,
     template,
     variants,
 )
@@ -22,6 +24,8 @@ from tests.specs.policy.jobs import (
 POD, OWN = "spec.securityContext", "EACH.securityContext"
 SIDECAR = "spec.initContainers[1]"
 HANDLERS = ("livenessProbe", "readinessProbe", "startupProbe", "lifecycle.postStart", "lifecycle.preStop")
+# Inline volumes have a rule of their own, beyond Pod Security.
+ANY_VOLUME = {"allowed_volume_types": ["*"]}
 APP_ARMOR = f"{APP_ARMOR_ANNOTATION}fetch"
 
 
@@ -106,12 +110,74 @@ def test_the_baseline_is_the_default(edits, field):
 @cases(ONLY_BASELINE)
 def test_the_restricted_level_refuses_more(edits, field):
     assert_refused_everywhere(edits, field, "pod_security", pod_security="restricted")
-    assert_accepted_everywhere(edits)
+    assert_accepted_everywhere(edits, **ANY_VOLUME)
 
 
 @cases(RESTRICTED)
 def test_what_every_level_accepts(edits, field):
-    assert_accepted_everywhere(edits, pod_security="restricted")
+    assert_accepted_everywhere(edits, pod_security="restricted", **ANY_VOLUME)
+
+
+EXCEPTIONS = {
+    "capability": ({"allowed_capabilities": ["IPC_LOCK"]}, {f"{OWN}.capabilities.add": ["IPC_LOCK"]}),
+    "path": ({"allowed_host_paths": ["/mnt/sets"]}, volume(hostPath={"path": "/mnt/sets/"})[0]),
+    "IPC": ({"allowed_host_namespaces": ["hostIPC"]}, {"spec.hostIPC": True}),
+    "network": (
+        {"allowed_host_namespaces": ["hostNetwork"]},
+        {"spec.hostNetwork": True, "EACH.ports": [{"containerPort": 80, "hostPort": 80}]},
+    ),
+}
+
+
+@pytest.mark.parametrize("level", ["baseline", "restricted"])
+@pytest.mark.parametrize(("terms", "edits"), EXCEPTIONS.values(), ids=EXCEPTIONS)
+def test_an_exception_allows_one_thing_and_nothing_else(level, terms, edits):
+    assert_accepted_everywhere(edits, pod_security=level, **terms)
+    assert Policy(pod_security=level, **terms).label_level == "privileged"
+
+    (listed,) = next(iter(terms.values()))
+    for other, field in BELOW_BASELINE:
+        placed, at = next(variants(other, field))
+        refused = errors(KINDS["batch"].job(placed), pod_security=level, **terms)
+        assert ((f"spec.template.{at}", "pod_security") in refused) is (listed not in str(other)), other
+
+
+@pytest.mark.parametrize("path", ["/mnt", "/mnt/sets/a", "/mnt/sets2"])
+def test_a_host_path_is_allowed_only_as_it_is_listed(path):
+    job = KINDS["batch"].job(volume(hostPath={"path": path})[0])
+    assert errors(job, allowed_host_paths=["/mnt/sets"]) == [
+        ("spec.template.spec.volumes[0].hostPath", "pod_security")
+    ]
+
+
+@pytest.mark.parametrize("target", [PODS, OPERATOR], ids=["pods", "operator"])
+@pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
+def test_the_hosts_shared_memory_becomes_the_pods_own_unless_it_is_allowed(kind, target):
+    job = kind.job(volume(hostPath={"path": "/dev/shm/"})[0])
+
+    checked = check(job, target, policy=Policy())
+
+    objects = str(render_job(checked.manifest, checked.plan, IDENTITY).objects())
+    assert "hostPath" not in objects
+    assert str({"name": "data", "emptyDir": {"medium": "Memory"}}) in objects
+    assert "shared_memory" in [change.code for change in checked.changes]
+    assert "hostPath" in str(check(job, target, policy=Policy(allowed_host_paths=["/dev/shm"])).plan.roles)
+
+
+@pytest.mark.parametrize("terms", [{"pod_security": "restricted"}, {"namespace_security": "restricted"}])
+def test_a_restricted_tenants_workers_are_not_left_to_the_operators_init_container(terms):
+    def backend(job, policy):
+        return check(job, policy.narrow(OPERATOR), policy=policy).plan.backend
+
+    assert backend(pytorch_job(workers=1), Policy(**terms)) == "pods"
+    assert backend(pytorch_job(), Policy(**terms)) == backend(elastic_job(), Policy(**terms)) == "operator"
+    assert backend(pytorch_job(workers=1), Policy()) == "operator"
+
+
+def test_an_exception_that_a_namespace_of_another_would_refuse_gives_a_warning():
+    policy = Policy(allowed_host_namespaces=["hostPID"], namespace_security="baseline")
+    checked = check(KINDS["batch"].job({"spec.hostPID": True}), PODS, policy=policy)
+    assert ("spec.template.spec.hostPID", "pod_security") in found(checked.warnings)
 
 
 def test_a_windows_host_process_is_refused():
@@ -155,7 +221,7 @@ def test_the_api_server_gives_the_same_verdicts(admits, level):
     verdicts = {}
     for edits, _ in [*BELOW_BASELINE, *ONLY_BASELINE, *RESTRICTED]:
         for placed, _ in variants(edits):
-            checked = check(KINDS["batch"].job(placed), PODS, policy=Policy(pod_security=level))
+            checked = check(KINDS["batch"].job(placed), PODS, policy=Policy(pod_security=level, **ANY_VOLUME))
             # With our defaults, so that the server has no reason to refuse but the case's own.
             pod = checked.manifest["spec"]["template"]
             for _, container in all_containers(pod["spec"], ROOT):

@@ -17,6 +17,7 @@ def plan(manifest: Json, target: Target) -> Plan:
         path=TEMPLATE,
         template=spec["template"],
         replicas=pods,
+        completions=spec.get("completions", 0),
         main_container=spec["template"]["spec"]["containers"][0]["name"],
     )
     return Plan(

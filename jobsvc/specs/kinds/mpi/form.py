@@ -1,5 +1,6 @@
 """The `mpi` short form."""
 
+from jobsvc.specs.accelerators import is_gpu
 from jobsvc.specs.findings import ROOT, SPEC, Json
 from jobsvc.specs.forms import FieldType, Form, FormField, training
 from jobsvc.specs.forms.common import Placer, job_metadata
@@ -8,7 +9,6 @@ from jobsvc.specs.kinds.mpi.dialects import LAUNCHER, SPECS, SPECS_KEY, SSH_ANNO
 from jobsvc.specs.pods import add_env
 from jobsvc.specs.quantities import parse_quantity
 from jobsvc.specs.report import Report
-from jobsvc.specs.resources import is_gpu
 from jobsvc.specs.schemas import integer
 from jobsvc.specs.trees import section
 

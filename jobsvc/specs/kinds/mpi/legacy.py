@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from jobsvc.specs.accelerators import is_gpu
 from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.kinds.kubeflow import RUN_POLICY
 from jobsvc.specs.kinds.mpi.dialects import (
@@ -17,7 +18,7 @@ from jobsvc.specs.kinds.mpi.dialects import (
 from jobsvc.specs.pods import all_containers, find_container
 from jobsvc.specs.quantities import parse_quantity
 from jobsvc.specs.report import Report, show
-from jobsvc.specs.resources import GPU, is_gpu
+from jobsvc.specs.resources import GPU
 from jobsvc.specs.schemas import INT32_MAX, MAX_PODS
 from jobsvc.specs.trees import clone, section
 

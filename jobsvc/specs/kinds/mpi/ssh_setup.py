@@ -141,7 +141,7 @@ def _prepare(job: MpiJob, role: str, pod: Json, like: str) -> None:
         arguments += [before, after, str(job.workers)]
         arguments.append(str(SHORT_WAIT_SECONDS if job.launcher_waits else WAIT_SECONDS))
     prepare = add_init_script(pod, "prepare-ssh", script, *arguments, like=like)
-    prepare["env"] = [
+    prepare["env"] += [
         {"name": name, "valueFrom": {"secretKeyRef": {"name": secret_name(job), "key": key}}}
         for name, key in (("PRIVATE_KEY", "ssh-privatekey"), ("PUBLIC_KEY", "ssh-publickey"))
     ]

@@ -17,7 +17,9 @@ def plan(manifest: Json, target: Target) -> Plan:
     spec = manifest["spec"]
     roles = tuple(_role(manifest, role, target) for role in ROLES if role in spec[SPECS_KEY])
     lead = roles[0]
-    backend = choose_backend(RESOURCE, target)
+    # The operator gives the Workers of a Master an init container that the restricted level refuses.
+    is_refused = target.restricted and len(roles) > 1
+    backend = Backend.PODS if is_refused else choose_backend(RESOURCE, target)
     return Plan(
         name=manifest["metadata"]["name"],
         metadata=own_metadata(manifest),
