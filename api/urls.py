@@ -36,6 +36,8 @@ tenant_routes: Routes = [
     path("webhooks", webhooks.Webhooks.as_view()),
     path("webhooks/<uuid:id>", webhooks.OneWebhook.as_view()),
     path("webhooks/<uuid:id>/deliveries", webhooks.Deliveries.as_view()),
+    path("webhooks/<uuid:id>/test", webhooks.SendTest.as_view()),
+    path("webhooks/deliveries/<uuid:id>/resend", webhooks.Resend.as_view()),
 ]
 v1_routes: Routes = [
     path("tenants", tenants.Tenants.as_view()),

@@ -15,7 +15,7 @@ paths:
         schema:
           type: string
           minLength: 1
-        description: Such as `job.refuse`.
+        description: Such as `job.approve`, `job` or `approve`.
       - in: query
         name: after
         schema:
@@ -35,10 +35,29 @@ paths:
           minimum: 1
           default: 50
       - in: query
+        name: since
+        schema:
+          type: string
+          format: date
+        description: The first day, in UTC.
+      - in: query
         name: subject
         schema:
           type: string
           minLength: 1
+        description: A name, or the id of a job, token or webhook.
+      - in: query
+        name: token
+        schema:
+          type: string
+          minLength: 1
+        description: A service token's name, or any token's id.
+      - in: query
+        name: until
+        schema:
+          type: string
+          format: date
+        description: The last day, in UTC.
       - in: query
         name: user
         schema:
@@ -278,7 +297,7 @@ paths:
         schema:
           type: string
           minLength: 1
-        description: Such as `job.refuse`.
+        description: Such as `job.approve`, `job` or `approve`.
       - in: query
         name: after
         schema:
@@ -298,15 +317,34 @@ paths:
           minimum: 1
           default: 50
       - in: query
+        name: since
+        schema:
+          type: string
+          format: date
+        description: The first day, in UTC.
+      - in: query
         name: subject
         schema:
           type: string
           minLength: 1
+        description: A name, or the id of a job, token or webhook.
       - in: path
         name: tenant
         schema:
           type: string
         required: true
+      - in: query
+        name: token
+        schema:
+          type: string
+          minLength: 1
+        description: A service token's name, or any token's id.
+      - in: query
+        name: until
+        schema:
+          type: string
+          format: date
+        description: The last day, in UTC.
       - in: query
         name: user
         schema:
@@ -1469,6 +1507,73 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/DeliveryList'
+          description: ''
+        default:
+          description: A refusal or a failure.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/tenants/{tenant}/webhooks/{id}/test:
+    post:
+      operationId: test_webhook
+      description: Queues a message of the type `webhook.test`. The delivery log shows
+        how it fares.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        required: true
+      - in: path
+        name: tenant
+        schema:
+          type: string
+        required: true
+      tags:
+      - webhooks
+      security:
+      - bearer: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Delivery'
+          description: ''
+        default:
+          description: A refusal or a failure.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /api/v1/tenants/{tenant}/webhooks/deliveries/{id}/resend:
+    post:
+      operationId: resend_delivery
+      description: Has a delivery tried again now, under the same `webhook-id`.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        required: true
+      - in: path
+        name: tenant
+        schema:
+          type: string
+        required: true
+      tags:
+      - webhooks
+      security:
+      - bearer: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Delivery'
           description: ''
         default:
           description: A refusal or a failure.

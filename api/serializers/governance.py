@@ -76,10 +76,13 @@ class MeSerializer(serializers.Serializer[Any]):
 
 
 class AuditQuery(serializers.Serializer[Any]):
-    action = serializers.CharField(required=False, help_text="Such as `job.refuse`.")
+    action = serializers.CharField(required=False, help_text="Such as `job.approve`, `job` or `approve`.")
     user = serializers.CharField(required=False, help_text="Also finds what their service tokens did.")
-    subject = serializers.CharField(required=False)
-    after = serializers.DateTimeField(required=False, source="at__gt")
+    token = serializers.CharField(required=False, help_text="A service token's name, or any token's id.")
+    subject = serializers.CharField(required=False, help_text="A name, or the id of a job, token or webhook.")
+    after = serializers.DateTimeField(required=False)
+    since = serializers.DateField(required=False, help_text="The first day, in UTC.")
+    until = serializers.DateField(required=False, help_text="The last day, in UTC.")
 
 
 class AuditEntrySerializer(serializers.ModelSerializer[AuditEntry]):

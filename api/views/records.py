@@ -11,7 +11,7 @@ from api.serializers.governance import AuditEntrySerializer, AuditQuery, UsageQu
 from api.views.base import PageQuery, TenantView, View, results_of
 from jobsvc.jobs.models import Usage
 from jobsvc.jobs.usage.reports import platform_usage, tenant_usage, usage_report
-from jobsvc.tenants.audit import platform_audit, tenant_audit
+from jobsvc.tenants.audit import matching_entries, platform_audit, tenant_audit
 from jobsvc.tenants.models import AuditEntry
 
 CSV = "text/csv"
@@ -24,7 +24,8 @@ usage_schema = extend_schema(
 
 
 def show_audit(view: View, entries: QuerySet[AuditEntry]) -> Response:
-    return view.listing(AuditEntrySerializer, *view.page(entries.filter(**view.query(AuditQuery)), "-id"))
+    found = matching_entries(entries, **view.query(AuditQuery))
+    return view.listing(AuditEntrySerializer, *view.page(found, "-id"))
 
 
 def show_usage(view: View, among: QuerySet[Usage]) -> HttpResponse:

@@ -12,6 +12,7 @@ from api.serializers.webhooks import (
 )
 from api.views.base import PageQuery, TenantView, results_of
 from jobsvc.jobs.webhooks.managing import create_webhook, delete_webhook, deliveries_of, webhooks_of
+from jobsvc.jobs.webhooks.testing import resend, send_test
 
 
 @extend_schema(tags=["webhooks"])
@@ -47,3 +48,19 @@ class Deliveries(TenantView):
     def get(self, request: Request, tenant: str, id: UUID) -> Response:
         """The delivery log, newest first."""
         return self.listing(DeliverySerializer, *self.page(deliveries_of(self.access, id), "-created_at"))
+
+
+@extend_schema(tags=["webhooks"])
+class SendTest(TenantView):
+    @extend_schema(operation_id="test_webhook", request=None, responses={202: DeliverySerializer})
+    def post(self, request: Request, tenant: str, id: UUID) -> Response:
+        """Queues a message of the type `webhook.test`. The delivery log shows how it fares."""
+        return Response(DeliverySerializer(send_test(self.access, id)).data, 202)
+
+
+@extend_schema(tags=["webhooks"])
+class Resend(TenantView):
+    @extend_schema(operation_id="resend_delivery", request=None, responses={202: DeliverySerializer})
+    def post(self, request: Request, tenant: str, id: UUID) -> Response:
+        """Has a delivery tried again now, under the same `webhook-id`."""
+        return Response(DeliverySerializer(resend(self.access, id)).data, 202)

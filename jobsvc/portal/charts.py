@@ -8,6 +8,8 @@ from datetime import date, timedelta
 GRID_LINES = 4
 LABELS = 5
 BAR_WIDTH = 0.72
+# A finer one would not fit beside the axis.
+SMALLEST_STEP = 0.001
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Chart:
 
 def daily_chart(amounts: Mapping[date, float], since: date, until: date) -> Chart:
     days = [since + timedelta(days=offset) for offset in range((until - since).days + 1)]
-    step = _round_up((max(amounts.values(), default=0) or 1) / GRID_LINES)
+    step = _round_up(max((max(amounts.values(), default=0) or 1) / GRID_LINES, SMALLEST_STEP))
     slot, label_every = 100 / len(days), math.ceil(len(days) / LABELS)
     bars = [
         Bar(
@@ -50,7 +52,7 @@ def daily_chart(amounts: Mapping[date, float], since: date, until: date) -> Char
         )
         for index, day in enumerate(days)
     ]
-    grid = [(f"{line * step:g}", 100 - 100 * line / GRID_LINES) for line in range(GRID_LINES + 1)]
+    grid = [(f"{line * step:.12g}", 100 - 100 * line / GRID_LINES) for line in range(GRID_LINES + 1)]
     return Chart(bars, grid)
 
 

@@ -13,6 +13,7 @@ job_routes = [
 ]
 tenant_routes = [
     path("", overview.Overview.as_view(), name="overview"),
+    path("navigation", overview.Navigation.as_view(), name="navigation"),
     path("jobs", jobs.Jobs.as_view(), name="jobs"),
     path("jobs/cancel", actions.CancelSeveral.as_view(), name="cancel_several"),
     path("jobs/<uuid:id>", job.Summary.as_view(), name="job"),
@@ -22,11 +23,14 @@ tenant_routes = [
     path("usage.csv", records.UsageCsv.as_view(), name="usage_csv"),
     path("audit", records.Audit.as_view(), name="audit"),
     path("members", people.Members.as_view(), name="members"),
+    path("members/role", people.ChangeRole.as_view(), name="change_role"),
     path("members/remove", people.RemoveMember.as_view(), name="remove_member"),
     path("tokens", people.ServiceTokens.as_view(), name="service_tokens"),
     path("tokens/<uuid:id>/revoke", people.RevokeServiceToken.as_view(), name="revoke_service_token"),
     path("webhooks", webhooks.Webhooks.as_view(), name="webhooks"),
     path("webhooks/<uuid:id>", webhooks.Deliveries.as_view(), name="deliveries"),
+    path("webhooks/<uuid:id>/test", webhooks.SendTest.as_view(), name="test_webhook"),
+    path("webhooks/deliveries/<uuid:id>/resend", webhooks.Resend.as_view(), name="resend"),
     path("webhooks/<uuid:id>/delete", webhooks.DeleteWebhook.as_view(), name="delete_webhook"),
 ]
 urlpatterns = [

@@ -11,6 +11,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, resolve
 from django.utils.regex_helper import normalize
 
+from jobsvc.jobs.models import Delivery
 from jobsvc.tenants.tokens import create_service_token
 from tests.api.route_table import EVERYONE, PREFIXES, ROUTES, Open
 from tests.manifests import pytorch_job
@@ -59,6 +60,9 @@ class Things:
 
     def webhook(self, who):
         return self.submitter.access.tenant.webhooks.create(url="https://hooks.invalid/").id
+
+    def delivery(self, who):
+        return Delivery.objects.create(webhook_id=self.webhook(who), payload={}).id
 
     def own_token(self, who):
         return self.people.get(who, self.submitter).user.tokens.get().id

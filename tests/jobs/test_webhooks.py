@@ -15,6 +15,7 @@ from django.db import transaction
 from jobsvc.jobs.actions import cancel_job
 from jobsvc.jobs.models import Delivery, Webhook
 from jobsvc.jobs.webhooks import targets
+from jobsvc.jobs.webhooks.testing import latest_try
 from tests.manifests import pytorch_job
 from tests.receiver import receiving
 from workers import webhooks
@@ -57,6 +58,24 @@ def send_all(webhook):
 
 def log_of(admin, webhook):
     return admin.get(f"webhooks/{webhook['id']}/deliveries").json()["results"]
+
+
+def test_a_test_message_that_failed_is_sent_again_under_its_id(admin, webhook, receiver):
+    receiver.statuses = [500]
+    delivery = admin.post(f"webhooks/{webhook['id']}/test").json()
+    send_all(webhook)
+    assert latest_try(Webhook.objects.get()).items() >= {"status": 500, "succeeded": False}.items()
+    Delivery.objects.update(status="failed", next_try_at=None)
+
+    assert admin.post(f"webhooks/deliveries/{delivery['id']}/resend").json()["status"] == "pending"
+    send_all(webhook)
+
+    verifier = standardwebhooks.Webhook(webhook["secret"])
+    got = [
+        (headers["webhook-id"], verifier.verify(body, headers)["type"]) for headers, body in receiver.requests
+    ]
+    assert got == [(delivery["id"], "webhook.test")] * 2
+    assert latest_try(Webhook.objects.get())["succeeded"]
 
 
 def test_each_change_of_state_arrives_signed(admin, webhook, receiver, outsider):

@@ -1,4 +1,4 @@
-"""A person at a real browser, on a running stack."""
+"""A person at a real browser."""
 
 import uuid
 
@@ -14,26 +14,30 @@ expect.set_options(timeout=PATIENCE * 1000)
 
 
 class Browsing:
-    """A new member of the team, logged in. `errors` collects what the console and scripts complain of."""
+    """`home` is a tenant's overview. `errors` collects what the console and scripts complain of."""
 
-    def __init__(self, browser, team, role):
-        self.name, self.home = f"{role}-{uuid.uuid4().hex[:6]}", f"{team.stack.url}/t/{team.name}/"
-        team.admin.post(
-            "/api/v1/users", json={"username": self.name, "password": PASSWORD}
-        ).raise_for_status()
-        team.http.put(f"members/{self.name}", json={"role": role}).raise_for_status()
+    def __init__(self, browser, home, name, password):
+        self.home, self.name, self.password = home, name, password
         self.page, self.errors = browser.new_context(viewport=DESK).new_page(), []
         self.page.set_default_timeout(PATIENCE * 1000)
         self.page.on("console", lambda entry: entry.type == "error" and self.errors.append(entry.text))
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.open()
 
-    def log_in(self, page=None):
+    @classmethod
+    def new_member(cls, browser, team, role):
+        """Of a team on a running stack."""
+        name = f"{role}-{uuid.uuid4().hex[:6]}"
+        team.admin.post("/api/v1/users", json={"username": name, "password": PASSWORD}).raise_for_status()
+        team.http.put(f"members/{name}", json={"role": role}).raise_for_status()
+        return cls(browser, f"{team.stack.url}/t/{team.name}/", name, PASSWORD)
+
+    def log_in(self, page=None, then=""):
         page = page or self.page
         page.get_by_label("Username").fill(self.name)
-        page.get_by_label("Password").fill(PASSWORD)
+        page.get_by_label("Password").fill(self.password)
         page.keyboard.press("Enter")
-        page.wait_for_url(self.home)
+        page.wait_for_url(lambda url: url == self.home + then)
 
     def open(self, path=""):
         self.page.goto(path if "://" in path else self.home + path)

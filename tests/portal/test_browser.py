@@ -1,23 +1,15 @@
 """The portal in Chromium, on the whole stack with real pods."""
 
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from jobsvc.portal.examples import all_examples
 from tests.manifests import BUSYBOX, pytorch_job
 from tests.portal.browsing import Browsing
 
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +23,7 @@ def arrive(browser, stack, module_team, failing_job):
     people = []
 
     def arrive(role):
-        people.append(Browsing(browser, module_team, role))
+        people.append(Browsing.new_member(browser, module_team, role))
         people[-1].log_in()
         return people[-1]
 
@@ -172,6 +164,8 @@ def test_a_failure_is_explained_and_every_other_page_is_sound(arrive, module_tea
     admin.sees("Log in", "h1")
     expect(admin.page.locator("html")).to_have_css("color-scheme", "dark")
     admin.inspect()
+    # The page may have asked for an update while it was being logged out.
+    admin.errors[:] = [error for error in admin.errors if "401" not in error]
 
 
 def test_the_examples_that_need_only_a_shell_succeed(stack, module_team, settings):

@@ -81,6 +81,53 @@ def test_pages_of_the_list_keep_the_filters_and_hold_every_job_once(portal):
     assert names(portal.get("jobs" + Html(second).by_id("previous-page")["href"])) == names(first)
 
 
+@pytest.mark.parametrize("link", ["next-page", "previous-page"])
+def test_a_page_whose_jobs_have_left_the_list_shows_the_nearest_ones(portal, link):
+    submit_many(portal.person, 2 * PAGE_SIZE)
+    path = "jobs" + Html(portal.get("jobs?state=queued")).by_id("next-page")["href"]
+    if link == "previous-page":
+        path = "jobs" + Html(portal.get(path)).by_id(link)["href"]
+    Job.objects.filter(name__in=names(portal.get(path))).update(state="cancelled", finished_at=timezone.now())
+
+    shown = portal.get(path)
+
+    assert names(shown) == names(portal.get("jobs?state=queued"))
+    assert (len(names(shown)), Html(shown).by_id("previous-page")) == (PAGE_SIZE, None)
+
+
+def test_suspended_jobs_have_a_filter_and_a_place_in_the_overview(portal):
+    portal.person.submit(pytorch_job("paused", run_policy={"suspend": True}))
+    portal.person.submit(pytorch_job("waiting"))
+
+    states = {label: value for value, label in portal.get("jobs").context["states"].items()}
+
+    assert names(portal.get(f"jobs?state={states['Suspended']}")) == ["paused"]
+    assert names(portal.get(f"jobs?state={states['Waiting']}")) == ["waiting"]
+    assert [entry.job.name for entry in portal.get("").context["suspended"]] == ["paused"]
+
+
+def test_the_audit_page_and_the_api_find_the_same_entries(admin):
+    token = admin.person.post("tokens", {"name": "ci", "role": "submitter"}).json()
+    job = admin.person.with_token(token["token"]).submit(pytorch_job())
+    admin.person.act(job, "cancel")
+    day = admin.person.get("audit").json()["results"][0]["at"][:10]
+    wanted = {
+        "token=ci": ["job.submit"],
+        f"token={token['id']}": ["job.submit"],
+        "user=token:ci": ["job.submit"],
+        f"subject={job['id']}": ["job.cancel", "job.submit"],
+        "action=Cancel": ["job.cancel"],
+        "action=job": ["job.cancel", "job.submit"],
+        f"action=cancel&since={day}&until={day}": ["job.cancel"],
+        "since=9999-12-31": [],
+        "until=2001-01-01": [],
+    }
+
+    for query, actions in wanted.items():
+        assert [entry.action for entry in admin.get(f"audit?{query}").context["page"].rows] == actions, query
+        assert [entry["action"] for entry in admin.person.get(f"audit?{query}").json()["results"]] == actions
+
+
 @pytest.mark.parametrize(("path", "queries"), [("", 11), ("jobs", 7), ("approvals", 7), ("audit", 6)])
 def test_a_list_takes_the_same_queries_however_long(admin, tenant, path, queries):
     def count():
@@ -149,7 +196,7 @@ def test_cancelling_several_does_what_it_may_and_says_what_it_may_not(portal, te
 
     shown = text_of(portal.post("jobs/cancel", {"job": [job.id for job in jobs]}))
 
-    assert "Cancelled 2 jobs. 1 could not be cancelled. Only teammate or" in shown
+    assert "Cancelled 2 jobs. Could not cancel theirs-0. Only teammate or" in shown
     assert [Job.objects.get(pk=job.pk).state for job in jobs] == ["queued", "cancelled", "cancelled"]
 
 
@@ -227,6 +274,35 @@ def test_members_are_added_and_removed(admin, outsider, tenant):
     assert [member.user for member in tenant.memberships.all()] == [outsider.user]
 
 
+@pytest.mark.parametrize(
+    ("path", "sent", "message"),
+    [
+        ("members", {"username": "owner", "role": "viewer"}, "owner is already a member"),
+        ("members", {"username": "Outsider", "role": "viewer"}, "did you mean 'outsider'?"),
+        ("members/role", {"username": "outsider", "role": "admin", "was": "viewer"}, "is not a member"),
+        ("members/role", {"username": "owner", "role": "admin", "was": "admin"}, "nothing was changed"),
+        ("members/role", {"username": "admin", "role": "viewer", "was": "admin"}, "the only admin"),
+        ("members/remove", {"username": "admin"}, "the only admin"),
+        ("members/remove", {"username": "outsider"}, "is not a member"),
+    ],
+)
+def test_no_role_changes_by_accident(admin, owner, outsider, tenant, path, sent, message):
+    response = admin.post(path, sent)
+
+    assert (response.status_code, response.wsgi_request.path) == (200, "/t/vision/members")
+    assert message in text_of(response)
+    assert dict(tenant.memberships.values_list("user__username", "role")) == {
+        "admin": "admin",
+        "owner": "submitter",
+    }
+
+
+def test_removing_a_member_names_the_tokens_that_go_with_them(admin):
+    admin.post("tokens", {"name": "ci", "role": "viewer", "days": 1})
+
+    assert Html(admin.get("members")).values("data-names") == ["This revokes 1 service token: ci."]
+
+
 def test_a_webhook_is_added_and_its_deliveries_are_listed(admin, tenant, settings):
     settings.WEBHOOK_NETWORKS = [ip_network("127.0.0.0/8")]
     with receiving() as receiver:
@@ -244,10 +320,14 @@ def test_usage_has_totals_and_the_apis_csv(portal, tenant):
         tenant.usage.create(day=timezone.now(), user=user, job_id=uuid4(), attempt=1, gpu_hours=hours)
 
     assert "GPU hours5.5" in text_of(portal.get("usage"))
+    assert portal.get("usage").context["by_day"] == [(tenant.usage.first().day, [5.5, 0, 0])]
     assert portal.get("usage.csv").text == portal.person.get("usage?format=csv").text
 
 
-@pytest.mark.parametrize(("most", "top"), [(0, "1"), (0.003, "0.004"), (7, "8"), (100, "100"), (101, "200")])
+@pytest.mark.parametrize(
+    ("most", "top"),
+    [(0, "1"), (0.000028, "0.004"), (3e6, "4000000"), (0.003, "0.004"), (7, "8"), (100, "100"), (101, "200")],
+)
 def test_a_chart_has_a_bar_for_each_day_under_a_round_top(most, top):
     chart = daily_chart({date(2026, 3, 1): most}, date(2026, 2, 27), date(2026, 3, 2))
 

@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime
+from decimal import Decimal
 
 from django import template
 from django.templatetags.static import static
@@ -104,7 +105,15 @@ def pairs(mapping: dict[str, object]) -> list[tuple[str, object]]:
 
 @register.filter
 def hours(amount: float) -> str:
-    return f"{amount:,.0f}" if amount >= 100 else f"{amount:.1f}" if amount >= 1 else f"{amount:.2g}"
+    if amount >= 1:
+        return f"{amount:,.0f}" if amount >= 100 else f"{amount:.1f}"
+    return format(Decimal(f"{amount:.2g}"), "f")
+
+
+@register.filter
+def answer(attempt: dict[str, object]) -> str:
+    """What one try of a webhook's delivery came to."""
+    return f"HTTP {attempt['status']}" if "status" in attempt else str(attempt["error"])
 
 
 @register.filter

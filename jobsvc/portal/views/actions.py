@@ -8,10 +8,14 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from jobsvc.jobs import actions
-from jobsvc.portal.views.base import PAGE_SIZE, JobPage, TenantPage, cleaned
+from jobsvc.jobs.queries import visible_jobs
+from jobsvc.portal.views.base import JobPage, TenantPage, cleaned
 from jobsvc.tenants.errors import ServiceError
 from jobsvc.tenants.models import Role
 
+MAX_SELECTED = 500
+# Of a message, it tells the page that its ticks have been dealt with.
+SELECTION_TAG = "selection"
 CONTROLS = {
     "cancel": actions.cancel_job,
     "suspend": actions.suspend_job,
@@ -32,7 +36,7 @@ class Comment(forms.Form):
 
 
 class Selection(forms.Form):
-    jobs = SimpleArrayField(forms.UUIDField(), required=False, max_length=PAGE_SIZE)
+    jobs = SimpleArrayField(forms.UUIDField(), required=False, max_length=MAX_SELECTED)
 
 
 class Act(JobPage):
@@ -63,17 +67,17 @@ class CancelSeveral(TenantPage):
         """One that cannot be cancelled, having just finished perhaps, does not spare the others."""
         self.access.require(Role.SUBMITTER)
         chosen = cleaned(Selection({"jobs": ",".join(request.POST.getlist("job"))}))["jobs"]
-        refusals = []
+        names = dict(visible_jobs(self.access).filter(pk__in=chosen).values_list("pk", "name"))
+        refused: dict[str, list[str]] = {}
         for job_id in chosen:
             try:
                 actions.cancel_job(self.access, job_id)
             except ServiceError as refusal:
-                refusals.append(refusal.message)
-        if done := len(chosen) - len(refusals):
-            messages.success(request, f"Cancelled {done} job{pluralize(done)}.")
-        if refusals:
-            reasons = " ".join(dict.fromkeys(refusals))
-            messages.error(request, f"{len(refusals)} could not be cancelled. {reasons}")
+                refused.setdefault(refusal.message, []).append(names.get(job_id, "a job"))
+        if done := len(chosen) - sum(map(len, refused.values())):
+            messages.success(request, f"Cancelled {done} job{pluralize(done)}.", SELECTION_TAG)
+        for reason, which in refused.items():
+            messages.error(request, f"Could not cancel {', '.join(which)}. {reason}", SELECTION_TAG)
         if not chosen:
             messages.info(request, "Select the jobs to cancel first.")
         return self.go_back()

@@ -17,6 +17,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.cache import add_never_cache_headers
 from django.views import View
+from django_htmx.http import HttpResponseClientRefresh
 from rest_framework.request import Request
 
 from jobsvc.jobs.models import Job
@@ -24,7 +25,7 @@ from jobsvc.jobs.queries import find_job, visible_jobs
 from jobsvc.jobs.states import State
 from jobsvc.pages.carrying import carry, take_carried
 from jobsvc.pages.expired_login import referring_page
-from jobsvc.paging import BadCursorError, page_at_cursor
+from jobsvc.paging import BadCursorError, nearest_page
 from jobsvc.specs.findings import ROOT, Finding
 from jobsvc.tenants.access import Access, Caller, access_to, visible_tenants
 from jobsvc.tenants.errors import ForbiddenError, InvalidError, LimitError, NotFoundError, ServiceError
@@ -61,7 +62,7 @@ class Page(View):
             return HttpResponse(status=401) if self.is_htmx else redirect_to_login(request.get_full_path())
         try:
             self.enter()
-            response = super().dispatch(request)
+            response = HttpResponseClientRefresh() if self.is_outdated() else super().dispatch(request)
         except ServiceError as refusal:
             response = self.refuse(refusal)
         add_never_cache_headers(response)
@@ -69,6 +70,15 @@ class Page(View):
 
     def enter(self) -> None:
         """Raises a refusal unless the user may be here."""
+
+    def is_outdated(self) -> bool:
+        """Whether the page that asks for an update offers more or less than its user may now do."""
+        return False
+
+    @property
+    def role_shown(self) -> str:
+        """The role that an open page was made for, when it asks for an update."""
+        return self.request.headers.get("Role-Shown", "") if self.request.method == "GET" else ""
 
     @property
     def is_htmx(self) -> bool:
@@ -94,6 +104,8 @@ class Page(View):
         return render(self.request, self.template, self._navigation() | context, status=status)
 
     def refuse(self, refusal: ServiceError) -> HttpResponse:
+        if self.role_shown and isinstance(refusal, ForbiddenError | NotFoundError):
+            return HttpResponseClientRefresh()
         if self.is_htmx:
             return as_text(refusal)
         if self.request.method == "POST" and not isinstance(refusal, ForbiddenError | NotFoundError):
@@ -132,21 +144,23 @@ class Page(View):
 
     def page_of(self, rows: QuerySet[Any], *ordering: str) -> Rows:
         try:
-            found, *links = page_at_cursor(Request(self.request), rows, ordering, PAGE_SIZE)
+            found, *links = nearest_page(Request(self.request), rows, ordering, PAGE_SIZE)
         except BadCursorError:
             raise NotFoundError("page_not_found", "This link to a page of the list is broken.") from None
         return Rows(found, *(f"?{urlsplit(link).query}" if link else "" for link in links))
 
+    def held_count(self) -> int:
+        if not (self.home and self.home.has(Role.APPROVER)):
+            return 0
+        return visible_jobs(self.home).filter(state=State.AWAITING_APPROVAL).count()
+
     def _navigation(self) -> dict[str, object]:
         names = list(visible_tenants(self.caller).values_list("name", flat=True)[: TENANTS_IN_MENU + 1])
-        held = 0
-        if self.home and self.home.has(Role.APPROVER):
-            held = visible_jobs(self.home).filter(state=State.AWAITING_APPROVAL).count()
         return {
             "section": self.section,
             "tenant_names": names[:TENANTS_IN_MENU],
             "has_more_tenants": len(names) > TENANTS_IN_MENU,
-            "held_count": held,
+            "held_count": self.held_count(),
             # Sent with what is submitted from this page, so that a double click makes one job.
             "page_key": uuid4().hex,
         }
@@ -159,6 +173,9 @@ class TenantPage(Page):
         self.access = self.home = access_to(self.caller, self.kwargs["tenant"])
         if not self.is_htmx and self.request.session.get(LAST_TENANT) != self.access.tenant.name:
             self.request.session[LAST_TENANT] = self.access.tenant.name
+
+    def is_outdated(self) -> bool:
+        return self.role_shown not in ("", self.access.role)
 
     def go(self, route: str, *arguments: object, saying: str = "") -> HttpResponse:
         if saying:

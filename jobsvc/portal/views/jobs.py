@@ -3,7 +3,7 @@
 from django.http import HttpRequest, HttpResponse
 
 from jobsvc.jobs.queries import JobFilter, visible_jobs
-from jobsvc.jobs.states import HOLDING_QUOTA, UNADMITTED, State
+from jobsvc.jobs.states import HOLDING_QUOTA, State
 from jobsvc.portal.listing import listed
 from jobsvc.portal.views.base import TenantPage
 from jobsvc.specs.kinds import kind_names
@@ -13,7 +13,8 @@ from jobsvc.tenants.models import Role
 STATE_CHOICES = {
     "": "All",
     ",".join(HOLDING_QUOTA): "Active",
-    ",".join(UNADMITTED): "Waiting",
+    f"{State.AWAITING_APPROVAL},{State.QUEUED}": "Waiting",
+    State.SUSPENDED: "Suspended",
     State.SUCCEEDED: "Succeeded",
     State.FAILED: "Failed",
     f"{State.CANCELLED},{State.REJECTED}": "Cancelled or rejected",
@@ -45,4 +46,5 @@ class Approvals(TenantPage):
         self.access.require(Role.APPROVER)
         held = visible_jobs(self.access).filter(state=State.AWAITING_APPROVAL)
         page = self.page_of(held, "created_at", "id")
-        return self.show(page=page, jobs=listed(self.access, page.rows))
+        update = {"held_count": self.held_count(), "is_update": True} if self.is_htmx else {}
+        return self.show(200, page=page, jobs=listed(self.access, page.rows), **update)

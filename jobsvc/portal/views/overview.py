@@ -45,6 +45,15 @@ class Tenants(Page):
         return self.show(tenants=all_access(self.caller))
 
 
+class Navigation(TenantPage):
+    """What every open page of a tenant asks for now and then, and so learns of a change of role."""
+
+    template = fragment = "portal/parts/held_count.html"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self.show(held_count=self.held_count(), is_update=True)
+
+
 class Overview(TenantPage):
     template, fragment, section = "portal/overview.html", "portal/parts/overview.html", "overview"
 
@@ -56,11 +65,12 @@ class Overview(TenantPage):
         # Not a subquery, which PostgreSQL may join to a scan of every job.
         failures = jobs.filter(state=State.FAILED).values_list("finished_at", "pk")[:FAILURES_SEARCHED]
         latest = [job_id for _, job_id in heapq.nlargest(SHOWN, failures)]
-        queued, active, failed = (
+        queued, active, suspended, failed = (
             listed(self.access, list(chosen[:SHOWN]))
             for chosen in (
                 queue_of(self.access.tenant),
                 jobs.filter(state__in=HOLDING_QUOTA),
+                jobs.filter(state=State.SUSPENDED) if State.SUSPENDED in counts else jobs.none(),
                 jobs.filter(pk__in=latest).order_by("-finished_at"),
             )
         )
@@ -72,6 +82,7 @@ class Overview(TenantPage):
             active_states=",".join(HOLDING_QUOTA),
             queued=queued,
             active=active,
+            suspended=suspended,
             failed=failed,
         )
 

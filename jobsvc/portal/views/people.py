@@ -5,11 +5,12 @@ from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 
 from jobsvc.portal.views.base import Page, TenantPage, cleaned
 from jobsvc.tenants import tokens
-from jobsvc.tenants.errors import NotFoundError
-from jobsvc.tenants.members import members_of, remove_member, set_member
+from jobsvc.tenants.errors import ConflictError, NotFoundError
+from jobsvc.tenants.members import add_member, change_role, members_of, remove_member
 from jobsvc.tenants.models import Role, Token
 
 ROLE_HELP = {
@@ -28,6 +29,11 @@ class NewMember(WhichMember):
     role = forms.ChoiceField(choices=Role.choices, initial=Role.SUBMITTER)
 
 
+class NewRole(NewMember):
+    # The role that the page showed.
+    was = forms.CharField(required=False)
+
+
 class NewToken(forms.Form):
     name = forms.CharField(max_length=100, help_text="Where it will be used, such as laptop or ci.")
     days = forms.IntegerField(
@@ -43,29 +49,58 @@ class Members(TenantPage):
     template, section = "portal/members.html", "members"
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.show(members=members_of(self.access), form=self.form_to_show(NewMember), roles=ROLE_HELP)
+        made: dict[int, list[str]] = {}
+        for token in tokens.service_tokens(self.access).filter(revoked_at=None):
+            if token.is_valid:
+                made.setdefault(token.user_id, []).append(token.name)
+        members = [(member, made.get(member.user_id, [])) for member in members_of(self.access)]
+        return self.show(members=members, form=self.form_to_show(NewMember), roles=ROLE_HELP)
 
     def post(self, request: HttpRequest) -> HttpResponse:
         self.access.require(Role.ADMIN)
         form = NewMember(request.POST)
-        if form.is_valid():
-            try:
-                member = set_member(
-                    self.access, form.cleaned_data["username"], Role(form.cleaned_data["role"])
-                )
-            except NotFoundError as refusal:
-                return self.send_back(username=refusal.message)
-            # Who changes their own role may no longer be allowed on this page.
-            route = "overview" if member.user == self.caller.user else "members"
-            return self.go(route, saying=f"{member.user.username} has the {member.role} role.")
-        return self.send_back()
+        if not form.is_valid():
+            return self.send_back()
+        try:
+            member = add_member(self.access, form.cleaned_data["username"], Role(form.cleaned_data["role"]))
+        except (NotFoundError, ConflictError) as refusal:
+            return self.send_back(username=refusal.message)
+        return self.go("members", saying=f"Added {member.user.username} as {member.role}.")
 
 
-class RemoveMember(TenantPage):
+class MemberAction(TenantPage):
+    def usual_origin(self) -> str:
+        return reverse("portal:members", args=[self.access.tenant.name])
+
     def post(self, request: HttpRequest) -> HttpResponse:
-        username = cleaned(WhichMember(request.POST))["username"]
+        self.access.require(Role.ADMIN)
+        try:
+            return self.act(cleaned(WhichMember(request.POST))["username"])
+        except NotFoundError as refusal:
+            # Someone else has removed them since the page was made.
+            messages.error(request, f"{refusal.message} Nothing was changed.")
+            return self.go("members")
+
+    def act(self, username: str) -> HttpResponse:
+        raise NotImplementedError
+
+
+class ChangeRole(MemberAction):
+    def act(self, username: str) -> HttpResponse:
+        sent = cleaned(NewRole(self.request.POST))
+        if sent["role"] == sent["was"]:
+            messages.info(self.request, f"You chose no other role for {username}, so nothing was changed.")
+            return self.go("members")
+        member = change_role(self.access, username, Role(sent["role"]))
+        # Who changes their own role may no longer be allowed on this page.
+        route = "overview" if member.user == self.caller.user else "members"
+        return self.go(route, saying=f"{username} has the {member.role} role.")
+
+
+class RemoveMember(MemberAction):
+    def act(self, username: str) -> HttpResponse:
         remove_member(self.access, username)
-        messages.success(request, f"Removed {username} from {self.access.tenant.name}.")
+        messages.success(self.request, f"Removed {username} from {self.access.tenant.name}.")
         return redirect("portal:front") if username == self.caller.user.username else self.go("members")
 
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 from jobsvc.jobs.usage.reports import AMOUNTS, DEFAULT_DAYS, GROUPS, UsageReport, tenant_usage, usage_report
 from jobsvc.portal.charts import daily_chart
 from jobsvc.portal.views.base import TenantPage, cleaned
-from jobsvc.tenants.audit import tenant_audit
+from jobsvc.tenants.audit import matching_entries, tenant_audit
 
 PERIODS = (7, DEFAULT_DAYS, 90, 365)
 TITLES = dict(zip(AMOUNTS, ("GPU hours", "CPU hours", "Memory GiB hours"), strict=True))
@@ -25,6 +25,9 @@ class WhichEntries(forms.Form):
     user = forms.CharField(required=False)
     action = forms.CharField(required=False)
     subject = forms.CharField(required=False)
+    token = forms.CharField(required=False)
+    since = forms.DateField(required=False)
+    until = forms.DateField(required=False)
 
 
 class UsagePage(TenantPage):
@@ -51,6 +54,7 @@ class Usage(UsagePage):
             title=TITLES[self.amount],
             totals=[(name, title, sum(row[name] for row in daily.rows)) for name, title in TITLES.items()],
             chart=daily_chart(amounts, daily.since, daily.until) if daily.rows else None,
+            by_day=[(row["day"], [row[name] for name in TITLES]) for row in reversed(daily.rows)],
             shares={group: self._shares(group) for group in ("user", "kind")},
         )
 
@@ -70,4 +74,4 @@ class Audit(TenantPage):
     def get(self, request: HttpRequest) -> HttpResponse:
         entries = tenant_audit(self.access)
         chosen = {name: value for name, value in cleaned(WhichEntries(request.GET)).items() if value}
-        return self.show(page=self.page_of(entries.filter(**chosen), "-id"), chosen=chosen)
+        return self.show(page=self.page_of(matching_entries(entries, **chosen), "-id"), chosen=chosen)

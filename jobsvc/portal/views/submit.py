@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRedirect
 
 from jobsvc.jobs.queries import find_job, visible_jobs
 from jobsvc.jobs.submitting import submit_job, submit_jobs
+from jobsvc.pages.carrying import carry
 from jobsvc.portal.checking import Check, Remark, check_text
 from jobsvc.portal.drafts import Draft
 from jobsvc.portal.examples import all_examples
@@ -48,6 +50,9 @@ class Submit(TenantPage):
 
     def get(self, request: HttpRequest) -> HttpResponse:
         start = cleaned(Start(request.GET))
+        if "draft" in self.carried:
+            # The page asks for its check, as a refusal here would lose the draft.
+            return self._show_draft(Draft(self.carried["draft"]), Check())
         if start["clone"]:
             draft = Draft.of_source(find_job(visible_jobs(self.access), start["clone"]).spec.source)
         elif start["example"]:
@@ -68,7 +73,7 @@ class Submit(TenantPage):
         else:
             draft = Draft(sent.get("text", "").replace("\r\n", "\n"))
         if intent == YAML and not draft.unreadable:
-            draft = Draft(draft.text)
+            return self._lead_to(carry(request, redirect(f"{request.path}?form={YAML}"), draft=draft.text))
         if intent in ("check", YAML):
             return self._show_draft(draft, Check() if draft.is_blank else self._check(draft))
 
@@ -95,7 +100,15 @@ class Submit(TenantPage):
             response = self.go("jobs", saying=f"Submitted {len(jobs)} jobs.")
         else:
             response = self.go("job", submit_job(self.access, text, idempotency_key=key).id)
-        return HttpResponseClientRedirect(response["Location"]) if self.is_htmx else response
+        return self._lead_to(response)
+
+    def _lead_to(self, response: HttpResponse) -> HttpResponse:
+        """A script would follow a plain redirect itself, and leave the page where it is."""
+        if not self.is_htmx:
+            return response
+        for_script = HttpResponseClientRedirect(response["Location"])
+        for_script.cookies = response.cookies
+        return for_script
 
     def _show_draft(self, draft: Draft, check: Check, *, is_refused: bool = False) -> HttpResponse:
         notes = [Note("error", remark, _input_of(draft, remark)) for remark in check.errors]
@@ -114,6 +127,7 @@ class Submit(TenantPage):
             missing=missing,
             error_count=len(check.errors) - len(missing),
             is_refused=is_refused,
+            is_unsent="draft" in self.carried,
             common=common,
             rare=rare,
             uses_rare=any(each.text for each in rare),

@@ -3,6 +3,7 @@ from django.http import HttpRequest, HttpResponse
 
 from jobsvc.jobs.states import State
 from jobsvc.jobs.webhooks.managing import create_webhook, delete_webhook, find_webhook, webhooks_of
+from jobsvc.jobs.webhooks.testing import latest_try, resend, send_test
 from jobsvc.portal.views.base import TenantPage
 from jobsvc.tenants.errors import ConflictError, InvalidError
 from jobsvc.tenants.models import Role
@@ -24,7 +25,7 @@ class Webhooks(TenantPage):
 
     def get(self, request: HttpRequest) -> HttpResponse:
         return self.show(
-            webhooks=webhooks_of(self.access),
+            webhooks=[(webhook, latest_try(webhook)) for webhook in webhooks_of(self.access)],
             form=self.form_to_show(NewWebhook),
             secret=self.carried.get("secret"),
         )
@@ -41,11 +42,23 @@ class Webhooks(TenantPage):
 
 
 class Deliveries(TenantPage):
-    template, section = "portal/deliveries.html", "webhooks"
+    template, fragment, section = "portal/deliveries.html", "portal/parts/deliveries.html", "webhooks"
 
     def get(self, request: HttpRequest) -> HttpResponse:
         webhook = find_webhook(self.access, self.kwargs["id"])
         return self.show(webhook=webhook, page=self.page_of(webhook.deliveries.all(), "-created_at"))
+
+
+class SendTest(TenantPage):
+    def post(self, request: HttpRequest) -> HttpResponse:
+        delivery = send_test(self.access, self.kwargs["id"])
+        return self.go("deliveries", delivery.webhook_id, saying="A test message is on its way.")
+
+
+class Resend(TenantPage):
+    def post(self, request: HttpRequest) -> HttpResponse:
+        delivery = resend(self.access, self.kwargs["id"])
+        return self.go("deliveries", delivery.webhook_id, saying="The message is on its way again.")
 
 
 class DeleteWebhook(TenantPage):

@@ -44,6 +44,8 @@ async function open(chosen) {
 }
 
 text.addEventListener("input", numberLines);
+// After Back, the browser has put the text in again by the time of the check.
+review.addEventListener("htmx:afterSwap", numberLines);
 text.addEventListener("scroll", () => {
   numbers.style.translate = marks.style.translate = `0 ${-text.scrollTop}px`;
 });

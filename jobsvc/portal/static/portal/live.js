@@ -1,8 +1,9 @@
 // How htmx refreshes a page: without disturbing its reader, and saying so when it cannot.
 
 const trouble = document.getElementById("trouble");
-const isPoll = ({ requestConfig }) => requestConfig.elt.id === "live";
+const isPoll = ({ requestConfig }) => ["live", "watch"].includes(requestConfig.elt.id);
 let lastAnswer;
+let lastFailed;
 
 function report(message, { offerLogin = false } = {}) {
   trouble.hidden = !message;
@@ -31,7 +32,11 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   lastAnswer = detail.serverResponse;
 });
 
-document.addEventListener("htmx:afterRequest", ({ detail }) => detail.successful && report(""));
+document.addEventListener("htmx:afterRequest", ({ detail: { successful, requestConfig: { elt } } }) => {
+  if (!successful) lastFailed = elt;
+  // That the navigation is up to date says nothing of the rest of the page.
+  else if (elt.id !== "watch" || elt === lastFailed) report("");
+});
 for (const type of ["htmx:sendError", "htmx:timeout"]) {
   document.addEventListener(type, () => report("The service does not answer, so this page may be out of date."));
 }

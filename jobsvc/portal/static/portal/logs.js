@@ -4,6 +4,7 @@ const FIRST_LINES = 2000;
 const MOST_LINES = 5000;
 const LONGEST_LINE = 20000;
 const RETRY_MILLISECONDS = 3000;
+const TYPING_MILLISECONDS = 400;
 const TERMINAL_CODES = /\x1b\[[0-?]*[ -/]*[@-~]/g;
 
 const [view, status, follow, filter] = ["log", "log-status", "log-follow", "log-filter"].map((id) =>
@@ -14,6 +15,14 @@ let resumeAfter = "";
 let openRow = null;
 let reading = null;
 let hasEnded = false;
+// What the lines shown contain.
+let sought = "";
+let typing;
+
+const job = () => document.getElementById("standing").dataset;
+const standing = () => `${job().state} ${job().attempt}`;
+// How the job stood when the latest reading began.
+let readAt;
 
 class Refusal extends Error {}
 
@@ -27,8 +36,8 @@ function lastDrawing(text) {
   return text.slice(text.replace(/\r+$/, "").lastIndexOf("\r") + 1).slice(0, LONGEST_LINE + 1);
 }
 
-function applyFilter(row) {
-  row.hidden = !row.textContent.toLowerCase().includes(filter.value.toLowerCase());
+function isSought(line) {
+  return split(line)[1].replace(TERMINAL_CODES, "").toLowerCase().includes(sought.toLowerCase());
 }
 
 function rowOf(line) {
@@ -38,29 +47,40 @@ function rowOf(line) {
   row.textContent = drawn.replace(TERMINAL_CODES, "").replaceAll("\r", "") + (drawn.length > LONGEST_LINE ? "…" : "");
   row.dataset.time = new Date(time).toLocaleTimeString(undefined, { hourCycle: "h23" });
   row.classList.toggle("ours", text.startsWith("[jobsvc] "));
-  applyFilter(row);
   return row;
 }
 
 function show(lines, unfinished) {
   const isAtEnd = view.scrollHeight - view.scrollTop - view.clientHeight < 40;
   openRow?.remove();
-  view.append(...lines.slice(-MOST_LINES).map(rowOf));
-  openRow = unfinished.includes(" ") ? view.appendChild(rowOf(unfinished)) : null;
+  view.append(...lines.filter(isSought).slice(-MOST_LINES).map(rowOf));
+  openRow = unfinished.includes(" ") && isSought(unfinished) ? view.appendChild(rowOf(unfinished)) : null;
   for (let extra = view.childElementCount - MOST_LINES; extra > 0; extra--) view.firstElementChild.remove();
   if (isAtEnd) view.scrollTop = view.scrollHeight;
 }
 
 function say(text) {
-  const isCut = view.childElementCount >= FIRST_LINES;
+  const isCut = view.childElementCount >= (sought ? MOST_LINES : FIRST_LINES);
   const sentence = text + (isCut ? " Only the last lines are shown; the download has all." : "");
   if (status.textContent !== sentence) status.textContent = sentence;
+}
+
+function sayFollowing() {
+  if (view.childElementCount) return say("Following.");
+  say(sought ? `No line contains “${sought}” so far.` : "Waiting for the first line…");
+}
+
+function sayEnded() {
+  if (sought && !view.childElementCount) return say(`No line contains “${sought}”.`);
+  if (job().state === "suspended") return say("The job is suspended. Its log goes on when it is resumed.");
+  if (view.childElementCount) return say("End of the log.");
+  say(job().attempt === "0" ? "The job has not started." : "This container has written nothing.");
 }
 
 async function readOnce(signal) {
   const address = new URL(view.dataset.source, location);
   const options = { timestamps: true, follow: follow.checked, heartbeat: follow.checked };
-  const start = resumeAfter ? { after: resumeAfter } : { tail: FIRST_LINES };
+  const start = resumeAfter ? { after: resumeAfter } : sought ? {} : { tail: FIRST_LINES };
   for (const pair of Object.entries({ ...options, ...start })) address.searchParams.set(...pair);
 
   const response = await fetch(address, { signal, headers: { "HX-Request": "true" } });
@@ -70,8 +90,9 @@ async function readOnce(signal) {
 
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   for (let unfinished = ""; ; ) {
-    if (follow.checked) say(view.childElementCount ? "Following." : "Waiting for the first line…");
+    if (follow.checked) sayFollowing();
     const { value, done } = await reader.read();
+    signal.throwIfAborted();
     if (done) return;
     const parts = (unfinished + value).split("\n");
     unfinished = parts.pop().replace(/ (.*)/s, (_, text) => ` ${lastDrawing(text)}`);
@@ -84,11 +105,13 @@ async function readOnce(signal) {
 async function read() {
   reading?.abort();
   const { signal } = (reading = new AbortController());
+  [hasEnded, readAt] = [false, standing()];
   while (!signal.aborted) {
     try {
       await readOnce(signal);
+      if (follow.checked && standing() !== readAt) return read();
       hasEnded = true;
-      return say(view.childElementCount ? "End of the log." : "This container has written nothing.");
+      return sayEnded();
     } catch (error) {
       if (signal.aborted) return;
       if (error instanceof Refusal) return say(error.message);
@@ -106,7 +129,20 @@ follow.addEventListener("change", () => {
   reading.abort();
   say("Paused.");
 });
-filter.addEventListener("input", () => [...view.children].forEach(applyFilter));
+// The page has only the end of the log, so a search reads it all again.
+filter.addEventListener("input", () => {
+  clearTimeout(typing);
+  typing = setTimeout(() => {
+    [sought, resumeAfter, openRow] = [filter.value, "", null];
+    view.replaceChildren();
+    say(sought ? "Searching…" : "Loading…");
+    read();
+  }, TYPING_MILLISECONDS);
+});
+// The log of a suspended job ends, and goes on when someone resumes it.
+document.addEventListener("htmx:afterSwap", () => {
+  if (hasEnded && follow.checked && standing() !== readAt) read();
+});
 // A follower holds a thread of the server, and one of the few connections that a browser allows a site.
 document.addEventListener("visibilitychange", () => {
   if (!follow.checked || hasEnded) return;

@@ -27,19 +27,28 @@ on("keydown", ".menu[open]", (menu, { key }) => {
   menu.querySelector("summary").focus();
 });
 
+// The button whose question is being asked.
+let asking;
+const commentKey = () => `comment ${asking.formAction}`;
 on("click", "[data-confirm]", (button, event) => {
   event.preventDefault();
-  const { formAction, className, textContent, name, value, dataset } = button;
+  const { formAction, className, textContent, name, value, dataset } = (asking = button);
   Object.assign(byId("confirm-yes"), { formAction, className, textContent, name, value });
   byId("confirm-question").textContent = dataset.confirm;
+  Object.assign(byId("confirm-names"), { textContent: dataset.names, hidden: !dataset.names });
   byId("confirm-detail").textContent = dataset.detail;
   byId("confirm-comment").hidden = !("comment" in dataset);
-  byId("comment").value = "";
+  byId("comment").value = sessionStorage.getItem(commentKey()) ?? "";
   byId("confirm").showModal();
 });
+// It is still there after a slip of the Escape key, or an expired login.
+on("input", "#comment", ({ value }) => sessionStorage.setItem(commentKey(), value));
+on("click", "#confirm-yes", (_, event) => {
+  if (asking.getAttribute("form") === "act") return;
+  event.preventDefault();
+  asking.form.requestSubmit(asking);
+});
 on("click", "#confirm-no", () => byId("confirm").close());
-// Enter on a checkbox would press the form's first button, whichever that is.
-on("keydown", "input[form=act]", (_, event) => event.key === "Enter" && event.preventDefault());
 
 // The second of a double click would act twice, or be refused and hide the answer to the first.
 let sentAt = -Infinity;
@@ -49,9 +58,6 @@ on("submit", "form[method=post]:not([hx-post])", (_, event) => {
 });
 
 on("change", "[data-submits]", (field) => field.form.requestSubmit());
-on("change", "#select-all", ({ checked }) => {
-  for (const box of document.querySelectorAll("[name=job]")) box.checked = checked;
-});
 
 on("click", "[data-copy]", async (button) => {
   const source = document.querySelector(button.dataset.copy);
@@ -64,4 +70,7 @@ on("click", "[data-copy]", async (button) => {
 });
 
 // Back may bring a page out of the browser's memory, as it was left.
-addEventListener("pagehide", () => byId("shown-once")?.remove());
+addEventListener("pagehide", () => {
+  byId("shown-once")?.remove();
+  byId("confirm").close();
+});

@@ -3,7 +3,7 @@
 const form = document.getElementById("composer");
 const review = document.getElementById("review");
 let unfolded = [];
-let hasUnsentWork = false;
+let hasUnsentWork = "unsent" in form.dataset;
 
 function reveal(input) {
   input.closest("details")?.setAttribute("open", "");
@@ -27,7 +27,7 @@ review.addEventListener("htmx:beforeSwap", () => {
 review.addEventListener("htmx:afterSwap", ({ detail }) => {
   for (const id of unfolded) document.getElementById(id)?.setAttribute("open", "");
   markInputs();
-  const wasRefused = detail.requestConfig.elt === form;
+  const wasRefused = detail.requestConfig.elt.id !== "draft";
   const wrong = form.querySelector("[aria-invalid=true]");
   if (wasRefused) reveal(wrong ?? review);
 });
@@ -44,13 +44,14 @@ draft.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
   nextCheck = setTimeout(() => draft.dispatchEvent(new Event("input")), 1000 * (xhr.getResponseHeader("Retry-After") ?? 5));
 });
 
-// Loads a whole page, so it goes round htmx, which a submit event would call.
-document.getElementById("as-yaml")?.addEventListener("click", () => {
-  hasUnsentWork = false;
-  const intent = Object.assign(document.createElement("input"), { type: "hidden", name: "intent", value: "yaml" });
-  form.append(intent);
-  form.submit();
-  intent.remove();
+// Enter in a one-line field would submit a job that is half written.
+form.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.matches("input:not([type=file])")) event.preventDefault();
+});
+// Back brings the inputs as they were left, with a check that was made before.
+addEventListener("pageshow", ({ persisted }) => {
+  const isBack = persisted || performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+  if (isBack || hasUnsentWork) draft.dispatchEvent(new Event("recheck"));
 });
 
 form.addEventListener("input", () => (hasUnsentWork = true));
