@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Max, QuerySet
 from django.utils import timezone
 
 from jobsvc.admin.showing import ago, badge, health_of
 from jobsvc.jobs.admission.totals import needs_by_tenant, quota_in_use_by_tenant
+from jobsvc.jobs.logs.health import unstorable_logs
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.queries import all_jobs
 from jobsvc.jobs.states import FINAL, UNFINISHED, State
@@ -50,6 +51,7 @@ def dashboard(caller: Caller) -> dict[str, Any]:
         "clusters": [
             (cluster, badge(health_of(cluster)), ago(cluster.polled_at)) for cluster in all_clusters(caller)
         ],
+        "log_store": unstorable_logs().aggregate(logs=Count("*"), error=Max("store_error")),
         "unfinished": [(state, badge(state), f"{unfinished.get(state, 0):,}") for state in UNFINISHED],
         "finished": [(state, badge(state), _finished_lately(jobs, state)) for state in FINAL],
         "waiting": [(job, badge(job.state), ago(job.created_at)) for job in _oldest_waiting(jobs)],

@@ -1,7 +1,6 @@
 """The operations we need from a cluster, on plain dicts."""
 
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from functools import cache
 from typing import Any, Protocol, TypeVar
 from urllib.parse import quote
@@ -9,7 +8,7 @@ from urllib.parse import quote
 import orjson
 
 from jobsvc.cluster.connection import READ_SECONDS, Connection
-from jobsvc.cluster.errors import ConflictError, MissingError, error_for
+from jobsvc.cluster.errors import ConflictError, InvalidError, MissingError, error_for
 from jobsvc.cluster.pace import Pace
 
 Json = dict[str, Any]
@@ -68,12 +67,30 @@ class ClusterClient:
         except MissingError:
             return None
 
-    def patch(self, resource: Resource, namespace: str, name: str, uid: str, changes: Json) -> None:
-        """Merges the changes into the object with this UID, if it is still there."""
+    def patch(
+        self,
+        resource: Resource,
+        namespace: str,
+        name: str,
+        uid: str,
+        changes: Json,
+        *,
+        strategic: bool = False,
+    ) -> Json | None:
+        """Merges the changes into the object with this UID and returns it, if it is still there."""
         body = changes | {"metadata": changes.get("metadata", {}) | {"uid": uid}}
         path = path_of(resource, namespace, name)
-        with suppress(MissingError, ConflictError):
-            self.connection.call("PATCH", path, body=body, content_type="application/merge-patch+json")
+        content_type = f"application/{'strategic-' * strategic}merge-patch+json"
+        try:
+            return self.connection.call("PATCH", path, body=body, content_type=content_type)
+        except MissingError:
+            return None
+        except (InvalidError, ConflictError):
+            # To a successor of the same name, the patch is an attempt to change its UID.
+            found = self.find(resource, namespace, name)
+            if found and found["metadata"]["uid"] == uid:
+                raise
+            return None
 
     def delete(
         self,

@@ -8,6 +8,7 @@ from django.utils import timezone
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from jobsvc.jobs.logs.health import unstorable_logs
 from jobsvc.jobs.models import Attempt, ClusterObject, Delivery, Job
 from jobsvc.jobs.states import UNFINISHED, State
 from jobsvc.tenants.models import Cluster
@@ -39,6 +40,11 @@ class JobCollector(Collector):
         )
         pending = Delivery.objects.exclude(next_try_at=None).count()
         yield GaugeMetricFamily("jobsvc_webhook_deliveries_pending", "Deliveries in the outbox", pending)
+        yield GaugeMetricFamily(
+            "jobsvc_log_store_failing_logs",
+            "Logs that the log store does not take",
+            unstorable_logs().count(),
+        )
 
 
 def _jobs_by_state(since: datetime) -> Metric:

@@ -8,6 +8,8 @@ JOB_LABEL = PREFIX + "job"
 ATTEMPT_LABEL = PREFIX + "attempt"
 # On pods only: the name of the plan's role.
 ROLE_LABEL = PREFIX + "role"
+# On the pods that we create ourselves, until their end is stored.
+FINALIZER = PREFIX + "record-end"
 
 PRIORITY_ANNOTATION = PREFIX + "priority"
 DEPENDS_ON_ANNOTATION = PREFIX + "depends-on"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from sandbox.bench import SkippedError
 from sandbox.bench.bursts import burst, growth
+from sandbox.bench.cancel import cancel
 from sandbox.bench.deep_queue import deep_queue
 from sandbox.bench.figures import Figure, table
 from sandbox.bench.history import history
@@ -19,6 +20,7 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Figure]]] = {
     "history": history,
     "steady-state": steady_state,
     "growth": growth,
+    "cancel": cancel,
     "deep-queue": deep_queue,
 }
 

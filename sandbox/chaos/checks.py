@@ -29,6 +29,8 @@ class Evidence:
     server_errors: list[str]
     seen: Sightings
     leftovers: list[str]
+    # The pods that still have the service's finalizer.
+    held: list[str]
     webhooks: dict[str, dict[str, str]]
     # The service's own account, through its API: jobs and their events by id, and quota by tenant.
     jobs: dict[str, Object]
@@ -89,6 +91,10 @@ def nothing_is_orphaned(evidence: Evidence) -> Iterator[str]:
     return (f"{name} is still in the cluster" for name in evidence.leftovers)
 
 
+def no_finalizer_is_left(evidence: Evidence) -> Iterator[str]:
+    return (f"Pod {name} still has the service's finalizer" for name in evidence.held)
+
+
 def quota_was_kept(evidence: Evidence) -> Iterator[str]:
     for (namespace, name), peak in evidence.seen.peaks.items():
         if peak > evidence.quota.get(name, peak):
@@ -127,6 +133,7 @@ CHECKS: tuple[Callable[[Evidence], Iterator[str]], ...] = (
     final_states_are_right,
     no_attempt_ran_twice,
     nothing_is_orphaned,
+    no_finalizer_is_left,
     quota_was_kept,
     quota_is_back_to_zero,
     histories_are_legal,

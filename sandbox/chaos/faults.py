@@ -7,18 +7,27 @@ import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
+import httpx
+
+from jobsvc.specs.identity import JOB_LABEL
 from sandbox.chaos.proxy import Harm, Proxy, Request, Trap
+from sandbox.chaos.witnesses import PODS
 from sandbox.chaos.workload import Order
+from sandbox.kube import KubeError
+from sandbox.nodes.simulated_pods import FINAL_PHASES
 from sandbox.process import Process
 from sandbox.stack import Stack
+from sandbox.waiting import wait_for
 
 LONGEST_OUTAGE_SECONDS = 3
 # In a spell of trouble this share of requests is spoilt, until there have been this many reads and writes.
 SPOILT_SHARE, SPOILT_REQUESTS = 0.3, 4
+UNSEEN_END = "stop the service while a pod finishes and is deleted"
+LONGEST_POD_SECONDS = 180
 # By name: the resource whose create is struck, how, and whether the workers die before the answer.
 CREATE_FAULTS = {
     "kill the workers between a Service's create and its record": ("services", Harm.CUT, True),
@@ -28,6 +37,7 @@ CREATE_FAULTS = {
     "lose the reply to a pod's create": ("pods", Harm.CUT, False),
     "lose the reply to a Job's create": ("jobs", Harm.CUT, False),
     "hang a pod's create": ("pods", Harm.HANG, False),
+    UNSEEN_END: ("pods", Harm.CUT, True),
 }
 
 # Its arguments: what to call each time that it strikes, and its own random numbers.
@@ -68,10 +78,13 @@ class Faults:
             return is_create and f'"{order.prefix}'.encode() in request.body
 
         def on_hit() -> None:
-            self._count(name)
-            if kills:
-                with self._down([self.stack.services["worker"]]):
-                    pass
+            with self._down([self.stack.services["worker"]]) if kills else nullcontext():
+                if name == UNSEEN_END:
+                    with self._down(self._with_twin(self.stack.services["watcher"])):
+                        wait_for(
+                            partial(self._delete_finished, order), LONGEST_POD_SECONDS, "a pod to finish"
+                        )
+                self._count(name)
 
         self.proxy.set(Trap(harm, is_its_create, on_hit))
 
@@ -81,6 +94,17 @@ class Faults:
             with self._locks[process.name]:
                 for each in self._with_twin(process):
                     self._revive(each)
+
+    def _delete_finished(self, order: Order) -> bool:
+        kube = self.stack.kube
+        with suppress(KubeError, httpx.TransportError):  # The API server is being restarted.
+            for pod in kube.items(PODS, labelSelector=JOB_LABEL):
+                namespace, name = pod["metadata"]["namespace"], pod["metadata"]["name"]
+
+                if name.startswith(order.prefix) and pod["status"]["phase"] in FINAL_PHASES:
+                    kube.delete(f"/api/v1/namespaces/{namespace}/pods/{name}")
+                    return True
+        return False
 
     def _revive(self, process: Process) -> None:
         if not process.running:

@@ -9,8 +9,9 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 
+from jobsvc.specs.identity import FINALIZER
 from sandbox.chaos.checks import Evidence, violations
-from sandbox.chaos.faults import CREATE_FAULTS, Faults
+from sandbox.chaos.faults import CREATE_FAULTS, UNSEEN_END, Faults
 from sandbox.chaos.report import Result
 from sandbox.chaos.rig import Rig, sql
 from sandbox.chaos.users import Api, User
@@ -108,7 +109,7 @@ class Run:
             order = orders[index]
             if CREATE_FAULTS[name][0] == "jobs":
                 order = replace(order, kind="batch")
-            elif order.kind == "batch":
+            elif order.kind == "batch" or name == UNSEEN_END:
                 order = replace(order, kind="pytorch")
             orders[index] = order
             self.faults.lie_in_wait(name, order)
@@ -185,6 +186,11 @@ class Run:
             receipts=[user.receipt for user in (*self.users, self.poisoned)],
             server_errors=list(self.api.server_errors),
             seen=self.witness.seen,
+            held=[
+                obj["metadata"]["name"]
+                for obj in self.witness.leftovers()
+                if FINALIZER in obj["metadata"].get("finalizers", ())
+            ],
             leftovers=self._leftovers(),
             webhooks=dict(self.rig.webhooks.told),
             jobs=jobs,

@@ -32,7 +32,7 @@ def call_failure_success() -> None:
 
 
 def recreate_instead_of_adopting() -> None:
-    create = ClusterClient.create
+    create, release_listed = ClusterClient.create, resolve_name("workers.observe.finalizer:release_listed")
 
     def create_afresh(client: ClusterClient, resource: Any, obj: Any) -> Any:
         try:
@@ -41,6 +41,7 @@ def recreate_instead_of_adopting() -> None:
             namespace, name = obj["metadata"].get("namespace", ""), obj["metadata"]["name"]
             if found := client.find(resource, namespace, name):
                 client.delete(resource, namespace, name, found["metadata"]["uid"], force=True)
+                release_listed(client, [found])
             return create(client, resource, obj)
 
     _replace("jobsvc.cluster.client.ClusterClient.create", create_afresh)

@@ -114,14 +114,16 @@ def _status(pod: Object, now: float, exit_code: int | None) -> Object:
 
     ours = {"Initialized": True, "ContainersReady": running, "Ready": running}
     conditions = [each for each in pod["status"].get("conditions", []) if each["type"] not in ours]
+    observed = {"observedGeneration": pod["metadata"].get("generation", 0)}
     conditions += [
-        {"type": name, "status": str(value), "lastTransitionTime": timestamp(now)}
+        {"type": name, "status": str(value), "lastTransitionTime": timestamp(now), **observed}
         for name, value in ours.items()
     ]
     before = _first_container(pod)
     initialized = _terminated(0, start_time, _seconds(start_time))
     return {
         **pod["status"],
+        **observed,
         "phase": phase,
         "startTime": start_time,
         "conditions": conditions,

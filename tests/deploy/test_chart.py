@@ -16,6 +16,7 @@ def settings_of(container):
 
 def test_the_chart_runs_the_same_commands_as_the_sandbox():
     commands = dict(zip(("migrate", "bootstrap"), service.SETUP, strict=True)) | service.PROCESSES
+    commands["release-pods"] = "python manage.py release_pods --after 70"
 
     assert {name: each["command"] for name, each in containers(CLAIM).items()} == {
         name: service.arguments(command, bind="0.0.0.0:8000", state="/tmp")
@@ -30,9 +31,26 @@ def test_a_process_gets_only_what_it_uses():
         return {name for name, spec in specs.items() if text in str(spec)}
 
     with_token = {name for name, spec in specs.items() if spec["automountServiceAccountToken"]}
-    assert with_token == having("kubeconfigs") == {"web", "worker", "archiver", "watcher"}
+    assert with_token == having("kubeconfigs") == {"web", "worker", "archiver", "watcher", "uninstall"}
     assert having("claimName") == {"web", "worker", "archiver"}
     assert having("jobsvc-admin") == {"setup"}
+
+
+def test_the_finalizers_come_off_after_the_workers_have_gone_and_with_an_account_that_is_still_there():
+    objects = chart.render(*REQUIRED, CLAIM)
+    hooks = {
+        obj["kind"]: obj
+        for obj in objects
+        if (obj["metadata"].get("annotations") or {}).get("helm.sh/hook") == "post-delete"
+    }
+    specs, binding = pod_specs(objects), hooks["ClusterRoleBinding"]
+
+    account = hooks["ServiceAccount"]["metadata"]["name"]
+    assert specs["uninstall"]["serviceAccountName"] == account == binding["subjects"][0]["name"]
+    assert binding["roleRef"]["name"] == hooks["ClusterRole"]["metadata"]["name"]
+    assert hooks["Job"]["spec"]["template"]["spec"] == specs["uninstall"]
+    waits_for = int(specs["uninstall"]["containers"][0]["command"][-1])
+    assert waits_for > specs["worker"]["terminationGracePeriodSeconds"]
 
 
 def test_settings_arrive_as_written_and_override_the_charts_own(tmp_path):

@@ -161,23 +161,6 @@ def test_an_archiver_that_lost_its_claim_leaves_no_trace(bench, node):
     assert default_storage.listdir(str(job.id))[1] == [part.name.split("/")[1]]
 
 
-def test_a_storage_fault_is_retried(bench, node, monkeypatch):
-    job = node.start(run_policy=CLEAN)
-    node.write("done\n")
-    end_without_archiver(bench, node, job)
-
-    def disk_full(*args):
-        raise OSError("No space left on device")
-
-    with monkeypatch.context() as patch:
-        patch.setattr("django.core.files.storage.FileSystemStorage._save", disk_full)
-        bench.step()
-        assert list(bench.pods()) == [POD]
-
-    bench.until(job, state="succeeded")
-    assert served(job) == "done\n"
-
-
 def test_the_budget_goes_to_final_logs_first(bench, node, monkeypatch):
     bench.launch(pytorch_job(workers=5))
     for pod in bench.pods():

@@ -83,11 +83,13 @@ class RecordedCluster:
         self.unmade = [each for each in self.unmade if each["metadata"]["uid"] != uid]
         return self.put(obj | {"metadata": obj["metadata"] | {"uid": uid, "creationTimestamp": stamp()}})
 
-    def patch(self, resource, namespace, name, uid, changes):
+    def patch(self, resource, namespace, name, uid, changes, strategic=False):
         if self.patch_error:
             raise self.patch_error
-        if obj := self.objects.get(uid):
-            self.put(obj | {key: obj[key] | change for key, change in changes.items()})
+        if strategic:  # It only ever takes finalizers off.
+            changes = {"metadata": {"finalizers": []}}
+        obj = self.objects.get(uid)
+        return obj and self.put(obj | {key: obj[key] | change for key, change in changes.items()})
 
     def delete(self, resource, namespace, name, uid, **how):
         for obj in list(self.objects.values()):

@@ -3,6 +3,7 @@
 from jobsvc.jobs.actions import cancel_job
 from jobsvc.specs.gang.keys import KUEUE_GROUP, VOLCANO_GROUP
 from jobsvc.specs.gang.kueue import FINALIZER
+from jobsvc.specs.render import owned_by
 from tests.manifests import batch_job, elastic_job
 from tests.shared_data import shared_path
 
@@ -22,6 +23,24 @@ def test_the_job_controllers_pods_join_a_pod_group_that_the_job_owns(bench):
     for pod in bench.pods().values():
         assert pod["metadata"]["annotations"][VOLCANO_GROUP] == group["metadata"]["name"]
         assert pod["spec"]["schedulerName"] == "volcano"
+
+
+def test_a_pod_group_that_an_operator_made_goes_when_its_job_has_stopped(bench):
+    bench.kube.install_crd(shared_path("upstream/schedulers/crds/scheduling.volcano.sh_podgroups.yaml"))
+    bench.configure(gang_scheduler="volcano")
+    job = bench.launch(batch_job())
+    owner = bench.kube.get(f"/apis/batch/v1/namespaces/{bench.namespace}/jobs/batch")
+    groups = f"/apis/scheduling.volcano.sh/v1beta1/namespaces/{bench.namespace}/podgroups"
+    group = {"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "PodGroup", "spec": {"minMember": 1}}
+    bench.kube.create(groups, owned_by(group | {"metadata": {"name": "the-operators"}}, owner))
+    bench.kube.create(groups, group | {"metadata": {"name": "another-jobs"}})
+    bench.settle(bench.pods, "the pod")
+
+    bench.end_pod(*bench.pods())
+    bench.until(job, state="succeeded")
+
+    assert [each["metadata"]["name"] for each in bench.kube.items(groups)] == ["another-jobs"]
+    assert bench.pods()
 
 
 def test_a_job_waits_for_kueue_and_starts_when_admitted(bench):

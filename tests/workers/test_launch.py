@@ -49,7 +49,7 @@ def test_pods_are_owned_by_a_service_and_carry_our_labels(bench):
         (owner,) = pod["metadata"]["ownerReferences"]
         assert (owner["uid"], owner["blockOwnerDeletion"]) == (service["metadata"]["uid"], True)
         assert {"jobsvc/job": str(job.id), "jobsvc/attempt": "1"}.items() <= pod["metadata"]["labels"].items()
-        assert "finalizers" not in pod["metadata"]
+        assert pod["metadata"]["finalizers"] == ["jobsvc/record-end"]
 
 
 @pytest.mark.parametrize(("requests_per_second", "workers_made"), [(1000, 7), (15, 2)])

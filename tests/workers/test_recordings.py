@@ -1,9 +1,13 @@
 """Jobs as they went on real Kueue, Volcano and Kubeflow operators, played again to today's workers."""
 
 import json
+from unittest import mock
 
 import pytest
 
+from jobsvc.cluster.errors import RefusedError, error_for
+from jobsvc.jobs.actions import cancel_job
+from jobsvc.jobs.models import Log
 from tests.workers.recordings import Replay
 
 ON_PODS, KUEUE, VOLCANO = {"backend": "pods"}, {"gang_scheduler": "kueue"}, {"gang_scheduler": "volcano"}
@@ -101,3 +105,73 @@ def test_an_operators_replacements_count_against_the_backoff_limit(replay):
         states.append(played.job.reason == "backoff_limit_exceeded")
 
     assert states == [False, False, True]
+
+
+def without_logs(played):
+    """A recording has none to copy."""
+    played.archive = lambda: Log.objects.update(due_at=None)
+    return played
+
+
+def run_to_its_end(played):
+    """As recorded, up to where the release that it was recorded with deleted a pod."""
+    for event in played.events:
+        if "deletionTimestamp" in event["object"]["metadata"] or played.job.finished_at:
+            break
+        played.play([event])
+    played.let_time_pass(played.job, 60)
+
+
+@pytest.mark.parametrize(
+    ("name", "state", "pods_kept"),
+    [("vp-ghost", "failed", 1), ("vp-mpiok", "succeeded", 1), ("vp-pend", "failed", 0)],
+)
+def test_no_pod_group_outlives_its_attempts_stop(replay, name, state, pods_kept):
+    played = without_logs(replay(name, VOLCANO | ON_PODS))
+    assert played.cluster.of_kind("PodGroup")
+
+    run_to_its_end(played)
+    played.until(played.job, state=state)
+
+    assert [len(played.cluster.of_kind(kind)) for kind in ("PodGroup", "Service", "Pod")] == [0, 1, pods_kept]
+
+
+def test_a_pod_group_that_may_not_be_deleted_goes_with_its_owner(replay):
+    played = without_logs(replay("vp-ghost", VOLCANO | ON_PODS))
+    delete = played.cluster.delete
+
+    def refusing(resource, *arguments, **how):
+        if resource.kind == "PodGroup":
+            raise RefusedError("forbidden")
+        return delete(resource, *arguments, **how)
+
+    with mock.patch.object(played.cluster, "delete", refusing):
+        run_to_its_end(played)
+        played.until(played.job, state="failed")
+
+    assert played.cluster.of_kind("PodGroup") == []
+
+
+@pytest.mark.parametrize("status", [400, 403, 500])
+def test_a_pod_that_cannot_be_halted_is_deleted_once_its_log_is_stored(replay, status):
+    played = replay("kp-down", KUEUE | ON_PODS)
+    played.archive = lambda: None
+    (halted, *_) = (
+        each for each in played.events if "activeDeadlineSeconds" in each["object"].get("spec", {})
+    )
+    running = halted["object"] | {"spec": {"nodeName": "node-1"}}
+    running["status"]["containerStatuses"][0]["containerID"] = "containerd://1"
+    played.play([halted | {"object": running}])
+    played.cluster.patch_error = error_for(status, 'failed calling webhook "mpod.kb.io"')
+
+    cancel_job(played.owner.access, played.job.id)
+    played.step()
+    played.let_time_pass(played.job, 5)
+    played.step()
+    assert played.cluster.of_kind("Pod")
+    assert Log.objects.get().awaited
+
+    Log.objects.update(due_at=None)
+    played.let_time_pass(played.job, 60)
+    played.until(played.job, state="cancelled")
+    assert played.cluster.of_kind("Pod") == []

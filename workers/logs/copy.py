@@ -16,6 +16,7 @@ from jobsvc.jobs.logs.live import NoLogError, RunGoneError, read_live
 from jobsvc.jobs.logs.runs import FIRST_COPY_SECONDS
 from jobsvc.jobs.logs.store import Appender, delete_files, end_of, parts_of
 from jobsvc.jobs.models import Log
+from jobsvc.specs.status.pods import storable
 from workers.backoff import backoff
 from workers.due import make_due
 
@@ -61,10 +62,12 @@ class Copy:
             claimed = Log.objects.filter(pk=self.log.pk, lease=self.log.lease)
             row = claimed.select_for_update(no_key=True).first()
             if row:
-                was_awaited = row.awaited
+                was_awaited, had_store_error = row.awaited, bool(row.store_error)
                 self._update(row)
                 row.save()
-                if was_awaited and not row.awaited:
+                if (was_awaited and not row.awaited) or (
+                    row.wanted_at and had_store_error != bool(row.store_error)
+                ):
                     make_due(self.log.cluster, {self.log.pod.attempt_id})
         if row:
             ours = {*self.appender.written, *(part.name for part in parts_of(self.log))}
@@ -90,7 +93,10 @@ class Copy:
         row.parts = [asdict(part) for part in self.appender.parts]
         row.lease = row.lease_until = None
         row.failures = row.failures + 1 if error else 0
+        if error and not isinstance(error, ClusterError):
+            row.store_error = storable(f"{type(error).__name__}: {error}")
         if not error:
+            row.store_error = ""
             # A followed log ends when its container does, which may be our last sight of a deleted pod.
             row.complete = self.reached_end and (has_ended or self.follows)
             seconds = timezone.now() - (self.began if self.follows else log.copied_at or log.created_at)

@@ -7,9 +7,17 @@ from datetime import timedelta
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from jobsvc.cluster.errors import BusyError, ClusterError, ExpiredError, MissingError, RefusedError
+from jobsvc.cluster.errors import (
+    BusyError,
+    ClusterError,
+    ConflictError,
+    ExpiredError,
+    MissingError,
+    RefusedError,
+)
 from jobsvc.jobs.models import ClusterObject
 from jobsvc.locks import one_of
+from jobsvc.specs.findings import Json
 from jobsvc.specs.identity import INSTALLATION_LABEL
 from jobsvc.specs.kinds import job_resources
 from jobsvc.specs.target import POD, SERVICE, Resource
@@ -17,6 +25,7 @@ from jobsvc.tenants.discovery import discover_kinds
 from jobsvc.tenants.models import Cluster, Installation
 from jobsvc.tenants.namespaces import due_for_preparing, prepare_namespace
 from workers.observe.events import look_up_causes
+from workers.observe.finalizer import release_listed
 from workers.observe.health import due_for_poll, mark_polled, mark_unreachable
 from workers.observe.store import record_gone, record_seen, version_of
 
@@ -93,9 +102,20 @@ def _compare(cluster: Cluster, resource: Resource, selector: str) -> int:
     try:
         for page in cluster.connect().pages(resource, labels=selector):
             changed = [obj for obj in page if missing.pop(obj["metadata"]["uid"], -1) < version_of(obj)]
-            unknown += len(record_seen(cluster, resource, changed))
+            orphans = record_seen(cluster, resource, changed)
+            unknown += len(orphans)
+            if resource == POD:
+                _release_deleted(cluster, orphans)
     except MissingError:
         pass  # The kind is not served any more, so none of its objects exists.
     if missing:
         record_gone(cluster, missing)
     return unknown
+
+
+def _release_deleted(cluster: Cluster, orphans: list[Json]) -> None:
+    """No job will. One that nobody has deleted may yet be adopted, as after a restore."""
+    try:
+        release_listed(cluster.connect(), (pod for pod in orphans if "deletionTimestamp" in pod["metadata"]))
+    except (RefusedError, BusyError, ConflictError) as error:
+        logger.warning("In cluster %s, a pod of no known job cannot be released: %s", cluster.name, error)

@@ -33,7 +33,7 @@ UPSERT = """
     ON CONFLICT (uid) DO UPDATE SET
         version = excluded.version,
         state = CASE
-            WHEN stored.settled THEN stored.state
+            WHEN stored.settled THEN jsonb_set(stored.state, '{held}', excluded.state->'held')
             WHEN stored.state->>'deleted_at' <> ''
                 THEN jsonb_set(excluded.state, '{deleted_at}', stored.state->'deleted_at')
             ELSE excluded.state
@@ -90,6 +90,13 @@ def record_seen(
                 record_runs(cluster.id, (Pod.from_json(row["state"]) for row in rows))
             make_due(cluster, changed)
     return unknown
+
+
+def record_pods_afresh(attempt: Attempt, fields: str = "") -> None:
+    """Without waiting for the poll. `fields` is a field selector."""
+    selector = f"{JOB_LABEL}={attempt.job_id},{ATTEMPT_LABEL}={attempt.number}"
+    for page in attempt.client.pages(POD, attempt.namespace, labels=selector, fields=fields):
+        record_seen(attempt.cluster, POD, page)
 
 
 def record_created(attempt: Attempt, resource: Resource, objects: Collection[Json]) -> None:

@@ -11,7 +11,9 @@ from jobsvc.specs.status.progress import judge_pods
 from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.status.verdict import Phase, Verdict
 from workers.observe.gangs import catch_eviction
-from workers.reconcile.cleanup import logs_are_stored, make_way, recover_owner
+from workers.observe.store import record_pods_afresh
+from workers.reconcile.cleanup import logs_are_stored, recover_owner
+from workers.reconcile.deletion import delete_pods
 from workers.reconcile.launch import Launch
 
 LIVE_PHASES = (Phase.STARTING, Phase.RUNNING)
@@ -56,6 +58,8 @@ class OperatorBackend(Backend):
 class PodsBackend(Backend):
     def advance(self, launch: Launch, owner: ClusterObject) -> tuple[Verdict, list[Pod]]:
         lease, attempt = launch.lease, launch.attempt
+        if _is_deleted(owner):
+            record_pods_afresh(attempt)  # They may have finished first, which the poll has yet to store.
         pods = attempt.pods()
         progress = judge_pods(attempt.plan, pods, attempt.job.retries_spent)
         # Plain pods go with their Service, and a pod that vanished is lost, whoever removed it.
@@ -65,7 +69,7 @@ class PodsBackend(Backend):
                 launch.create_pods(owner, progress.create)
                 pods = attempt.pods()
             if progress.delete and logs_are_stored(lease, attempt, progress.delete):
-                make_way(lease, attempt, progress.delete)
+                delete_pods(lease, attempt, progress.delete, for_name=True)
         return verdict, pods
 
     def may_have_unseen_pods(self, seen: Sequence[Pod]) -> bool:
@@ -85,9 +89,12 @@ def backend_of(attempt: Attempt) -> Backend:
     return BACKENDS[attempt.plan.backend]
 
 
+def _is_deleted(owner: ClusterObject) -> bool:
+    return bool(owner.gone_at or owner.state["deleting"])
+
+
 def _unless_deleted(attempt: Attempt, owner: ClusterObject, verdict: Verdict, if_deleted: Phase) -> Verdict:
-    is_deleted = owner.gone_at or owner.state["deleting"]
-    if not is_deleted or verdict.phase in (Phase.SUCCEEDED, Phase.FAILED):
+    if not _is_deleted(owner) or verdict.phase in (Phase.SUCCEEDED, Phase.FAILED):
         return verdict
     message = f"Someone deleted the job's {attempt.owner_resource.kind} in the cluster."
     return Verdict(if_deleted, Reason.OBJECT_DELETED, message)

@@ -1,18 +1,29 @@
 """Deleting what an attempt left in the cluster. Every delete names a UID, so none can hit a successor."""
 
-from collections.abc import Collection, Iterable, Sequence
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from itertools import chain
 
 from django.utils import timezone
 
+from jobsvc.cluster.errors import MissingError, RefusedError
+from jobsvc.jobs.logs.health import unstorable_logs
 from jobsvc.jobs.logs.store import delete_job_logs
 from jobsvc.jobs.models import Attempt, AttemptPhase, ClusterObject, Job
-from jobsvc.specs.gang import pod_finalizer
+from jobsvc.specs.gang import group_resources
+from jobsvc.specs.identity import JOB_LABEL
+from jobsvc.specs.plan import CleanPods
 from jobsvc.specs.status.pods import Pod
-from jobsvc.specs.target import POD
+from jobsvc.specs.target import POD, Backend
 from workers.logs.wait import wait_for_logs
 from workers.observe.store import attempt_key, record_gone, record_seen
 from workers.reconcile.attempt import mark_removed
+from workers.reconcile.deletion import delete_pods
 from workers.reconcile.lease import Lease
+
+logger = logging.getLogger(__name__)
 
 # The poll or the watcher usually says so sooner.
 RECHECK_SECONDS = 1
@@ -25,11 +36,15 @@ def clean_up(lease: Lease) -> None:
         if attempt.phase != AttemptPhase.STOPPED:
             continue
         assert attempt.remove_at
+        present = attempt.remaining_pods()
         # A pod that runs now was created by a worker that died before recording it.
-        if job.deleted_at or attempt.remove_at <= timezone.now() or any(pod.active for pod in attempt.pods()):
+        if job.deleted_at or any(pod.active for pod in present):
             remove_objects(lease, attempt)
-        else:
+        elif attempt.remove_at > timezone.now():
             lease.look_again(attempt.remove_at)
+            delete_halted_pods(lease, attempt, present)
+        elif _may_go(lease, attempt, present):
+            remove_objects(lease, attempt)
     if job.deleted_at and all(attempt.phase == AttemptPhase.REMOVED for attempt in lease.attempts):
         delete_job_logs(job.id)
         with lease.guarded():
@@ -53,32 +68,54 @@ def recover_owner(attempt: Attempt) -> ClusterObject | None:
     return attempt.owner()
 
 
-def delete_pods(lease: Lease, attempt: Attempt, pods: Iterable[Pod], *, force: bool = False) -> None:
-    gone = []
-    for pod in pods:
-        if not lease.has_time():
-            break
-        if force:
-            _release(lease, attempt, pod)
-        if not attempt.client.delete(POD, attempt.namespace, pod.name, pod.uid, force=force):
-            gone.append(pod.uid)
-    if gone:
-        record_gone(attempt.cluster, gone)
+def awaits_log_store(lease: Lease, attempt: Attempt) -> bool:
+    """Whether a stopped attempt's pods stay, as the only place that has their logs, until they expire."""
+    expires_at = _expiry(attempt)
+    if expires_at <= timezone.now() or not unstorable_logs().filter(pod__attempt=attempt).exists():
+        return False
+    lease.look_again(expires_at)
+    return True
 
 
-def make_way(lease: Lease, attempt: Attempt, pods: Collection[Pod]) -> None:
-    """Deletes pods whose replacements need their names, though a scheduler would keep them until then."""
-    for pod in pods:
-        _release(lease, attempt, pod)
-    delete_pods(lease, attempt, pods)
+def delete_halted_pods(lease: Lease, attempt: Attempt, present: Sequence[Pod]) -> None:
+    """As `cleanPodPolicy: Running` asks."""
+    halted = [pod for pod in present if pod.halted]
+    if halted and attempt.plan.run.clean_pods is CleanPods.RUNNING and _may_go(lease, attempt, halted):
+        delete_pods(lease, attempt, halted)
 
 
-def _release(lease: Lease, attempt: Attempt, pod: Pod) -> None:
-    client, finalizer = attempt.client, pod_finalizer(attempt.plan)
-    found = client.find(POD, attempt.namespace, pod.name) if finalizer and lease.has_time() else None
-    if found and finalizer in (present := found["metadata"].get("finalizers", [])):
-        others = [name for name in present if name != finalizer]
-        client.patch(POD, attempt.namespace, pod.name, pod.uid, {"metadata": {"finalizers": others}})
+def _may_go(lease: Lease, attempt: Attempt, pods: Sequence[Pod]) -> bool:
+    return not awaits_log_store(lease, attempt) and (
+        _expiry(attempt) <= timezone.now() or logs_are_stored(lease, attempt, pods)
+    )
+
+
+def _expiry(attempt: Attempt) -> datetime:
+    assert attempt.halt_at
+    return attempt.halt_at + timedelta(seconds=attempt.cluster.leftover_seconds)
+
+
+def delete_pod_groups(attempt: Attempt) -> bool:
+    """Volcano reserves a group's resources once it lacks pods. False if we may not delete them."""
+    is_ours = attempt.plan.backend is Backend.PODS
+    # An operator makes groups by its own settings, and need not give them our labels.
+    served, labels = ((), f"{JOB_LABEL}={attempt.job_id}") if is_ours else (attempt.cluster.served, "")
+    versions = group_resources(attempt.plan.target.gang_scheduler, served)
+    resources = [resource for each in versions for resource in each if resource.kind == "PodGroup"]
+    if not resources or not (owner := recover_owner(attempt)):
+        return True
+    client, namespace = attempt.client, attempt.namespace
+    try:
+        for resource in resources:
+            with suppress(MissingError):
+                for group in chain.from_iterable(client.pages(resource, namespace, labels=labels)):
+                    metadata = group["metadata"]
+                    if any(each["uid"] == owner.uid for each in metadata.get("ownerReferences", ())):
+                        client.delete(resource, namespace, metadata["name"], metadata["uid"])
+    except RefusedError as error:
+        logger.warning("The PodGroup of job %s can only go with all its objects: %s", attempt.job_id, error)
+        return False
+    return True
 
 
 def remove_objects(lease: Lease, attempt: Attempt) -> bool:
@@ -104,6 +141,9 @@ def remove_strays(lease: Lease) -> None:
     removed = {attempt.id: attempt for attempt in lease.attempts if attempt.phase == AttemptPhase.REMOVED}
     for stray in ClusterObject.objects.filter(attempt__in=removed, gone_at=None) if removed else ():
         attempt = removed[stray.attempt_id]
-        resource = POD if stray.resource == POD.key else attempt.owner_resource
-        if lease.has_time() and not attempt.client.delete(resource, attempt.namespace, stray.name, stray.uid):
+        if not lease.has_time():
+            return
+        if stray.resource == POD.key:
+            delete_pods(lease, attempt, [stray.pod])
+        elif not attempt.client.delete(attempt.owner_resource, attempt.namespace, stray.name, stray.uid):
             record_gone(attempt.cluster, [stray.uid])

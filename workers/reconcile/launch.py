@@ -1,14 +1,12 @@
 """Creating an attempt's objects. Any step may be repeated after a crash, so each adopts what it finds."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from itertools import islice
 
 from jobsvc.cluster.errors import ConflictError, MissingError
 from jobsvc.jobs.models import Attempt, ClusterObject
 from jobsvc.specs.findings import Json
-from jobsvc.specs.identity import Identity
+from jobsvc.specs.identity import FINALIZER, Identity
 from jobsvc.specs.plan import Role
 from jobsvc.specs.render import Rendering, owned_by, render_job, resource_of
 from jobsvc.specs.target import POD, Resource
@@ -17,11 +15,8 @@ from jobsvc.tenants.models import Installation, Placement
 from jobsvc.tenants.namespaces import mark_outdated
 from workers.observe.store import record_created, record_seen
 from workers.reconcile.attempt import mark_launched
+from workers.reconcile.batches import send_each
 from workers.reconcile.lease import Lease
-
-PODS_AT_ONCE = 8
-# They only call the cluster: the database is left to the worker's own thread.
-_senders = ThreadPoolExecutor(PODS_AT_ONCE)
 
 
 class NameTakenError(Exception):
@@ -63,24 +58,16 @@ class Launch:
         mark_launched(self.lease, self.attempt)
 
     def create_pods(self, owner: ClusterObject, replicas: Iterable[tuple[Role, int]]) -> None:
-        pods = (self._owned_by(owner, self.rendering.pod(role, index)) for role, index in replicas)
+        pods = (_held(self._owned_by(owner, self.rendering.pod(role, index))) for role, index in replicas)
         created: list[Json] = []
         try:
             # The first goes alone: what a cluster refuses for one pod it mostly refuses for all.
             created.append(self._create(next(pods)))
-            while (batch := list(islice(pods, self._pods_at_once))) and self.lease.has_time():
-                requests = [_senders.submit(self._create, pod) for pod in batch]
-                created += [request.result() for request in requests if not request.exception()]
-                for request in requests:
-                    request.result()  # Raises the first error, now that the pods which were made are noted.
+            if self.lease.has_time():
+                for pod in send_each(self.lease, self.attempt, self._create, pods):
+                    created.append(pod)  # One by one, so that an error loses none that was made.
         finally:
             self._record(POD, created)
-
-    @property
-    def _pods_at_once(self) -> int:
-        """At most a second's share of the cluster's requests, so that a batch ends well within the lease."""
-        cluster = self.attempt.cluster
-        return min(PODS_AT_ONCE, cluster.requests_per_second // cluster.concurrency or 1)
 
     def _record(self, resource: Resource, objects: list[Json]) -> None:
         if self.has_adopted:
@@ -103,3 +90,8 @@ class Launch:
                 raise NameTakenError(existing) from None
             self.has_adopted = True
             return existing
+
+
+def _held(pod: Json) -> Json:
+    """Otherwise a pod that ends and is deleted between two looks would count as lost, and run again."""
+    return pod | {"metadata": pod["metadata"] | {"finalizers": [FINALIZER]}}

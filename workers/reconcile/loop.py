@@ -17,6 +17,7 @@ from jobsvc.specs.status.reasons import Reason
 from jobsvc.tenants.models import Placement
 from workers.backoff import backoff
 from workers.reconcile.cleanup import clean_up, remove_strays
+from workers.reconcile.deletion import let_pods_go
 from workers.reconcile.lease import Lease, LeaseLostError, due_jobs
 from workers.reconcile.run import run_job
 from workers.reconcile.stop import stop_attempt, stop_job
@@ -98,6 +99,13 @@ def reconcile(lease: Lease) -> bool:
 
 
 def _step(lease: Lease) -> None:
+    try:
+        _advance(lease)
+    finally:
+        let_pods_go(lease)
+
+
+def _advance(lease: Lease) -> None:
     remove_strays(lease)
     if lease.job.state in LIVE:
         run_job(lease)
@@ -106,7 +114,7 @@ def _step(lease: Lease) -> None:
     else:
         # Only a job that was abandoned still has an attempt to stop.
         unstopped = (each for each in lease.attempts if not each.has_reached(AttemptPhase.STOPPED))
-        if all(stop_attempt(lease, attempt, discard=True) for attempt in unstopped):
+        if all(stop_attempt(lease, attempt, discard=True, may_linger=True) for attempt in unstopped):
             clean_up(lease)
 
 

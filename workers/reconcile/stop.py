@@ -6,43 +6,58 @@ from datetime import timedelta
 from django.db import DatabaseError
 from django.utils import timezone
 
-from jobsvc.cluster.errors import ClusterError
-from jobsvc.jobs.models import Attempt, AttemptPhase
+from jobsvc.cluster.errors import BusyError, ClusterError, RefusedError, UnreachableError
+from jobsvc.jobs.logs.health import unstorable_logs
+from jobsvc.jobs.models import Attempt, AttemptPhase, Log
 from jobsvc.jobs.states import State
 from jobsvc.jobs.transitions import change_state
-from jobsvc.specs.identity import ATTEMPT_LABEL, JOB_LABEL
+from jobsvc.specs.findings import Json
 from jobsvc.specs.plan import CleanPods
 from jobsvc.specs.status.pods import HALT_DEADLINE, Pod
 from jobsvc.specs.status.progress import late_loss
 from jobsvc.specs.status.retries import CRASHES
 from jobsvc.specs.status.verdict import Verdict
 from jobsvc.specs.target import POD
-from workers.observe.store import record_seen
+from workers.observe.store import record_pods_afresh, record_seen
 from workers.reconcile.attempt import conclude, end_attempt, mark_stopped
 from workers.reconcile.backends import backend_of
-from workers.reconcile.cleanup import delete_pods, logs_are_stored, remove_objects
+from workers.reconcile.batches import send_each
+from workers.reconcile.cleanup import (
+    awaits_log_store,
+    delete_halted_pods,
+    delete_pod_groups,
+    logs_are_stored,
+    remove_objects,
+)
+from workers.reconcile.deletion import delete_pods, is_overdue
 from workers.reconcile.diagnose import diagnose
 from workers.reconcile.lease import Lease, LeaseLostError
 
 logger = logging.getLogger(__name__)
 
-# A pod that is still there this long after its own grace period is on a node that does not answer.
-SILENT_NODE_SECONDS = 120
+# For this long a halting patch that fails is tried again, before the pod is deleted instead.
+HALT_PATIENCE = timedelta(seconds=3)
+STORE_FAILED = "The log store failed as the job ended, so its logs may be incomplete; tell a platform admin."
 
 
 def stop_job(lease: Lease) -> None:
     job = lease.job
     has_result = job.outcome in (State.SUCCEEDED, State.FAILED)
-    if not all(stop_attempt(lease, attempt, discard=not has_result) for attempt in lease.attempts):
+    if STORE_FAILED not in job.message and unstorable_logs().filter(pod__attempt__in=lease.attempts).exists():
+        lease.save(message=f"{job.message} {STORE_FAILED}")
+    if not all(stop_attempt(lease, each, discard=not has_result, may_linger=True) for each in lease.attempts):
         return
     if job.outcome == State.FAILED and job.reason in CRASHES and (loss := _late_loss(lease.attempts[-1])):
         conclude(lease, lease.attempts[-1], loss)
         return
     diagnosis = diagnose(job, lease.attempts)
+    message = diagnosis.message.removesuffix(f" {STORE_FAILED}")
+    if Log.objects.filter(pod__attempt__in=lease.attempts).exclude(store_error="").exists():
+        message += f" {STORE_FAILED}"
     with lease.guarded():
         if diagnosis.failure:
             diagnosis.failure.save()
-        change_state([job], State(job.outcome), diagnosis.reason, diagnosis.message, outcome="")
+        change_state([job], State(job.outcome), diagnosis.reason, message, outcome="")
     for attempt in lease.attempts:
         if attempt.remove_at and attempt.phase == AttemptPhase.STOPPED:
             lease.look_again(attempt.remove_at)
@@ -54,13 +69,16 @@ def _late_loss(attempt: Attempt) -> Verdict | None:
     return late_loss(attempt.plan, pods) if any(pod.disrupted or pod.node_silent for pod in pods) else None
 
 
-def stop_attempt(lease: Lease, attempt: Attempt, *, discard: bool) -> bool:
-    """Takes it a step further. True once nothing runs and, with `discard`, nothing is left."""
+def stop_attempt(lease: Lease, attempt: Attempt, *, discard: bool, may_linger: bool = False) -> bool:
+    """Takes it a step further. True once nothing runs and, with `discard`, nothing is left.
+
+    With `may_linger` nobody needs its names, so stopped pods whose logs the store does not take are left.
+    """
     if attempt.phase == AttemptPhase.REMOVED:
         return True
     end_attempt(lease, attempt)
     try:
-        return _wind_down(lease, attempt, discard or attempt.plan.run.clean_pods is CleanPods.ALL)
+        return _wind_down(lease, attempt, discard or attempt.plan.run.clean_pods is CleanPods.ALL, may_linger)
     except (ClusterError, DatabaseError, LeaseLostError):
         raise
     except Exception:
@@ -69,7 +87,7 @@ def stop_attempt(lease: Lease, attempt: Attempt, *, discard: bool) -> bool:
     return logs_are_stored(lease, attempt, attempt.remaining_pods()) and remove_objects(lease, attempt)
 
 
-def _wind_down(lease: Lease, attempt: Attempt, discard: bool) -> bool:
+def _wind_down(lease: Lease, attempt: Attempt, discard: bool, may_linger: bool) -> bool:
     present = _present_pods(attempt)
     active = [pod for pod in present if pod.active]
     _give_up_on_silent_pods(lease, attempt, present)
@@ -81,26 +99,31 @@ def _wind_down(lease: Lease, attempt: Attempt, discard: bool) -> bool:
         if active:
             _halt(lease, attempt, active)
             return False
-        if not logs_are_stored(lease, attempt, present):
+        is_stored = logs_are_stored(lease, attempt, present)
+        lingers = may_linger and awaits_log_store(lease, attempt)
+        if not is_stored and not lingers:
             return False
-        run = attempt.plan.run
-        if run.clean_pods is CleanPods.RUNNING and not discard:
-            delete_pods(lease, attempt, [pod for pod in present if pod.halted])
-        keep_seconds = attempt.cluster.leftover_seconds if run.ttl_seconds is None else run.ttl_seconds
+        if (lingers or not discard) and not delete_pod_groups(attempt):
+            return is_stored and remove_objects(lease, attempt)
+        if not discard:
+            delete_halted_pods(lease, attempt, present)
+        ttl_seconds = attempt.plan.run.ttl_seconds
+        keep_seconds = attempt.cluster.leftover_seconds if ttl_seconds is None else ttl_seconds
         mark_stopped(lease, attempt, 0 if discard else keep_seconds)
-    return not discard or remove_objects(lease, attempt)
+    return not discard or (may_linger and awaits_log_store(lease, attempt)) or remove_objects(lease, attempt)
 
 
 def _present_pods(attempt: Attempt) -> list[Pod]:
-    """One that we think has no log yet may have started since the last poll."""
     pods = attempt.remaining_pods()
-    may_have_started = any(pod.active and not pod.started and not pod.deleting for pod in pods)
-    is_uncertain = may_have_started or backend_of(attempt).may_have_unseen_pods(pods)
-    if attempt.phase == AttemptPhase.STOPPED or not is_uncertain:
+    if attempt.phase == AttemptPhase.STOPPED:
         return pods
-    selector = f"{JOB_LABEL}={attempt.job_id},{ATTEMPT_LABEL}={attempt.number}"
-    for page in attempt.client.pages(POD, attempt.namespace, labels=selector):
-        record_seen(attempt.cluster, POD, page)
+    if backend_of(attempt).may_have_unseen_pods(pods):
+        record_pods_afresh(attempt)
+    elif any(pod.active and not pod.started and not pod.deleting for pod in pods):
+        # One that we think has no log yet may have started since the last poll, if it has a node.
+        record_pods_afresh(attempt, fields="spec.nodeName!=")
+    else:
+        return pods
     return attempt.remaining_pods()
 
 
@@ -116,21 +139,37 @@ def _within_grace(lease: Lease, attempt: Attempt, active: list[Pod]) -> bool:
 def _halt(lease: Lease, attempt: Attempt, active: list[Pod]) -> None:
     # A pod that has not started has no log to keep, and may not heed a deadline.
     delete_pods(lease, attempt, [pod for pod in active if not pod.started and not pod.deleting])
-    changes = {"spec": {"activeDeadlineSeconds": HALT_DEADLINE}}
-    for pod in active:
-        if not pod.started or pod.halted or pod.deleting or not lease.has_time():
-            continue
-        # The kubelet deletes the log of the run before a restart as soon as the present run ends.
-        if not pod.restarts or logs_are_stored(lease, attempt, [pod], ended_only=True):
-            attempt.client.patch(POD, attempt.namespace, pod.name, pod.uid, changes)
+    running = [pod for pod in active if pod.started and not pod.halted and not pod.deleting]
+    # The kubelet deletes the log of the run before a restart as soon as the present run ends.
+    ready = [
+        pod for pod in running if not pod.restarts or logs_are_stored(lease, attempt, [pod], ended_only=True)
+    ]
+    client, namespace = attempt.client, attempt.namespace
+    unhalted, answers = {pod.uid: pod for pod in ready}, []
+
+    def halt(pod: Pod) -> tuple[str, Json | None]:
+        changes = {"spec": {"activeDeadlineSeconds": HALT_DEADLINE}}
+        return pod.uid, client.patch(POD, namespace, pod.name, pod.uid, changes)
+
+    try:
+        for uid, answer in send_each(lease, attempt, halt, ready):
+            del unhalted[uid]
+            answers += [answer] if answer else []
+    except (RefusedError, BusyError, UnreachableError) as error:
+        assert attempt.halt_at
+        if not isinstance(error, RefusedError) and timezone.now() < attempt.halt_at + HALT_PATIENCE:
+            raise
+        # An admission webhook that is down refuses every update of a pod, but seldom its deletion.
+        logger.warning("The pods of job %s cannot be halted, so they are deleted: %s", attempt.job_id, error)
+        if logs_are_stored(lease, attempt, list(unhalted.values())):
+            delete_pods(lease, attempt, unhalted.values())
+    finally:
+        record_seen(attempt.cluster, POD, answers)
 
 
 def _give_up_on_silent_pods(lease: Lease, attempt: Attempt, present: list[Pod]) -> None:
     """Without this, a dead node would hold the job's name and quota for ever."""
     assert attempt.halt_at
-    for pod in present:
-        overdue_at = attempt.halt_at + timedelta(seconds=pod.grace_seconds + SILENT_NODE_SECONDS)
-        if overdue_at > timezone.now():
-            lease.look_again(overdue_at)
-        elif pod.deleting or (pod.halted and pod.active):
-            delete_pods(lease, attempt, [pod], force=True)
+    overdue = [pod for pod in present if is_overdue(lease, pod, attempt.halt_at)]
+    silent = [pod for pod in overdue if pod.deleting or (pod.halted and pod.active)]
+    delete_pods(lease, attempt, silent, force=True)

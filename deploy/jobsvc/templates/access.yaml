@@ -38,7 +38,7 @@ rules:
 
   # What else it owns, and takes with it when it goes. If a name is taken, a get tells by whom.
   - {apiGroups: [""], resources: [secrets, configmaps], verbs: [create, get]}
-  - {apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io], resources: [podgroups], verbs: [create, get, list]}
+  - {apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io], resources: [podgroups], verbs: [create, get, list, delete]}
 
   # To judge the priority class that a job names.
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list]}

@@ -13,7 +13,7 @@ from jobsvc.cluster.logs import QuietError
 from jobsvc.jobs.logs.choosing import Choice
 from jobsvc.jobs.logs.lines import Batch, Position, after
 from jobsvc.jobs.logs.live import RELATED, NoLogError, RunGoneError, read_live
-from jobsvc.jobs.logs.snapshot import BEHIND, INCOMPLETE, last_note, read_stored, release_database
+from jobsvc.jobs.logs.snapshot import BEHIND, last_note, read_stored, release_database, why_incomplete
 from jobsvc.jobs.models import Job, Log
 from jobsvc.jobs.states import FINAL, State
 from jobsvc.tenants.errors import LimitError
@@ -86,7 +86,7 @@ class Follower:
                 return
             yield from self._track(read_stored(log, self.position))
             if log.closed:
-                yield from self._conclude(log, INCOMPLETE)
+                yield from self._conclude(log, why_incomplete(log))
                 return
             has_ended = is_over or log.stage == Log.Stage.ENDED
             try:
@@ -101,7 +101,7 @@ class Follower:
             except ClusterError as error:
                 if is_over:
                     is_gone = isinstance(error, RunGoneError | NoLogError)
-                    yield from self._conclude(log, INCOMPLETE if is_gone else BEHIND)
+                    yield from self._conclude(log, why_incomplete(log) if is_gone else BEHIND)
                     return
                 # A node that has run out of inotify watches cannot follow, but can still be read.
                 follow_seconds = 0

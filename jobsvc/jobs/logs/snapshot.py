@@ -19,6 +19,7 @@ from jobsvc.tenants.errors import UnavailableError
 logger = logging.getLogger(__name__)
 
 INCOMPLETE = "This log may be incomplete: it left the node before its end could be copied."
+NOT_STORED = "This log may be incomplete: the log store failed until its pod was gone."
 BEHIND = "There may be later lines: the node that has them did not answer."
 FILE_MISSING = "Lines are missing here: their file is not in the log storage."
 
@@ -27,6 +28,10 @@ def release_database() -> None:
     """A web process has few connections, and a stream or a dead node must not sit on one."""
     if not connection.in_atomic_block:
         connection.close()
+
+
+def why_incomplete(log: Log) -> str:
+    return NOT_STORED if log.store_error else INCOMPLETE
 
 
 def last_note(log: Log, position: Position, text: str) -> Piece:
@@ -70,7 +75,7 @@ class Snapshot:
         self._spool = SpooledTemporaryFile(16 * CHUNK_BYTES)  # noqa: SIM115
         self._spool_offset = 0
         self._spool_end = Position()
-        self._caveat = "" if log.complete else INCOMPLETE
+        self._caveat = "" if log.complete else why_incomplete(log)
 
     def close(self) -> None:
         self._spool.close()
@@ -90,7 +95,7 @@ class Snapshot:
             # The archiver may have got there just before the pod went.
             _reload(log)
             is_gone = isinstance(error, RunGoneError | NoLogError)
-            self._caveat = "" if log.complete else INCOMPLETE if is_gone else BEHIND
+            self._caveat = "" if log.complete else why_incomplete(log) if is_gone else BEHIND
             if self._caveat == BEHIND and not log.parts and not self._spool_end.at:
                 logger.warning("The log of pod %s cannot be read: %s", log.pod.name, error)
                 message = "Nothing of this log is stored yet and its node did not answer; try again shortly."

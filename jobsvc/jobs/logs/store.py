@@ -96,7 +96,7 @@ class Appender:
         if not self._text:
             return
         content = ContentFile(gzip.compress(self._text, compresslevel=6))
-        name = default_storage.save(f"{self._prefix}{uuid.uuid4().hex[:12]}.log.gz", content)
+        name = _save(f"{self._prefix}{uuid.uuid4().hex[:12]}.log.gz", content)
         self.written.append(name)
         part = Part(name, len(self._text), self._lines, self._start, self._last.end)
         if self._reopened:
@@ -122,6 +122,15 @@ class Appender:
         self._text += self._writer.text([piece])
         self._lines += not piece.offset
         self._last = piece
+
+
+def _save(name: str, content: "ContentFile[bytes]") -> str:
+    try:
+        return default_storage.save(name, content)
+    except OSError:
+        with suppress(OSError):  # A full disk still takes the file's name.
+            default_storage.delete(name)
+        raise
 
 
 def _capped(parts: list[Part]) -> list[Part]:

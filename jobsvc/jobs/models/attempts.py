@@ -104,11 +104,14 @@ class Attempt(models.Model):
 
     def pods(self) -> list[Pod]:
         """Every pod that the attempt has had, oldest first."""
-        rows = self.cluster_objects.filter(resource=POD.key).values_list("state", "gone_at")
-        return [Pod.from_json(state, gone_at) for state, gone_at in rows]
+        return self._pods()
 
     def remaining_pods(self) -> list[Pod]:
-        return [pod for pod in self.pods() if not pod.gone_at]
+        return self._pods(gone_at=None)
+
+    def _pods(self, **conditions: object) -> list[Pod]:
+        rows = self.cluster_objects.filter(resource=POD.key, **conditions).values_list("state", "gone_at")
+        return [Pod.from_json(state, gone_at) for state, gone_at in rows]
 
     def notices(self) -> list[Notice]:
         """The cluster's events about its objects, oldest first by when each was last given."""

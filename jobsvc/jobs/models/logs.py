@@ -41,6 +41,8 @@ class Log(models.Model):
     lease = models.UUIDField(null=True)
     lease_until = models.DateTimeField(null=True)
     failures = models.PositiveIntegerField(db_default=0)
+    # Why the store did not take the last copy.
+    store_error = models.TextField(db_default="")
     # It grows so fast that the kubelet would rotate lines away between two copies.
     busy = models.BooleanField(db_default=False)
 

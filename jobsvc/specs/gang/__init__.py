@@ -9,7 +9,7 @@ from jobsvc.specs.gang.claims import Claim, scheduling_claims
 from jobsvc.specs.gang.coscheduling import Coscheduling
 from jobsvc.specs.gang.intent import read_intent
 from jobsvc.specs.gang.keys import ASKS_FOR_GANG, Meaning
-from jobsvc.specs.gang.kueue import FINALIZER, Kueue
+from jobsvc.specs.gang.kueue import Kueue
 from jobsvc.specs.gang.request import DEFAULT_SCHEDULER, Request, group_name
 from jobsvc.specs.gang.scheduler import Draft, Scheduler
 from jobsvc.specs.gang.volcano import Volcano
@@ -25,7 +25,6 @@ __all__ = [
     "check_group_sizes",
     "group_resources",
     "plan_gang",
-    "pod_finalizer",
     "read_intent",
     "scheduling_claims",
     "write_gang",
@@ -104,8 +103,3 @@ def group_resources(gang_scheduler: str, served: Collection[str]) -> list[Sequen
 def places_replacements(plan: Plan, live: int, replacements: int) -> bool:
     request = Request(plan)
     return SCHEDULERS[request.scheduler].places_replacements(request, live, replacements)
-
-
-def pod_finalizer(plan: Plan) -> str | None:
-    """What the scheduler puts on our pods, and we must take off one that has to go."""
-    return FINALIZER if plan.target.gang_scheduler == GangScheduler.KUEUE else None

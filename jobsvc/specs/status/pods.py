@@ -1,11 +1,11 @@
 """The little of a pod that status, explanations and usage depend on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from jobsvc.specs.accelerators import count_gpus
 from jobsvc.specs.findings import Json
-from jobsvc.specs.identity import ROLE_LABEL
+from jobsvc.specs.identity import FINALIZER, ROLE_LABEL
 from jobsvc.specs.resources import claimed_gpus, pod_requests
 from jobsvc.specs.stored import from_stored
 
@@ -16,6 +16,9 @@ NODE_FAULTS = frozenset(
     {"Evicted", "NodeLost", "NodeShutdown", "Shutdown", "Terminated", "NodeAffinity", "Preempting"}
     | {"UnexpectedAdmissionError", "TopologyAffinityError"}
 )
+FINAL_PHASES = ("Succeeded", "Failed")
+# How far a node's clock may be behind the control plane's.
+CLOCK_SLACK_SECONDS = 5
 MESSAGE_LIMIT = 2000
 RUN_FIELDS = ("run", "previous_run")
 
@@ -87,6 +90,10 @@ class Pod:
     deleting: bool = False
     # When its deletion was asked for. The store keeps the first that it sees, as the kubelet moves it on.
     deleted_at: str = ""
+    # It had come to its own end before it was deleted, so that the deletion says nothing.
+    ended_first: bool = False
+    # Our finalizer is on it.
+    held: bool = False
     # The node controller has taken back its readiness, as its node no longer reports.
     node_silent: bool = False
     halted: bool = False
@@ -96,7 +103,7 @@ class Pod:
 
     @property
     def ended(self) -> bool:
-        return self.phase in ("Succeeded", "Failed")
+        return self.phase in FINAL_PHASES
 
     @property
     def active(self) -> bool:
@@ -123,7 +130,8 @@ class Pod:
     @property
     def lost(self) -> bool:
         """Its phase says nothing about the job: a pod that exits 0 on SIGTERM is `Succeeded` too."""
-        return self.disrupted or self.deleting or (bool(self.gone_at) and not self.ended)
+        is_taken = self.deleting and not self.ended_first
+        return self.disrupted or is_taken or (bool(self.gone_at) and not self.ended)
 
     @property
     def interrupted(self) -> bool:
@@ -134,6 +142,19 @@ class Pod:
     @property
     def lost_at(self) -> str:
         return self.disrupted_at or self.deleted_at or self.finished_at or self.created_at
+
+    @property
+    def undisturbed_until(self) -> str:
+        """For a lost pod, a time before which its peers cannot have died of the loss, or ""."""
+        if not self.deleted_at or self.node_silent or self.reason in NODE_FAULTS:
+            return ""
+        if self.disrupted:
+            is_drained = self.disruption == "EvictionByEvictionAPI" and self.disrupted_at
+            return _earlier(self.disrupted_at, CLOCK_SLACK_SECONDS) if is_drained else ""
+        # A time of deletion that the kubelet has moved shows only that the grace period had begun.
+        if self.ended and "" < self.finished_at <= self.deleted_at:
+            return _earlier(self.finished_at, self.grace_seconds + CLOCK_SLACK_SECONDS)
+        return _earlier(self.deleted_at, CLOCK_SLACK_SECONDS)
 
     @property
     def settled(self) -> bool:
@@ -205,7 +226,7 @@ def read_pod(pod: Json) -> Pod:
     )
     only_containers_ready = ("Ready", "False") in conditions and ("ContainersReady", "True") in conditions
     requests = pod_requests(spec)
-    return Pod(
+    seen = Pod(
         name=metadata["name"],
         uid=metadata["uid"],
         role=metadata.get("labels", {}).get(ROLE_LABEL, ""),
@@ -229,6 +250,7 @@ def read_pod(pod: Json) -> Pod:
         disrupted_at=disruption.get("lastTransitionTime") or "",
         deleting="deletionTimestamp" in metadata,
         deleted_at=_deletion_asked_at(metadata),
+        held=FINALIZER in metadata.get("finalizers", ()),
         node_silent=only_containers_ready and not spec.get("readinessGates"),
         halted=spec.get("activeDeadlineSeconds") == HALT_DEADLINE,
         containers=(
@@ -236,13 +258,51 @@ def read_pod(pod: Json) -> Pod:
             *_read_containers(spec["containers"], status.get("containerStatuses", []), False),
         ),
     )
+    return _with_order_of_events(seen, pod) if seen.ended and seen.lost else seen
+
+
+def _with_order_of_events(seen: Pod, pod: Json) -> Pod:
+    """Tells a pod that ended and was then taken away from one that ended because it was.
+
+    Their times look alike, as the kubelet moves `deletionTimestamp` past the end of a pod that it stopped.
+    """
+    by_node = seen.disruption == "TerminationByKubelet" or replace(seen, disruption="").disrupted
+    if by_node or not seen.finished_at or any(not run.finished_at for run in seen.runs):
+        return seen
+    metadata, observed = pod["metadata"], _generation_at_end(pod["status"])
+    if seen.deleting and observed and "generation" in metadata:
+        # A deletion raises the generation, and the kubelet reports no more on a pod that has ended.
+        ended_first = observed < metadata["generation"]
+        if not ended_first and seen.phase == "Succeeded":
+            return replace(seen, deleted_at=min(seen.deleted_at, seen.finished_at))
+    else:
+        # Kubernetes began to move the time in 1.33, which is also when pods got a generation.
+        is_unmoved = "generation" not in metadata and "observedGeneration" not in pod["status"]
+        asked_at = seen.disrupted_at or (seen.deleted_at if is_unmoved else "")
+        # A container that waits to be restarted has an end too.
+        is_final = seen.phase == "Succeeded" or seen.restart_policy == "Never"
+        ended_first = (
+            is_final and bool(asked_at) and seen.finished_at < _earlier(asked_at, CLOCK_SLACK_SECONDS)
+        )
+    return replace(seen, ended_first=True, disruption="", disrupted_at="") if ended_first else seen
+
+
+def _generation_at_end(status: Json) -> int:
+    """0 from a kubelet before 1.34. The status's own field may then still have been set by the scheduler."""
+    own = (each for each in status.get("conditions", ()) if each["type"] == "ContainersReady")
+    observed: int = next(own, {}).get("observedGeneration", 0)
+    return observed and max(observed, status.get("observedGeneration", 0))
 
 
 def _deletion_asked_at(metadata: Json) -> str:
     if "deletionTimestamp" not in metadata:
         return ""
-    grace = timedelta(seconds=metadata.get("deletionGracePeriodSeconds", 0))
-    return f"{datetime.fromisoformat(metadata['deletionTimestamp']) - grace:%Y-%m-%dT%H:%M:%SZ}"
+    return _earlier(metadata["deletionTimestamp"], metadata.get("deletionGracePeriodSeconds", 0))
+
+
+def _earlier(time: str, seconds: int) -> str:
+    at = datetime.fromisoformat(time)
+    return f"{at - timedelta(seconds=min(seconds, at.timestamp())):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def storable(text: str | None) -> str:

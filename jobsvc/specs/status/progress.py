@@ -24,8 +24,8 @@ MAX_LOSSES_PER_REPLICA = 10
 SUCCEEDED = Verdict(Phase.SUCCEEDED, Reason.COMPLETED, "The job completed successfully.")
 # The reasons of a `DisruptionTarget` condition that come of a node, and late.
 NODE_DISRUPTIONS = ("TerminationByKubelet", "DeletionByTaintManager", "DeletionByPodGC")
-# Stand-ins for times that are not known, which sort before and after every real one.
-EARLIEST, LATEST = "", "~"
+# Stands in for a time that is not known, and sorts after every real one.
+LATEST = "~"
 
 Ending = tuple[str, Verdict]
 
@@ -114,13 +114,13 @@ def _stranded_replacement(plan: Plan, pods: Sequence[Pod], replaced: set[str]) -
 
 def _pod_endings(role: Role, pod: Pod) -> Iterator[Ending]:
     action = action_for(role, pod)
-    # A loss goes before failures, as those are most likely its peers dying of it.
+    # A loss goes before the failures that may be its peers dying of it.
     if pod.lost and action not in PHASE_AFTER:
-        yield EARLIEST, loss_of(pod)
+        yield pod.undisturbed_until, loss_of(pod)
     elif action in PHASE_AFTER:
         cause = loss_of(pod) if pod.lost else failure_of(pod)
         yield (
-            EARLIEST if pod.lost else pod.finished_at,
+            pod.undisturbed_until if pod.lost else pod.finished_at,
             _outcome(action, cause.reason, cause.message, cause.pod_uid),
         )
 

@@ -5,6 +5,7 @@ from django.core.management.base import BaseCommand, CommandError
 
 from jobsvc.cluster.errors import ClusterError
 from jobsvc.tenants.models import Cluster
+from workers.observe.finalizer import release_listed
 from workers.observe.poll import our_selector, tracked_resources
 from workers.observe.store import record_seen
 
@@ -33,6 +34,7 @@ class Command(BaseCommand):
                     namespace, name, uid = (orphan["metadata"][key] for key in ("namespace", "name", "uid"))
                     if delete:
                         client.delete(resource, namespace, name, uid)
+                        release_listed(client, [orphan])
                     self.stdout.write(
                         f"{cluster} {resource.kind} {namespace}/{name}{' deleted' if delete else ''}"
                     )
