@@ -95,6 +95,16 @@ def test_the_deadline_counts_pending_time(bench):
     assert bench.pods() == {}
 
 
+def test_a_job_that_finished_during_an_outage_is_not_failed_by_its_deadline(bench):
+    job = bench.launch(pytorch_job(run_policy={"activeDeadlineSeconds": 300}))
+    bench.end_pod(MASTER)
+    bench.let_time_pass(job, 300)
+
+    bench.drive()
+
+    bench.until(job, state="succeeded")
+
+
 def test_suspend_removes_the_objects_and_resume_starts_afresh(bench):
     job = bench.launch(pytorch_job(run_policy={"activeDeadlineSeconds": 300}))
     actions.suspend_job(bench.owner.access, job.id)

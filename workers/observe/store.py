@@ -92,6 +92,13 @@ def record_seen(
     return unknown
 
 
+def record_afresh(attempt: Attempt) -> None:
+    if attempt.owner():
+        owner = attempt.client.find(attempt.owner_resource, attempt.namespace, attempt.job.name)
+        record_seen(attempt.cluster, attempt.owner_resource, [owner] if owner else [])
+        record_pods_afresh(attempt)
+
+
 def record_pods_afresh(attempt: Attempt, fields: str = "") -> None:
     """Without waiting for the poll. `fields` is a field selector."""
     selector = f"{JOB_LABEL}={attempt.job_id},{ATTEMPT_LABEL}={attempt.number}"

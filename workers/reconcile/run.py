@@ -15,6 +15,7 @@ from jobsvc.specs.status.verdict import Phase, Verdict
 from jobsvc.specs.status.view import Obstacle
 from jobsvc.specs.status.waiting import find_obstacle, slow_from, still_starting
 from jobsvc.tenants.namespaces import prepare_namespace
+from workers.observe.store import record_afresh
 from workers.reconcile.attempt import begin_attempt, conclude, mark_stuck, start_over
 from workers.reconcile.backends import LIVE_PHASES, backend_of
 from workers.reconcile.blocked import report_obstacle, view_of, waits_for_resource_quota
@@ -35,6 +36,8 @@ def run_job(lease: Lease) -> None:
     # The deadline is checked last, so that a job which finished in time is not failed because we looked late.
     # But a step that keeps failing must not put it off for ever.
     if attempt and not (job.errors_in_a_row and _deadline_passed(job)):
+        if not job.errors_in_a_row and (_deadline_passed(job) or _has_been_stuck_too_long(attempt)):
+            record_afresh(attempt)  # After an outage, the poll may have yet to tell how it went on.
         _advance(lease, attempt)
     if job.state != State.STOPPING and _deadline_passed(job):
         message = f"The job passed its deadline of {job.deadline_seconds} s; raise activeDeadlineSeconds."
@@ -46,6 +49,13 @@ def run_job(lease: Lease) -> None:
 
 def _deadline_passed(job: Job) -> bool:
     return job.deadline_at is not None and job.deadline_at <= timezone.now()
+
+
+def _has_been_stuck_too_long(attempt: Attempt) -> bool:
+    since = attempt.stuck_since
+    return (
+        since is not None and (timezone.now() - since).total_seconds() >= attempt.cluster.start_grace_seconds
+    )
 
 
 def _next_attempt(lease: Lease) -> Attempt | None:
