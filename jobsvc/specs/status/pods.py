@@ -290,7 +290,7 @@ def _with_order_of_events(seen: Pod, pod: Json) -> Pod:
 def _generation_at_end(status: Json) -> int:
     """0 from a kubelet before 1.34. The status's own field may then still have been set by the scheduler."""
     own = (each for each in status.get("conditions", ()) if each["type"] == "ContainersReady")
-    observed: int = next(own, {}).get("observedGeneration", 0)
+    observed: int = max((each.get("observedGeneration", 0) for each in own), default=0)
     return observed and max(observed, status.get("observedGeneration", 0))
 
 
