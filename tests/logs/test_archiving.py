@@ -186,6 +186,9 @@ def test_pods_that_never_started_are_not_asked_for_a_log(bench, node, owner):
 
 def test_a_pod_that_started_since_the_last_poll_keeps_its_log_on_cancel(bench, node, owner):
     job = bench.launch(pytorch_job())
+    bench.kube.create(
+        bench.path("pods", POD) + "/binding", {"metadata": {"name": POD}, "target": {"name": "a"}}
+    )
     node.show()
     node.write("begun\n")
 
