@@ -38,6 +38,7 @@ def test_a_pod_that_took_the_name_is_not_served_as_this_jobs(bench, node):
     node.write("ours\n")
     node.copy()
     spec = bench.pods()[POD]["spec"]
+    bench.kube.patch(bench.path("pods", POD), {"metadata": {"finalizers": None}})
     bench.kube.delete(bench.path("pods", POD))
     bench.kube.create(bench.path("pods"), {"metadata": {"name": POD}, "spec": spec})
     node.show()
