@@ -9,7 +9,6 @@ from sandbox import REPOSITORY, programs
 from sandbox.kube import Kube, Object
 from sandbox.waiting import wait_for
 
-CHART = REPOSITORY / "deploy/jobsvc"
 RELEASE, NAMESPACE = "jobsvc", "sandbox-service"
 TOKEN_SECONDS = 10 * 365 * 24 * 3600
 
@@ -20,15 +19,15 @@ def helm(*arguments: str | Path) -> str:
         return programs.run(programs.conda(programs.HELM) / "bin/helm", *arguments, env={"HOME": home})
 
 
-def render(*options: str) -> list[Object]:
-    text = helm("template", RELEASE, CHART, f"--namespace={NAMESPACE}", *options)
+def render(*options: str, source: Path = REPOSITORY) -> list[Object]:
+    text = helm("template", RELEASE, source / "deploy/jobsvc", f"--namespace={NAMESPACE}", *options)
     return [obj for obj in yaml.load_all(text, yaml.CSafeLoader) if obj]
 
 
-def grant_access(kube: Kube) -> str:
-    """Installs the chart's service account and role, and returns a token of that account."""
+def grant_access(kube: Kube, source: Path = REPOSITORY) -> str:
+    """Installs the chart's service account, roles and admission policy, and returns its token."""
     kube.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}})
-    objects = {obj["kind"]: kube.apply(obj) for obj in render("--set=accessOnly=true")}
+    objects = {obj["kind"]: kube.apply(obj) for obj in render("--set=accessOnly=true", source=source)}
     request = {"spec": {"expirationSeconds": TOKEN_SECONDS}}
     token = str(kube.create(f"{kube.path(objects['ServiceAccount'])}/token", request)["status"]["token"])
     headers = {"Authorization": f"Bearer {token}"}

@@ -13,7 +13,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from sandbox import chart, programs
+from sandbox import REPOSITORY, chart, programs
 from sandbox.kube import Kube, Object
 from sandbox.process import Process
 from sandbox.state import kept_port, kept_secret, private_folder
@@ -52,10 +52,18 @@ class ControlPlane:
     """Stop and start `api_server` alone for an outage; the port and the data stay.
 
     `kubeconfig` and `token` are a cluster admin's. Once it has started, `service_kubeconfig` and
-    `service_token` are those of the Helm chart's service account.
+    `service_token` are those of the Helm chart's service account. `source` is the folder with that chart.
     """
 
-    def __init__(self, folder: Path, *, durable: bool = False, api_options: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        durable: bool = False,
+        api_options: Sequence[str] = (),
+        source: Path = REPOSITORY,
+    ) -> None:
+        self._source = source
         self.folder = private_folder(folder)
         self.port = kept_port(folder / "port")
         self.url = f"https://127.0.0.1:{self.port}"
@@ -101,7 +109,7 @@ class ControlPlane:
         self.api_server.start()
         self.controller_manager.launch()
         if not self.service_token:
-            self.service_token = chart.grant_access(self.kube)
+            self.service_token = chart.grant_access(self.kube, self._source)
             self.write_kubeconfig(self.service_kubeconfig, token=self.service_token)
         self.controller_manager.wait_until(
             lambda: self.kube.find("/api/v1/namespaces/default/serviceaccounts/default"), "the controllers"

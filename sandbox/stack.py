@@ -10,7 +10,7 @@ from typing import Literal, Self
 
 import httpx
 
-from sandbox import REPOSITORY, SandboxError, images, programs, service
+from sandbox import REPOSITORY, SandboxError, chart, images, programs, service
 from sandbox.control_plane import ControlPlane
 from sandbox.kube import Kube
 from sandbox.nodes.real import RealNode
@@ -52,7 +52,7 @@ class Stack:
         self.control_plane: ControlPlane | None = None
         self.node: RealNode | SimulatedNodes | None = None
         if kubeconfig is None:
-            self.control_plane = ControlPlane(folder / "kubernetes", durable=durable)
+            self.control_plane = ControlPlane(folder / "kubernetes", durable=durable, source=source)
             kubeconfig = self.control_plane.kubeconfig
             if node == "real":
                 self.node = RealNode(self.control_plane)
@@ -128,8 +128,10 @@ class Stack:
         _stop_together(list(self.services.values()))
 
     def upgrade(self) -> None:
-        """Replace the service with this repository's, and migrate its database."""
+        """Replace the service and its roles with this repository's, and migrate its database."""
         self.stop_service()
+        if self.control_plane:
+            chart.grant_access(self.kube)
         self._source = REPOSITORY
         for process in self.services.values():
             process.cwd = REPOSITORY

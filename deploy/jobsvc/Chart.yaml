@@ -3,4 +3,4 @@ name: jobsvc
 description: Run distributed training and batch jobs on Kubernetes, for many teams.
 version: 0.1.0
 appVersion: 0.1.0
-kubeVersion: ">=1.29.0-0"
+kubeVersion: ">=1.30.0-0"

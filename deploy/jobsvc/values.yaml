@@ -40,8 +40,11 @@ ingress:
   annotations: {}
   tlsSecret: ""
 
-# Who may connect to the web pods, as in a NetworkPolicy's `from`. Empty is anyone: name your ingress and Prometheus.
+# Who may connect to the web pods, as in a NetworkPolicy's `from`. Empty is every pod but the tenants'.
 allowFrom: []
+
+# Existing namespaces that tenants may be given. The service can use no other that it did not make.
+tenantNamespaces: []
 
 serviceAccount:
   # For a cloud's workload identity.

@@ -15,7 +15,7 @@ from jobsvc.tenants.models import Cluster
 
 STATUS = ["health", "last_poll", "last_error", "kinds", "unknown_objects"]
 SETTINGS = {
-    "Connection": ["name", "is_default", "kubeconfig", "context", "domain"],
+    "Connection": ["name", "is_default", "kubeconfig", "context", "domain", "allow_metadata"],
     "Scheduling": ["backend", "gang_scheduler", "scheduler_name", "default_queue", "open_taints"],
     "Retries and clean-up": [
         *("default_backoff_limit", "max_disruptions"),

@@ -14,6 +14,7 @@ from jobsvc.tenants.audit import audit
 from jobsvc.tenants.discovery import discover_kinds
 from jobsvc.tenants.errors import ConflictError, InvalidError, UnavailableError
 from jobsvc.tenants.models import Cluster
+from jobsvc.tenants.namespaces import mark_outdated
 from jobsvc.tenants.validation import problems_with
 
 
@@ -35,6 +36,8 @@ def save_cluster(caller: Caller, cluster: Cluster, changes: Mapping[str, Any]) -
             if changes.get("is_default"):
                 Cluster.objects.filter(is_default=True).update(is_default=False)
             cluster.save(update_fields=None if is_new else changes)
+            if "allow_metadata" in changes:
+                mark_outdated(cluster.placements.all())
             if changes:
                 audit(caller, None, f"cluster.{'create' if is_new else 'change'}", cluster.name, **changes)
     except IntegrityError:

@@ -1,29 +1,26 @@
-"""A placement's namespace, and the walls that we put around one that we create."""
+"""A placement's namespace, and the walls that we put around it."""
 
-from contextlib import suppress
+import re
 from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
 
-from jobsvc.cluster.errors import ConflictError, RefusedError
+from jobsvc.cluster.errors import ClusterError, ConflictError, RefusedError
 from jobsvc.locks import one_of
 from jobsvc.specs.findings import Json
-from jobsvc.specs.identity import INSTALLATION_LABEL, PREFIX
+from jobsvc.specs.identity import INSTALLATION_LABEL
 from jobsvc.specs.policy.terms import Level
-from jobsvc.specs.target import Resource
+from jobsvc.tenants.bindings import NAMESPACE, SERVICE_ACCOUNT, keep_rights, own_account
 from jobsvc.tenants.models import Cluster, Installation, Placement
+from jobsvc.tenants.network import TENANT_LABEL, keep_network_policy
 
-NAMESPACE = Resource("v1", "Namespace", "namespaces")
-SERVICE_ACCOUNT = Resource("v1", "ServiceAccount", "serviceaccounts")
-NETWORK_POLICY = Resource("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies")
-# Volcano names a job's own policy after the job, and deletes it by name. No such job has a dot in its name.
-NETWORK_POLICY_NAME = "jobsvc.tenant"
-TENANT_LABEL = PREFIX + "tenant"
 ENFORCE_LABEL = "pod-security.kubernetes.io/enforce"
 # Mends walls that someone has changed in the cluster.
 RECHECK_INTERVAL = timedelta(minutes=10)
+# RBAC's refusals differ from those of quotas and admission only by their words.
+NO_RIGHTS = re.compile(r"cannot \w+ resource")
 
 
 def mark_outdated(placements: QuerySet[Placement]) -> None:
@@ -32,6 +29,12 @@ def mark_outdated(placements: QuerySet[Placement]) -> None:
     locked = placements.order_by("id").select_for_update(no_key=True).values("id")
     with transaction.atomic():
         Placement.objects.filter(pk__in=locked).update(generation=F("generation") + 1)
+
+
+def recheck_if_shut_out(placement: Placement, error: ClusterError) -> None:
+    """Our binding there has been deleted, perhaps with the whole namespace."""
+    if NO_RIGHTS.search(str(error)):
+        mark_outdated(Placement.objects.filter(pk=placement.pk))
 
 
 def due_for_preparing(cluster: Cluster) -> list[Placement]:
@@ -65,63 +68,33 @@ def prepare_namespace(placement: Placement) -> bool:
 
 def _bring_up_to_date(placement: Placement) -> str:
     """Returns the Pod Security level that someone else enforces there."""
-    if placement.owns_namespace:
-        _keep_namespace(placement)
-        _keep_network_policy(placement)
-        return Level.PRIVILEGED
-    if namespace := placement.cluster.connect().find(NAMESPACE, "", placement.namespace):
-        return str(namespace["metadata"].get("labels", {}).get(ENFORCE_LABEL, Level.PRIVILEGED))
-    raise RefusedError(f"the namespace {placement.namespace} does not exist")
+    client, is_ours = placement.cluster.connect(), placement.owns_namespace
+    namespace = _keep_namespace(placement) if is_ours else client.find(NAMESPACE, "", placement.namespace)
+    if namespace is None:
+        raise RefusedError(f"the namespace {placement.namespace} does not exist")
+    account = own_account(client)
+    keep_rights(client, account, namespace, is_ours=is_ours)
+    keep_network_policy(placement, account)
+    labels = {} if is_ours else namespace["metadata"].get("labels", {})
+    return str(labels.get(ENFORCE_LABEL, Level.PRIVILEGED))
 
 
-def _keep_namespace(placement: Placement) -> None:
+def _keep_namespace(placement: Placement) -> Json:
     client = placement.cluster.connect()
     ours = {INSTALLATION_LABEL: Installation.current_id(), TENANT_LABEL: placement.tenant.name}
     labels = ours | {ENFORCE_LABEL: placement.policy.label_level}
-    namespace = {
+    namespace: Json = {
         "apiVersion": "v1",
         "kind": "Namespace",
         "metadata": {"name": placement.namespace, "labels": labels},
     }
     try:
-        client.create(NAMESPACE, namespace)
+        return client.create(NAMESPACE, namespace)
     except ConflictError:
-        found = (client.find(NAMESPACE, "", placement.namespace) or {}).get("metadata", {})
-        if not ours.items() <= found.get("labels", {}).items():
-            raise RefusedError(f"the namespace {placement.namespace} exists and is someone else's") from None
-        if found["labels"].get(ENFORCE_LABEL) != labels[ENFORCE_LABEL]:
-            client.patch(NAMESPACE, "", placement.namespace, found["uid"], {"metadata": {"labels": labels}})
-
-
-def _keep_network_policy(placement: Placement) -> None:
-    client, wanted = placement.cluster.connect(), _network_policy(placement)
-    name = wanted["metadata"]["name"]
-    found = client.find(NETWORK_POLICY, placement.namespace, name)
-    if found is None:
-        with suppress(ConflictError):
-            client.create(NETWORK_POLICY, wanted)
-    elif found["spec"] != wanted["spec"]:
-        client.patch(
-            NETWORK_POLICY, placement.namespace, name, found["metadata"]["uid"], {"spec": wanted["spec"]}
-        )
-
-
-def _network_policy(placement: Placement) -> Json:
-    """Lets in the tenant's own pods and those of the platform, such as monitoring, but no other tenant's."""
-    conditions: list[Json] = [{"key": TENANT_LABEL, "operator": "DoesNotExist"}]
-    # A tenant's namespace that we did not create lacks our label.
-    if others := sorted(
-        placement.cluster.placements.filter(owns_namespace=False).values_list("namespace", flat=True)
-    ):
-        conditions.append({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": others})
-    not_a_tenant = {"matchExpressions": conditions}
-    return {
-        "apiVersion": NETWORK_POLICY.api_version,
-        "kind": NETWORK_POLICY.kind,
-        "metadata": {"name": NETWORK_POLICY_NAME, "namespace": placement.namespace},
-        "spec": {
-            "podSelector": {},
-            "policyTypes": ["Ingress"],
-            "ingress": [{"from": [{"podSelector": {}}, {"namespaceSelector": not_a_tenant}]}],
-        },
-    }
+        namespace = client.find(NAMESPACE, "", placement.namespace) or {}
+    found = namespace.get("metadata", {})
+    if not ours.items() <= found.get("labels", {}).items():
+        raise RefusedError(f"the namespace {placement.namespace} exists and is someone else's")
+    if found["labels"].get(ENFORCE_LABEL) != labels[ENFORCE_LABEL]:
+        client.patch(NAMESPACE, "", placement.namespace, found["uid"], {"metadata": {"labels": labels}})
+    return namespace

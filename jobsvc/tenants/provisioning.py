@@ -34,7 +34,7 @@ def create_tenant(
             placement.save()
             if not placement.owns_namespace:
                 # The other tenants' NetworkPolicies must learn this namespace's name.
-                mark_outdated(placement.cluster.placements.filter(owns_namespace=True))
+                mark_outdated(placement.cluster.placements.exclude(pk=placement.pk))
             audit(caller, tenant, "tenant.create", name, quota=placement.quota, namespace=placement.namespace)
     except IntegrityError:
         message = f"Another tenant has the name {name!r} or the namespace {placement.namespace!r}."

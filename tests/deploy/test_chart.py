@@ -53,6 +53,17 @@ def test_the_finalizers_come_off_after_the_workers_have_gone_and_with_an_account
     assert waits_for > specs["worker"]["terminationGracePeriodSeconds"]
 
 
+def test_the_services_pods_are_closed_to_tenants_by_default():
+    objects = chart.render(*REQUIRED, CLAIM, "--set=tenantNamespaces={research}")
+
+    ((rule,),) = (obj["spec"]["ingress"] for obj in objects if obj["kind"] == "NetworkPolicy")
+    conditions = [
+        {"key": "jobsvc/tenant", "operator": "DoesNotExist"},
+        {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["research"]},
+    ]
+    assert rule["from"] == [{"namespaceSelector": {"matchExpressions": conditions}}]
+
+
 def test_settings_arrive_as_written_and_override_the_charts_own(tmp_path):
     values = tmp_path / "values.yaml"
     values.write_text(
@@ -75,8 +86,9 @@ def test_settings_arrive_as_written_and_override_the_charts_own(tmp_path):
         ([*REQUIRED, CLAIM, BUCKET], "Set either logs.s3.bucket or logs.claim"),
         ([*REQUIRED, CLAIM, "--set=ingres.enabled=true"], "ingres"),
         ([*REQUIRED, CLAIM, "--set=host=https://jobs.example.com"], "host"),
+        ([*REQUIRED, CLAIM, f"--set=tenantNamespaces={{{chart.NAMESPACE}}}"], "out of tenantNamespaces"),
     ],
-    ids=["no host", "no image", "no store", "two stores", "misspelt", "address for a host"],
+    ids=["no host", "no image", "no store", "two stores", "misspelt", "address for a host", "own namespace"],
 )
 def test_bad_values_are_refused_by_name(options, message):
     with pytest.raises(SandboxError, match=f"(?s)failed:.*{message}"):

@@ -1,6 +1,9 @@
 """The walls around a tenant's namespace, in a real API server. Nothing here enforces a NetworkPolicy."""
 
+import re
+import shlex
 import uuid
+from ipaddress import ip_address, ip_network
 from types import SimpleNamespace
 
 import pytest
@@ -8,10 +11,22 @@ from django.db.models import F
 
 from jobsvc.cluster.client import ClusterClient
 from jobsvc.cluster.errors import RefusedError, error_for
+from jobsvc.tenants import network
+from jobsvc.tenants.access import Caller
+from jobsvc.tenants.bindings import ACCOUNT_ANNOTATION, Account
+from jobsvc.tenants.clusters import save_cluster
 from jobsvc.tenants.models import Cluster, Tenant
-from jobsvc.tenants.namespaces import ENFORCE_LABEL, NETWORK_POLICY_NAME, RECHECK_INTERVAL, prepare_namespace
+from jobsvc.tenants.namespaces import ENFORCE_LABEL, RECHECK_INTERVAL, mark_outdated, prepare_namespace
+from jobsvc.tenants.network import NETWORK_POLICY_NAME
+from sandbox import chart, programs
+from sandbox.kube import Kube
+from sandbox.waiting import wait_for
+from tests.manifests import pytorch_job
 from tests.specs.policy.jobs import KINDS, errors
 from workers.observe.poll import poll_cluster
+
+ACCOUNT = Account(chart.NAMESPACE, chart.RELEASE)
+METADATA = {"169.254.169.254", "169.254.170.23", "100.100.100.200", "fd00:ec2::254", "fd20:ce::254"}
 
 
 def labels_of(kube, namespace):
@@ -20,6 +35,15 @@ def labels_of(kube, namespace):
 
 def policies_in(namespace):
     return f"/apis/networking.k8s.io/v1/namespaces/{namespace}/networkpolicies"
+
+
+def our_policy(bench):
+    return bench.kube.get(f"{policies_in(bench.namespace)}/{NETWORK_POLICY_NAME}")["spec"]
+
+
+def move_to_an_existing_namespace(bench):
+    bench.namespace = bench.kube.create_namespace(f"theirs-{uuid.uuid4().hex[:8]}")
+    bench.tenant.placements.update(namespace=bench.namespace, owns_namespace=False, observed_generation=0)
 
 
 def test_the_walls_follow_the_policy_and_the_other_tenants(bench, platform_admin):
@@ -47,7 +71,9 @@ def test_the_walls_follow_the_policy_and_the_other_tenants(bench, platform_admin
     assert own == {"podSelector": {}} == {"podSelector": policy["spec"]["podSelector"]}
     assert let_in(others) & {"kube-system", theirs, bench.namespace} == {"kube-system"}
 
-    assert (labels_of(kube, theirs), kube.items(policies_in(theirs))) == (untouched, [])
+    kube.apply(ACCOUNT.binding(theirs))
+    bench.settle(lambda: kube.items(policies_in(theirs)), "the other tenant's NetworkPolicy")
+    assert labels_of(kube, theirs) == untouched
     assert Tenant.objects.get(name="speech").placement.policy.namespace_security == "restricted"
 
 
@@ -83,6 +109,81 @@ def test_walls_that_someone_took_down_are_put_back(bench):
     bench.step()
 
     assert len(bench.kube.items(policies_in(bench.namespace))) == 1
+
+
+def test_an_existing_namespace_is_used_once_the_command_in_the_jobs_message_is_run(bench, control_plane):
+    move_to_an_existing_namespace(bench)
+    job = bench.launch(pytorch_job())
+    bench.until(job, reason="refused")
+    assert bench.pods() == {}
+
+    program, *arguments = shlex.split(re.search("`(.*)`", job.message)[1])
+    env = {"HOME": control_plane.folder, "KUBECONFIG": control_plane.kubeconfig}
+    programs.run(programs.server(program), *arguments, env=env)
+
+    bench.until(job, reason="pods_starting", attempt=1)
+    (pod,), selected = bench.pods().values(), our_policy(bench)["podSelector"]["matchLabels"]
+    assert list(selected) == ["jobsvc/installation"]
+    assert selected.items() <= pod["metadata"]["labels"].items()
+
+
+def test_a_launch_that_finds_the_binding_gone_puts_it_back(bench, control_plane):
+    ours = Kube(control_plane.url, control_plane.service_token, control_plane.certificate)
+    unclaimed = {"metadata": {"annotations": {ACCOUNT_ANNOTATION: None}}}
+    bench.kube.patch(f"/api/v1/namespaces/{bench.namespace}", unclaimed)
+    bench.kube.delete(bench.kube.path(ACCOUNT.binding(bench.namespace)))
+    wait_for(lambda: ours.http.get(bench.path("events")).status_code == 403, 60, "the rights to end")
+
+    bench.until(bench.launch(pytorch_job()), reason="pods_starting", attempt=1)
+
+
+def closed_among(bench, addresses):
+    """Judged from the stored object. Nothing is sent to any of them."""
+    _, anywhere = our_policy(bench)["egress"]
+    blocks = [peer["ipBlock"] for peer in anywhere["to"] if "ipBlock" in peer]
+
+    def is_open(address):
+        return any(
+            address in ip_network(block["cidr"])
+            and not any(address in ip_network(each) for each in block.get("except", ()))
+            for block in blocks
+        )
+
+    return {address for address in addresses if not is_open(ip_address(address))}
+
+
+def test_pods_may_reach_all_but_the_metadata_addresses_and_the_service(bench, platform_admin, monkeypatch):
+    stores, others = {"10.1.2.3", "2001:db8::5"}, {"10.1.2.4", "203.0.113.9", "2001:db8::6"}
+    assert closed_among(bench, METADATA | others) == METADATA
+    dns, anywhere = our_policy(bench)["egress"]
+    assert dns == {"ports": [{"protocol": "UDP", "port": 53}, {"protocol": "TCP", "port": 53}]}
+    not_the_service = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": [chart.NAMESPACE]}
+    assert anywhere["to"][:2] == [
+        {"podSelector": {}},
+        {"namespaceSelector": {"matchExpressions": [not_the_service]}},
+    ]
+    assert network.store_hosts() == ["127.0.0.1"] * 2
+
+    monkeypatch.setattr(network, "store_hosts", lambda: stores)
+    save_cluster(Caller(platform_admin.user, "admin"), Cluster.objects.get(), {"allow_metadata": True})
+    bench.step()
+
+    assert closed_among(bench, METADATA | others | stores) == stores
+
+
+@pytest.mark.parametrize(("is_ours", "rules"), [(True, {"ingress"}), (False, set())])
+def test_our_policy_opens_nothing_that_the_clusters_admin_has_closed(bench, is_ours, rules):
+    if not is_ours:
+        move_to_an_existing_namespace(bench)
+        bench.kube.apply(ACCOUNT.binding(bench.namespace))
+    bench.settle(lambda: bench.tenant.placements.get().is_ready, "the namespace")
+    closed = {"podSelector": {}, "policyTypes": ["Ingress", "Egress"]}
+    bench.kube.create(policies_in(bench.namespace), {"metadata": {"name": "deny-all"}, "spec": closed})
+
+    mark_outdated(bench.tenant.placements.all())
+    bench.step()
+
+    assert our_policy(bench).keys() & {"ingress", "egress"} == rules
 
 
 def test_a_named_namespace_is_never_created(bench, platform_admin):

@@ -14,7 +14,7 @@ from jobsvc.specs.status.refusals import refusal
 from jobsvc.specs.status.verdict import Phase, Verdict
 from jobsvc.specs.status.view import Obstacle
 from jobsvc.specs.status.waiting import find_obstacle, slow_from, still_starting
-from jobsvc.tenants.namespaces import prepare_namespace
+from jobsvc.tenants.namespaces import prepare_namespace, recheck_if_shut_out
 from workers.observe.store import record_afresh
 from workers.reconcile.attempt import begin_attempt, conclude, mark_stuck, start_over
 from workers.reconcile.backends import LIVE_PHASES, backend_of
@@ -97,6 +97,7 @@ def _advance(lease: Lease, attempt: Attempt) -> None:
         message = refusal(attempt.plan, str(error)).message
         conclude(lease, attempt, Verdict(Phase.FAILED, Reason.REFUSED, message))
     except (RefusedError, MissingError) as error:
+        recheck_if_shut_out(attempt.placement, error)
         _retry_launch(lease, attempt, refusal(attempt.plan, str(error)))
     except NameTakenError as taken:
         message = f"{taken} already exists and is not this job's; delete it or rename the job."

@@ -2,6 +2,11 @@
 {{ contains "jobsvc" .Release.Name | ternary .Release.Name (print .Release.Name "-jobsvc") | trunc 50 | trimSuffix "-" }}
 {{- end }}
 
+{{/* Cluster-wide names must tell apart two installations that share a cluster. */}}
+{{- define "jobsvc.role" -}}
+{{ include "jobsvc.name" . }}:{{ .Release.Namespace }}
+{{- end }}
+
 {{- define "jobsvc.selector" -}}
 app.kubernetes.io/name: jobsvc
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

@@ -1,6 +1,5 @@
 {{- $name := include "jobsvc.name" . }}
-{{- /* Cluster-wide names must tell apart two installations that share a cluster. */}}
-{{- $role := print $name ":" .Release.Namespace -}}
+{{- $role := include "jobsvc.role" . -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -9,43 +8,27 @@ metadata:
   labels: {{- include "jobsvc.labels" . | nindent 4 }}
   annotations: {{ toJson .Values.serviceAccount.annotations }}
 ---
+# What it may do anywhere.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: {{ quote $role }}
   labels: {{- include "jobsvc.labels" . | nindent 4 }}
 rules:
-  # A namespace for each tenant, with its Pod Security label and its NetworkPolicy.
+  # A namespace for each tenant, and its own binding there. admission.yaml keeps it out of all others.
   - {apiGroups: [""], resources: [namespaces], verbs: [create, get, patch]}
-  - {apiGroups: [""], resources: [serviceaccounts], resourceNames: [default], verbs: [get]}
-  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [create, get]}
-  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], resourceNames: [jobsvc.tenant], verbs: [patch]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [create]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: ["{{ $role }}:tenant"], verbs: [bind]}
 
-  # The object that stands for a job.
-  - {apiGroups: [""], resources: [services], verbs: [create, get, list, watch, delete]}
-  - {apiGroups: [batch, batch.volcano.sh], resources: [jobs], verbs: [create, get, list, watch, delete]}
-  - {apiGroups: [kubeflow.org], resources: [pytorchjobs], verbs: [create, get, list, watch, delete]}
-  - {apiGroups: [kubeflow.org, training.kubedl.io], resources: [mpijobs], verbs: [create, get, list, watch, delete]}
-  # With OwnerReferencesPermissionEnforcement, as on OpenShift, these are needed to set blockOwnerDeletion.
-  - {apiGroups: [""], resources: [services/finalizers], verbs: [update]}
-  - {apiGroups: [batch, batch.volcano.sh], resources: [jobs/finalizers], verbs: [update]}
-  - {apiGroups: [kubeflow.org], resources: [pytorchjobs/finalizers], verbs: [update]}
-  - {apiGroups: [kubeflow.org, training.kubedl.io], resources: [mpijobs/finalizers], verbs: [update]}
+  # The poll and the watch.
+  - {apiGroups: [""], resources: [pods, services], verbs: [list, watch]}
+  - {apiGroups: [batch, batch.volcano.sh], resources: [jobs], verbs: [list, watch]}
+  - {apiGroups: [kubeflow.org], resources: [pytorchjobs], verbs: [list, watch]}
+  - {apiGroups: [kubeflow.org, training.kubedl.io], resources: [mpijobs], verbs: [list, watch]}
 
-  # Its pods. A patch stops one and keeps its log.
-  - {apiGroups: [""], resources: [pods], verbs: [create, get, list, watch, patch, delete]}
-  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
-
-  # What else it owns, and takes with it when it goes. If a name is taken, a get tells by whom.
-  - {apiGroups: [""], resources: [secrets, configmaps], verbs: [create, get]}
-  - {apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io], resources: [podgroups], verbs: [create, get, list, delete]}
-
-  # To judge the priority class that a job names.
+  # To judge a job, and to say why it waits.
+  - {apiGroups: [""], resources: [nodes], verbs: [list]}
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list]}
-
-  # To say why it waits.
-  - {apiGroups: [""], resources: [events, nodes, resourcequotas], verbs: [list]}
-  - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list]}
   - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -56,3 +39,52 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ quote $role }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote .Release.Namespace }}}
+---
+# What it may do in a tenant's namespace. The service derives this name from that of its account.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "{{ $role }}:tenant"
+  labels: {{- include "jobsvc.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [serviceaccounts], resourceNames: [default], verbs: [get]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [create, get, list]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], resourceNames: [jobsvc.tenant], verbs: [patch]}
+
+  # The object that stands for a job.
+  - {apiGroups: [""], resources: [services], verbs: [create, get, delete]}
+  - {apiGroups: [batch, batch.volcano.sh], resources: [jobs], verbs: [create, get, delete]}
+  - {apiGroups: [kubeflow.org], resources: [pytorchjobs], verbs: [create, get, delete]}
+  - {apiGroups: [kubeflow.org, training.kubedl.io], resources: [mpijobs], verbs: [create, get, delete]}
+  # With OwnerReferencesPermissionEnforcement, as on OpenShift, these are needed to set blockOwnerDeletion.
+  - {apiGroups: [""], resources: [services/finalizers], verbs: [update]}
+  - {apiGroups: [batch, batch.volcano.sh], resources: [jobs/finalizers], verbs: [update]}
+  - {apiGroups: [kubeflow.org], resources: [pytorchjobs/finalizers], verbs: [update]}
+  - {apiGroups: [kubeflow.org, training.kubedl.io], resources: [mpijobs/finalizers], verbs: [update]}
+
+  # Its pods. A patch stops one and keeps its log, or takes off a finalizer.
+  - {apiGroups: [""], resources: [pods], verbs: [create, get, patch, delete]}
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+
+  # What else it owns, and takes with it when it goes. If a name is taken, a get tells by whom.
+  - {apiGroups: [""], resources: [secrets, configmaps], verbs: [create, get, list]}
+  - {apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io], resources: [podgroups], verbs: [create, get, list, delete]}
+
+  # To say why it waits.
+  - {apiGroups: [""], resources: [events, resourcequotas], verbs: [list]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list]}
+{{- range .Values.tenantNamespaces }}
+{{- if eq . $.Release.Namespace }}
+{{- fail "Take the service's own namespace out of tenantNamespaces: a tenant there could read its Secrets." }}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ quote $role }}
+  namespace: {{ quote . }}
+  labels: {{- include "jobsvc.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "{{ $role }}:tenant"}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote $.Release.Namespace }}}
+{{- end }}

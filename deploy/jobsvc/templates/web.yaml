@@ -39,7 +39,17 @@ spec:
   policyTypes: [Ingress]
   ingress:
     - ports: [{port: http}]
+      {{- if .Values.allowFrom }}
       from: {{ toJson .Values.allowFrom }}
+      {{- else }}
+      from:
+        - namespaceSelector:
+            matchExpressions:
+              - {key: jobsvc/tenant, operator: DoesNotExist}
+              {{- with .Values.tenantNamespaces }}
+              - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ toJson . }}}
+              {{- end }}
+      {{- end }}
 {{- if .Values.ingress.enabled }}
 ---
 apiVersion: networking.k8s.io/v1

@@ -51,6 +51,11 @@ class Cluster(models.Model):
     )
     context = models.CharField(max_length=200, blank=True, help_text="Blank: the file's current context.")
     domain = models.CharField(max_length=100, default="cluster.local", help_text="The cluster's DNS domain.")
+    allow_metadata = models.BooleanField(
+        "pods may reach the cloud's metadata address",
+        default=False,
+        help_text="For workload identity. Unless the cloud hides them, pods get the node's credentials too.",
+    )
 
     backend = models.CharField(max_length=20, choices=Backend, default=Backend.AUTO)
     gang_scheduler = models.CharField(
