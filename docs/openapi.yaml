@@ -1131,8 +1131,8 @@ paths:
                 $ref: '#/components/schemas/Problem'
     delete:
       operationId: remove_member
-      description: Ends their access at once, and revokes the service tokens that
-        they made here.
+      description: Ends their access at once, with their service tokens, webhooks
+        and waiting jobs here.
       parameters:
       - in: path
         name: tenant
@@ -1291,7 +1291,7 @@ paths:
   /api/v1/tenants/{tenant}/tokens/{id}:
     delete:
       operationId: revoke_service_token
-      description: Revokes the token at once.
+      description: Revokes the token at once, with all the tokens that came of it.
       parameters:
       - in: path
         name: id
@@ -1645,7 +1645,7 @@ paths:
   /api/v1/tokens/{id}:
     delete:
       operationId: revoke_personal_token
-      description: Revokes the token at once.
+      description: Revokes the token at once, with all the tokens that came of it.
       parameters:
       - in: path
         name: id

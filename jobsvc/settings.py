@@ -10,11 +10,14 @@ django_stubs_ext.monkeypatch()
 env = environ.Env()
 
 SECRET_KEY = env.str("JOBSVC_SECRET_KEY")
+# It only opens stored secrets. As Django's fallback it would go on signing sessions for whoever has it.
+OLD_SECRET_KEYS = [key] if (key := env.str("JOBSVC_OLD_SECRET_KEY", default="")) else []
 ALLOWED_HOSTS = env.list("JOBSVC_ALLOWED_HOSTS", default=["localhost", "127.0.0.1"])
 
 HTTPS = env.bool("JOBSVC_HTTPS", default=True)
 SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = HTTPS
-SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = HTTPS
+# Django's checks ask for HSTS with includeSubDomains and preload, which would bind hosts that are not ours.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if HTTPS else 0
 # TLS ends at a proxy, which must set this header and drop a client's own.
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if HTTPS else None

@@ -79,6 +79,8 @@ def _record(delivery: Delivery, result: Json) -> None:
 
 
 def _post(webhook: Webhook, delivery: Delivery) -> int:
+    if webhook.secret is None:
+        raise TargetError("The service's key does not open this webhook's secret; tell a platform admin.")
     url = parse_url(webhook.url)
     body, timestamp = json.dumps(delivery.payload).encode(), str(int(time.time()))
     key = base64.b64decode(webhook.secret.removeprefix(SECRET_PREFIX))

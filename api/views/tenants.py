@@ -67,6 +67,6 @@ class OneMember(TenantView):
 
     @extend_schema(operation_id="remove_member", responses={204: None})
     def delete(self, request: Request, tenant: str, username: str) -> Response:
-        """Ends their access at once, and revokes the service tokens that they made here."""
+        """Ends their access at once, with their service tokens, webhooks and waiting jobs here."""
         remove_member(self.access, username)
         return Response(status=204)

@@ -46,7 +46,7 @@ class ServiceTokens(TenantView):
 class OneServiceToken(TenantView):
     @extend_schema(operation_id="revoke_service_token", responses={204: None})
     def delete(self, request: Request, tenant: str, id: UUID) -> Response:
-        """Revokes the token at once."""
+        """Revokes the token at once, with all the tokens that came of it."""
         tokens.revoke_token(self.caller, tokens.service_tokens(self.access), id)
         return Response(status=204)
 
@@ -75,6 +75,6 @@ class PersonalTokens(View):
 class OnePersonalToken(View):
     @extend_schema(operation_id="revoke_personal_token", responses={204: None})
     def delete(self, request: Request, id: UUID) -> Response:
-        """Revokes the token at once."""
+        """Revokes the token at once, with all the tokens that came of it."""
         tokens.revoke_token(self.caller, tokens.personal_tokens(self.caller), id)
         return Response(status=204)

@@ -5,21 +5,23 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from uuid import UUID
 
+from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models.functions import Now
 
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.queries import find_job, visible_jobs
-from jobsvc.jobs.review import entry_state
-from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, LIVE, UNFINISHED, State
+from jobsvc.jobs.resuming import meet_policy, rule_that_holds, rules_in_force
+from jobsvc.jobs.review import await_approval, entry_state
+from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, LIVE, UNADMITTED, UNFINISHED, State
 from jobsvc.jobs.submitting import submit_job
 from jobsvc.jobs.transitions import begin_stopping, change_state
 from jobsvc.jobs.wake import wake
 from jobsvc.specs.status.reasons import Reason, known_reason
-from jobsvc.tenants.access import Access
-from jobsvc.tenants.audit import audit
+from jobsvc.tenants.access import Access, Caller
+from jobsvc.tenants.audit import audit, audit_entry
 from jobsvc.tenants.errors import ConflictError, ForbiddenError, ServiceError
-from jobsvc.tenants.models import Role
+from jobsvc.tenants.models import AuditEntry, Role, Tenant
 
 # Of what an approver says with a decision.
 MAX_COMMENT_LENGTH = 1000
@@ -55,6 +57,17 @@ def cancel_job(access: Access, job_id: UUID) -> Job:
     return job
 
 
+def cancel_waiting_jobs_of(caller: Caller, user: User, tenant: Tenant, **signal: object) -> None:
+    """Of someone whose access has ended, and of their tokens. Those that have been launched run on."""
+    waiting = tenant.jobs.filter(owner_user=user, state__in=UNADMITTED).order_by("id")
+    jobs = list(waiting.select_for_update(no_key=True))
+    message = f"Cancelled because {user.username} no longer has access to {tenant.name}."
+    change_state(jobs, State.CANCELLED, Reason.CANCELLED, message, actor=caller.name)
+    AuditEntry.objects.bulk_create(
+        audit_entry(caller, tenant, "job.cancel", job.name, id=str(job.id)) for job in jobs
+    )
+
+
 def suspend_job(access: Access, job_id: UUID) -> Job:
     with _acting(access, job_id, "suspend") as job:
         _stop(access, job, State.SUSPENDED, f"Suspended by {access.caller.name}; resume it to start again.")
@@ -78,17 +91,19 @@ def abandon_job(access: Access, job_id: UUID) -> Job:
 def resume_job(access: Access, job_id: UUID) -> Job:
     actor = access.caller.name
     with _acting(access, job_id, "resume") as job:
-        fresh = {"deadline_at": None, "launch_after": None}
-        change_state([job], State.QUEUED, Reason.RESUMED, f"Resumed by {actor}.", actor=actor, **fresh)
+        meet_policy(access, job)
+        entry = State.QUEUED, Reason.RESUMED, f"Resumed by {actor}."
+        if rule := rule_that_holds(job):
+            entry = await_approval(rule)
+        change_state([job], *entry, actor=actor, deadline_at=None, launch_after=None, starts_suspended=False)
     return job
 
 
 def approve_job(access: Access, job_id: UUID, comment: str = "") -> Job:
     with _acting(access, job_id, "approve", comment=comment) as job:
         state, _, _ = entry_state(job)
-        change_state(
-            [job], state, Reason.APPROVED, _signed("Approved", access, comment), actor=access.caller.name
-        )
+        message, rules = _signed("Approved", access, comment), rules_in_force(job)
+        change_state([job], state, Reason.APPROVED, message, actor=access.caller.name, approved_under=rules)
     return job
 
 
@@ -141,8 +156,8 @@ def _refusal(access: Access, job: Job, action: str) -> ServiceError | None:
         access.require(rule.role)
     except ForbiddenError as refusal:
         return refusal
-    token_id = caller.service_token and caller.service_token.id
-    is_owner = (job.owner_user_id, job.owner_token_id) == (caller.user.id, token_id)
+    # By name, as lists go: a service token that replaces another takes over its jobs.
+    is_owner = job.owner == caller.name
     if rule.own_jobs and not is_owner and not access.has(Role.ADMIN):
         return ForbiddenError("not_owner", f"Only {job.owner} or a tenant admin can {action} this job.")
     if action == "abandon":
@@ -151,7 +166,7 @@ def _refusal(access: Access, job: Job, action: str) -> ServiceError | None:
     is_ending = job.state == State.STOPPING and job.outcome != State.SUSPENDED
     if job.state not in rule.states or is_ending:
         return ConflictError("wrong_state", f"You cannot {action} a job that is {job.state}.")
-    if action == "approve" and job.owner_user_id == caller.user.id:
+    if action == "approve" and (is_owner or job.owner_user_id == caller.user.id):
         return ForbiddenError("own_job", "Nobody approves their own job, or one from a token that they made.")
     return None
 

@@ -129,6 +129,11 @@ def entry_state(job: Job) -> tuple[State, Reason, str]:
     return State.QUEUED, Reason.QUEUED, "The job is accepted and about to be considered for launch."
 
 
+def await_approval(rule: ApprovalRule) -> tuple[State, Reason, str]:
+    message = f'The rule "{rule.name}" holds this job; ask one of the tenant\'s approvers.'
+    return State.AWAITING_APPROVAL, Reason.APPROVAL_REQUIRED, message
+
+
 def _review(access: Access, submission: Submission, terms: Terms) -> Review:
     tenant, caller, policy = access.tenant, access.caller, terms.policy
     checked = check_job(submission, terms.target, policy=policy)
@@ -166,8 +171,7 @@ def _review(access: Access, submission: Submission, terms: Terms) -> Review:
 def _set_first_state(job: Job, rules: list[ApprovalRule], gpus: int) -> None:
     for rule in rules:
         if rule.holds(kind=job.kind, gpus=gpus, run_seconds=job.deadline_seconds, priority=job.priority):
-            job.state, job.reason = State.AWAITING_APPROVAL, Reason.APPROVAL_REQUIRED
-            job.message = f'The rule "{rule.name}" holds this job; ask one of the tenant\'s approvers.'
+            job.state, job.reason, job.message = await_approval(rule)
             return
     job.state, job.reason, job.message = entry_state(job)
     job.queued_at = timezone.now()

@@ -21,7 +21,7 @@ MOVES: dict[str, set[State]] = {
     State.QUEUED: {State.STARTING, State.SUSPENDED, State.CANCELLED, State.FAILED},
     State.STARTING: {State.RUNNING, State.STOPPING},
     State.RUNNING: {State.STARTING, State.STOPPING},
-    State.SUSPENDED: {State.QUEUED, State.CANCELLED},
+    State.SUSPENDED: {State.AWAITING_APPROVAL, State.QUEUED, State.CANCELLED},
     State.STOPPING: {State.SUCCEEDED, State.FAILED, State.CANCELLED, State.SUSPENDED, State.STARTING},
 }
 UNFINISHED = [state for state in State if state in MOVES]

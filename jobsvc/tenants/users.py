@@ -14,7 +14,9 @@ from jobsvc.specs.findings import ROOT, Finding
 from jobsvc.tenants.access import Caller
 from jobsvc.tenants.audit import audit
 from jobsvc.tenants.errors import ConflictError, InvalidError
+from jobsvc.tenants.lookalikes import lookalike_of
 from jobsvc.tenants.validation import problems_with
+from jobsvc.tenants.withdrawal import end_logins, keep_to_memberships
 
 
 def create_user(
@@ -24,21 +26,28 @@ def create_user(
     caller.require_platform_admin()
     user = User(username=User.normalize_username(username), email=email)
     user.set_password(password)
-    if errors := problems_with(user) + _problems_with_password(user, password):
+    if errors := problems_with(user) + problems_with_password(user, password):
         raise InvalidError(errors)
-    taken = ConflictError("user_exists", f"There is already a user {username!r}.")
-    # Two names that differ only in case would pass for each other in the audit record.
-    if User.objects.filter(username__iexact=user.username).exists():
-        raise taken
+    if twin := user_like(user.username):
+        remedy = (
+            "" if twin == user.username else f", for whom {username!r} could be taken; choose another name"
+        )
+        raise ConflictError("user_exists", f"There is already a user {twin!r}{remedy}.")
     try:
         with transaction.atomic():
+            caller.hold().require_platform_admin()
             user.save()
             audit(caller, None, "user.create", user.username)
             if oidc_subject:
                 link_oidc(caller, user, oidc_subject)
     except IntegrityError:
-        raise taken from None
+        raise ConflictError("user_exists", f"There is already a user {username!r}.") from None
     return user
+
+
+def user_like(username: str) -> str | None:
+    """The name of a user for whom someone of this name could pass."""
+    return lookalike_of(username, User.objects.values_list("username", flat=True))
 
 
 @transaction.atomic
@@ -48,11 +57,19 @@ def change_user(caller: Caller, user: User, changes: Mapping[str, Any]) -> None:
     for name in ("is_active", "is_superuser"):
         if user.pk == caller.user.pk and changes.get(name) is False:
             raise InvalidError.at(name, "own_account", "You would lock yourself out; ask another admin.")
+    caller.hold(along_with=user.username).require_platform_admin()
+    before = User.objects.get(pk=user.pk)
     for name, value in changes.items():
         setattr(user, name, value)
     if errors := problems_with(user):
         raise InvalidError(errors)
     user.save(update_fields=changes)
+    after = User.objects.get(pk=user.pk)
+    # On switching on too, for whatever reached the database while they were being switched off.
+    if after.is_active != before.is_active:
+        end_logins(after)
+    if before.is_active > after.is_active or before.is_superuser > after.is_superuser:
+        keep_to_memberships(caller, after)
     if changes:
         audit(caller, None, "user.change", user.username, **changes)
 
@@ -61,7 +78,7 @@ def change_user(caller: Caller, user: User, changes: Mapping[str, Any]) -> None:
 def set_password(caller: Caller, user: User, password: str | None) -> None:
     """Ends their sessions. With None, they can sign in only through OIDC."""
     caller.require_platform_admin()
-    if errors := _problems_with_password(user, password):
+    if errors := problems_with_password(user, password):
         raise InvalidError(errors)
     user.set_password(password)
     user.save(update_fields=["password"])
@@ -94,7 +111,7 @@ def link_oidc(caller: Caller, user: User, subject: str) -> None:
     audit(caller, None, "user.oidc", user.username, oidc_subject=subject)
 
 
-def _problems_with_password(user: User, password: str | None) -> list[Finding]:
+def problems_with_password(user: User, password: str | None) -> list[Finding]:
     try:
         if password is not None:
             validate_password(password, user)

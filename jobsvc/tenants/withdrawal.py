@@ -1,6 +1,8 @@
 """Taking away what came of someone's access. Callers hold the lock on that user's row."""
 
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
 from django.db.models.functions import Now
 from django.dispatch import Signal
 
@@ -25,3 +27,21 @@ def lower_tokens(user: User, tenant: Tenant, role: Role) -> None:
     if not user.is_superuser:
         higher = [each for each in Role if each.rank > role.rank]
         tenant.tokens.filter(user=user, role__in=higher, revoked_at=None).update(role=role)
+
+
+def end_logins(user: User) -> None:
+    user.tokens.filter(revoked_at=None).update(revoked_at=Now())
+    # A session names its user only inside its signed data.
+    for session in Session.objects.filter(expire_date__gt=Now()).iterator():
+        if session.get_decoded().get(SESSION_KEY) == str(user.pk):
+            session.delete()
+
+
+def keep_to_memberships(caller: Caller, user: User) -> None:
+    """For someone who is no longer a platform admin, or who has been switched off."""
+    roles = dict(user.memberships.values_list("tenant", "role")) if user.is_active else {}
+    for tenant in Tenant.objects.all():
+        if tenant.pk in roles:
+            lower_tokens(user, tenant, Role(roles[tenant.pk]))
+        else:
+            end_access(caller, user, tenant)

@@ -107,12 +107,15 @@ def test_a_token_cannot_make_one_that_outlives_it(member):
     assert child["expires_at"] == parent["expires_at"]
 
 
-def test_two_tokens_of_one_name_are_two_callers(member):
+def test_a_token_controls_the_jobs_that_are_listed_under_its_name(member):
     admin = member("admin")
-    first, second = (admin.with_token(service_token(admin)["token"]) for _ in range(2))
-    job = first.submit(pytorch_job())
+    old, new, other = (service_token(admin, name=name) for name in ("ci", "ci", "cd"))
+    job = admin.with_token(old["token"]).submit(pytorch_job())
+    admin.request("DELETE", f"tokens/{old['id']}")
 
-    assert [bot.act(job, "cancel").status_code for bot in (second, first)] == [403, 200]
+    answers = [admin.with_token(bot["token"]).act(job, "cancel").status_code for bot in (other, new)]
+
+    assert answers == [403, 200]
 
 
 @pytest.mark.parametrize("change", [lambda rows: rows.delete(), lambda rows: rows.update(actor="nobody")])

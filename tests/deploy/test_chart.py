@@ -100,4 +100,4 @@ def test_djangos_deployment_checks_pass_with_the_charts_settings():
 
     output = programs.run(sys.executable, "manage.py", "check", "--deploy", cwd=REPOSITORY, env=env)
 
-    assert output == "System check identified no issues (0 silenced).\n"
+    assert output == "System check identified no issues (2 silenced).\n"

@@ -10,7 +10,8 @@ import pytest
 import standardwebhooks
 import trustme
 from celery.exceptions import SoftTimeLimitExceeded
-from django.db import transaction
+from django.core.management import CommandError, call_command
+from django.db import connection, transaction
 
 from jobsvc.jobs.actions import cancel_job
 from jobsvc.jobs.models import Delivery, Webhook
@@ -76,6 +77,28 @@ def test_a_test_message_that_failed_is_sent_again_under_its_id(admin, webhook, r
     ]
     assert got == [(delivery["id"], "webhook.test")] * 2
     assert latest_try(Webhook.objects.get())["succeeded"]
+
+
+def test_the_secret_is_stored_encrypted_under_a_key_that_can_be_replaced(admin, webhook, receiver, settings):
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT secret FROM jobs_webhook")
+        assert webhook["secret"].removeprefix("whsec_") not in cursor.fetchone()[0]
+    old_key, settings.SECRET_KEY = settings.SECRET_KEY, "the next key"
+    admin.submit(pytorch_job())
+
+    send_all(webhook)
+    assert receiver.requests == []
+    assert "does not open" in log_of(admin, webhook)[0]["tries"][0]["error"]
+    with pytest.raises(CommandError, match=f"No key opens the secret of webhook {webhook['id']}"):
+        call_command("reencrypt")
+
+    settings.OLD_SECRET_KEYS = [old_key]
+    call_command("reencrypt")
+    settings.OLD_SECRET_KEYS = []
+    send_all(webhook)
+
+    ((headers, body),) = receiver.requests
+    assert standardwebhooks.Webhook(webhook["secret"]).verify(body, headers)["type"] == "job.queued"
 
 
 def test_each_change_of_state_arrives_signed(admin, webhook, receiver, outsider):

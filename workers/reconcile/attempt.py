@@ -8,6 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from jobsvc.jobs.models import Attempt, AttemptPhase, Job
+from jobsvc.jobs.resuming import seconds_run
 from jobsvc.jobs.states import State
 from jobsvc.jobs.transitions import begin_stopping, change_state
 from jobsvc.jobs.usage.metering import meter
@@ -40,7 +41,7 @@ def begin_attempt(lease: Lease, plan: Plan) -> Attempt:
     attempt.plan = plan
     deadline_at = job.deadline_at
     if job.deadline_seconds is not None and not deadline_at:
-        deadline_at = _in(job.deadline_seconds)
+        deadline_at = _in(job.deadline_seconds - seconds_run(job))
     with transaction.atomic():
         lease.save(attempt=attempt.number, deadline_at=deadline_at, backend=plan.backend)
         attempt.save()

@@ -67,7 +67,7 @@ rules:
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
 
   # What else it owns, and takes with it when it goes. If a name is taken, a get tells by whom.
-  - {apiGroups: [""], resources: [secrets, configmaps], verbs: [create, get, list]}
+  - {apiGroups: [""], resources: [secrets, configmaps], verbs: [create, get]}
   - {apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io], resources: [podgroups], verbs: [create, get, list, delete]}
 
   # To say why it waits.

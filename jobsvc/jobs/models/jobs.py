@@ -56,6 +56,8 @@ class Job(models.Model):
     owner_token = models.ForeignKey(Token, models.PROTECT, null=True, related_name="+", db_index=False)
 
     starts_suspended = models.BooleanField(default=False)
+    # The conditions of the tenant's approval rules when it was last approved.
+    approved_under = models.JSONField(default=list)
     # These change only through `transitions`, except that a worker may reword the message alone.
     state = models.CharField(max_length=20, choices=State)
     reason = models.CharField(max_length=50)
@@ -169,7 +171,7 @@ class Job(models.Model):
 
 
 class JobSpec(models.Model):
-    """Written once, so what was approved is what runs."""
+    """What was approved is what runs: only the policy changes this, when the job is resumed."""
 
     job = models.OneToOneField(Job, models.CASCADE, primary_key=True, related_name="spec")
     source = models.TextField("submitted text")

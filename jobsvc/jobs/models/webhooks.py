@@ -1,9 +1,11 @@
 import uuid
 
+from django.contrib.auth.models import User
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 
+from jobsvc.encryption import EncryptedField
 from jobsvc.jobs.states import State
 from jobsvc.tenants.models import Tenant
 
@@ -12,8 +14,9 @@ class Webhook(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="webhooks")
     url = models.CharField(max_length=2000)
-    # Needed in the clear for signing.
-    secret = models.CharField(max_length=100, editable=False)
+    secret = EncryptedField(editable=False)
+    # For a service token, its maker.
+    made_by = models.ForeignKey(User, models.CASCADE, null=True, editable=False, related_name="+")
     # The states to tell of; all, if empty.
     states = ArrayField(models.CharField(max_length=20, choices=State), default=list, blank=True)
     created_at = models.DateTimeField(default=timezone.now)

@@ -5,15 +5,16 @@ import secrets
 from collections.abc import Sequence
 from uuid import UUID
 
+from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 
 from jobsvc.jobs.models import Delivery, Webhook
 from jobsvc.jobs.webhooks.targets import TargetError, allowed_addresses, parse_url
-from jobsvc.tenants.access import Access
+from jobsvc.tenants.access import Access, Caller
 from jobsvc.tenants.audit import audit
 from jobsvc.tenants.errors import ConflictError, InvalidError, NotFoundError
-from jobsvc.tenants.models import Role
+from jobsvc.tenants.models import Role, Tenant
 
 SECRET_PREFIX = "whsec_"
 # Each one costs a row for every change of state.
@@ -49,7 +50,10 @@ def create_webhook(access: Access, url: str, states: Sequence[str] = ()) -> Webh
         raise InvalidError.at("url", "invalid_target", str(error)) from None
     secret = SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
     with transaction.atomic():
-        webhook = access.tenant.webhooks.create(url=url, states=sorted(set(states)), secret=secret)
+        access.hold(Role.ADMIN)
+        webhook = access.tenant.webhooks.create(
+            url=url, states=sorted(set(states)), secret=secret, made_by=access.caller.user
+        )
         # The host alone: the path of a chat service's URL is its password.
         audit(access.caller, access.tenant, "webhook.create", target.host, id=str(webhook.id))
     return webhook
@@ -57,6 +61,15 @@ def create_webhook(access: Access, url: str, states: Sequence[str] = ()) -> Webh
 
 @transaction.atomic
 def delete_webhook(access: Access, webhook_id: UUID) -> None:
-    webhook = find_webhook(access, webhook_id)
-    audit(access.caller, access.tenant, "webhook.delete", parse_url(webhook.url).host, id=str(webhook.id))
+    _delete(access.caller, find_webhook(access, webhook_id))
+
+
+def delete_webhooks_of(caller: Caller, user: User, tenant: Tenant, **signal: object) -> None:
+    """Of someone whose access has ended, to whom they would go on telling of the tenant's jobs."""
+    for webhook in tenant.webhooks.filter(made_by=user):
+        _delete(caller, webhook)
+
+
+def _delete(caller: Caller, webhook: Webhook) -> None:
+    audit(caller, webhook.tenant, "webhook.delete", parse_url(webhook.url).host, id=str(webhook.id))
     webhook.delete()

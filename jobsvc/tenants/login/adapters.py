@@ -17,6 +17,7 @@ from django.shortcuts import redirect
 
 from jobsvc.tenants.access import Caller
 from jobsvc.tenants.audit import audit
+from jobsvc.tenants.users import user_like
 
 logger = logging.getLogger(__name__)
 
@@ -71,7 +72,7 @@ def _create_user(user: User, account: SocialAccount) -> bool:
         user.full_clean()
     except ValidationError:
         return False
-    if not user.username.isascii() or User.objects.filter(username__iexact=user.username).exists():
+    if not user.username.isascii() or user_like(user.username):
         return False
     user.save()
     account.user = user

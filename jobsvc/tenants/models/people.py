@@ -41,6 +41,8 @@ class Token(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens", verbose_name="made by")
     tenant = models.ForeignKey(Tenant, models.CASCADE, null=True, blank=True, related_name="tokens")
     role = models.CharField(max_length=20, choices=Role, blank=True)
+    # The token that made it, which is always the same user's.
+    parent = models.ForeignKey("self", models.CASCADE, null=True, editable=False, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)

@@ -6,9 +6,12 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 
 from jobsvc.cluster.errors import ClusterError
+from jobsvc.tenants.access import Caller
+from jobsvc.tenants.audit import audit
 from jobsvc.tenants.discovery import discover_kinds
 from jobsvc.tenants.models import Cluster, Installation, Token
 from jobsvc.tenants.tokens import digest_of
+from jobsvc.tenants.users import problems_with_password
 
 MIN_TOKEN_LENGTH = 32
 
@@ -40,10 +43,15 @@ class Command(BaseCommand):
         if not User.objects.filter(is_superuser=True).exists():
             if not password:
                 raise CommandError("Set JOBSVC_ADMIN_PASSWORD to the first platform admin's password.")
-            User.objects.create_superuser(username, password=password)
+            if problems := problems_with_password(User(username=username), password):
+                raise CommandError(f"Choose another JOBSVC_ADMIN_PASSWORD. {problems[0].message}")
+            first = User.objects.create_superuser(username, password=password)
+            audit(Caller(first, "command"), None, "user.create", first.username, is_superuser=True)
             self.stdout.write(f"Created the platform admin {username}.")
         admin = User.objects.filter(username=username, is_superuser=True).first()
         if secret and admin:
-            Token.objects.get_or_create(
+            token, is_new = Token.objects.get_or_create(
                 digest=digest_of(secret), defaults={"name": "bootstrap", "user": admin}
             )
+            if is_new:
+                audit(Caller(admin, "command"), None, "token.create", token.name, id=str(token.id), role="")
