@@ -12,3 +12,7 @@ graceful_timeout = 10
 os.environ.setdefault("JOBSVC_DATABASE_POOL", "8")
 # Its default path is in the home folder, where two servers would take it from each other.
 control_socket_disable = True
+
+# The chart sets this. The kubelet and the Service use that address's family, and the other may be off.
+if pod_ip := os.environ.get("POD_IP"):
+    bind = "[::]:8000" if ":" in pod_ip else "0.0.0.0:8000"

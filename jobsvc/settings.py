@@ -6,6 +6,8 @@ from pathlib import Path
 import django_stubs_ext
 import environ
 
+from jobsvc.broker import clean_redis_url
+
 django_stubs_ext.monkeypatch()
 env = environ.Env()
 
@@ -148,13 +150,24 @@ STORAGES: dict[str, dict[str, object]] = {
 if log_bucket := env.str("JOBSVC_LOG_S3_BUCKET", default=""):
     from botocore.config import Config  # From the `s3` extra.
 
+    log_endpoint = env.str("JOBSVC_LOG_S3_ENDPOINT", default="") or None
+    # Many servers other than Amazon's refuse the checksums that boto3 adds by default.
+    log_checksums = "when_required" if log_endpoint else None
     STORAGES["default"] = {
         "BACKEND": "storages.backends.s3.S3Storage",
         "OPTIONS": {
             "bucket_name": log_bucket,
             "location": env.str("JOBSVC_LOG_S3_PREFIX", default="job-logs"),
-            "endpoint_url": env.str("JOBSVC_LOG_S3_ENDPOINT", default="") or None,
-            "client_config": Config(connect_timeout=3, read_timeout=10, retries={"max_attempts": 1}),
+            "endpoint_url": log_endpoint,
+            "client_config": Config(
+                connect_timeout=3,
+                read_timeout=10,
+                retries={"max_attempts": 1},
+                # All the threads of a process share one client.
+                max_pool_connections=64,
+                request_checksum_calculation=log_checksums,
+                response_checksum_validation=log_checksums,
+            ),
             # Left to guess, it would declare an encoding, which some stores undo on the way out.
             "object_parameters": {"ContentType": "application/gzip"},
         },
@@ -243,7 +256,7 @@ REQUESTS_PER_MINUTE = env.int("JOBSVC_REQUESTS_PER_MINUTE", default=30_000)
 MAX_WAITING_JOBS = env.int("JOBSVC_MAX_WAITING_JOBS", default=20_000)
 BODY_SECONDS = env.float("JOBSVC_BODY_SECONDS", default=120)
 
-CELERY_BROKER_URL = env.str("REDIS_URL")
+CELERY_BROKER_URL = clean_redis_url(env.str("REDIS_URL"))
 # A request that publishes must not wait on a Redis that is down.
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 2, "socket_connect_timeout": 1, "max_retries": 0}
 CELERY_TASK_PUBLISH_RETRY = False

@@ -1,6 +1,7 @@
 """The operations we need from a cluster, on plain dicts."""
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any, Protocol, TypeVar
 from urllib.parse import quote
@@ -49,11 +50,12 @@ class ClusterClient:
         """Those of the resources that the cluster has."""
         groups = self.connection.call("GET", "/apis")["groups"]
         versions = {version["groupVersion"] for group in groups for version in group["versions"]}
-        found = {
-            (version, entry["name"])
-            for version in versions & {resource.api_version for resource in resources}
-            for entry in self.connection.call("GET", group_path(version))["resources"]
-        }
+        found: set[tuple[str, str]] = set()
+        for version in versions & {resource.api_version for resource in resources}:
+            # While a CRD is installed or removed, its version is listed but not served.
+            with suppress(MissingError):
+                entries = self.connection.call("GET", group_path(version))["resources"]
+                found.update((version, entry["name"]) for entry in entries)
         return [resource for resource in resources if (resource.api_version, resource.plural) in found]
 
     def create(self, resource: Resource, obj: Json) -> Json:

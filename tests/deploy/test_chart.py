@@ -1,7 +1,10 @@
 """The chart as Helm renders it."""
 
+import os
+import runpy
 import secrets
 import sys
+from unittest import mock
 
 import pytest
 
@@ -19,9 +22,18 @@ def test_the_chart_runs_the_same_commands_as_the_sandbox():
     commands["release-pods"] = "python manage.py release_pods --after 70"
 
     assert {name: each["command"] for name, each in containers(CLAIM).items()} == {
-        name: service.arguments(command, bind="0.0.0.0:8000", state="/tmp")
+        name: service.arguments(command.removesuffix(" --bind {bind}"), bind="", state="/tmp")
         for name, command in commands.items()
     }
+
+
+@pytest.mark.parametrize(("pod_ip", "bind"), [("10.1.2.3", "0.0.0.0:8000"), ("fd00::3", "[::]:8000")])
+def test_the_web_server_listens_in_the_family_of_its_pods_address(pod_ip, bind):
+    variables = containers(CLAIM)["web"]["env"]
+    (name,) = [each["name"] for each in variables if "status.podIP" in str(each.get("valueFrom"))]
+
+    with mock.patch.dict(os.environ, {name: pod_ip}):
+        assert runpy.run_path(REPOSITORY / "jobsvc/gunicorn.py")["bind"] == bind
 
 
 def test_a_process_gets_only_what_it_uses():

@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import httpx
 import pytest
+from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
 from django.contrib.auth.models import User
 from django.contrib.messages import get_messages
 from django.urls import clear_url_caches
@@ -119,6 +120,12 @@ def test_users_can_be_made_at_their_first_login_but_never_under_a_taken_name(sig
     assert sign_on("2", preferred_username="ada")[0] == "ada"
     ada = User.objects.get(username="ada")
     assert (ada.has_usable_password(), ada.is_superuser, ada.memberships.count()) == (False, False, 0)
+
+
+def test_a_name_that_is_only_in_the_id_token_names_a_new_user(sign_on, settings):
+    settings.OIDC_CREATE_USERS = True
+    with mock.patch.object(OpenIDConnectOAuth2Adapter, "_fetch_user_info", return_value={"sub": "3"}):
+        assert sign_on("3", preferred_username="ada@example.com")[0] == "ada@example.com"
 
 
 def test_the_login_page_offers_single_sign_on_and_may_lead_to_the_provider(client):

@@ -11,6 +11,7 @@ from moto.server import ThreadedMotoServer
 
 from jobsvc.jobs.logs.lines import Position
 from jobsvc.jobs.logs.snapshot import read_stored
+from jobsvc.jobs.logs.store import parts_of
 from jobsvc.jobs.models import Job, Log
 from tests.logs.node import served
 from tests.settings import STAND_INS
@@ -73,3 +74,29 @@ def test_a_reader_goes_on_when_the_archiver_replaces_its_file(storage, node):
     node.copy()
 
     assert [piece.text for batch in read_stored(stale, Position()) for piece in batch] == [b"one\n", b"two\n"]
+
+
+@pytest.mark.parametrize("storage", ["s3"], indirect=True)
+def test_the_archivers_threads_share_one_s3_client(storage, node):
+    node.start()
+    with mock.patch("boto3.Session", wraps=boto3.Session) as sessions:
+        for line in ("one\n", "two\n", "three\n"):
+            node.write(line)
+            node.copy()
+
+    assert parts_of(Log.objects.get())[-1].lines == 3
+    assert sessions.call_count == 1
+
+
+@pytest.mark.parametrize("storage", ["s3"], indirect=True)
+def test_another_s3_server_is_sent_no_checksums(storage, node):
+    sent = []
+    events = default_storage.bucket.meta.client.meta.events
+    events.register("before-send.s3", lambda request, **_: sent.append(request))
+    node.start()
+    for line in ("one\n", "two\n"):
+        node.write(line)
+        node.copy()
+
+    assert {"PUT", "GET"} <= {request.method for request in sent}
+    assert not [name for request in sent for name in request.headers if "checksum" in name.lower()]

@@ -12,6 +12,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
 from jobsvc.jobs.logs.live import RELATED
+from jobsvc.jobs.logs.store import connect_storage
 from jobsvc.jobs.models import Log
 from jobsvc.jobs.wake import wake
 from jobsvc.locks import one_of
@@ -43,6 +44,7 @@ def archive_cluster(cluster_id: int) -> None:
     cluster = with_work.first()
     if cluster is None:
         return
+    connect_storage()
     with (
         one_of(TASKS_PER_CLUSTER, f"archive {cluster_id}") as has_slot,
         ThreadPoolExecutor(THREADS) as threads,

@@ -1,7 +1,7 @@
 {{- if not .Values.accessOnly }}
 {{- $name := include "jobsvc.name" . }}
 {{- $commands := dict
-  "web" "gunicorn jobsvc.wsgi -c python:jobsvc.gunicorn --bind 0.0.0.0:8000"
+  "web" "gunicorn jobsvc.wsgi -c python:jobsvc.gunicorn"
   "worker" "celery -A jobsvc.celery worker -Q jobs -c 8"
   "archiver" "celery -A jobsvc.celery worker -Q archive -c 4"
   "notifier" "celery -A jobsvc.celery worker -Q webhooks -c 2"

@@ -48,6 +48,20 @@ def end_of(parts: list[Part]) -> Position:
     return parts[-1].end if parts else Position()
 
 
+def connect_storage() -> None:
+    """Before starting threads, which would each make an S3 client of 13 MB if they found none."""
+    getattr(default_storage, "bucket", None)
+
+
+def _exists(name: str) -> bool:
+    """S3's own `exists` makes a client for each thread that calls it. `size` uses the shared one."""
+    try:
+        default_storage.size(name)
+    except FileNotFoundError:
+        return False
+    return True
+
+
 def read_part(part: Part) -> Iterator[Batch]:
     """Raises FileNotFoundError if a writer has replaced it since the row was read."""
     with default_storage.open(part.name) as file, gzip.open(file) as text:
@@ -80,7 +94,7 @@ class Appender:
     def forget_lost_end(self) -> None:
         """After a restore the row may name a last file that was since replaced. The node has its lines."""
         last = self.parts[-1] if self.parts else None
-        if last and last.lines_cut is None and not default_storage.exists(last.name):
+        if last and last.lines_cut is None and not _exists(last.name):
             self.parts.pop()
 
     def add(self, batch: Batch) -> None:

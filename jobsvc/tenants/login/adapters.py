@@ -66,7 +66,9 @@ class OidcAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
 @transaction.atomic
 def _create_user(user: User, account: SocialAccount) -> bool:
     """With no password and no tenant. Not if the name is taken, or could pass for another's."""
-    user.username = user.username or user.email
+    # allauth reads only the userinfo, and Entra has this claim only in the ID token.
+    in_token = account.extra_data.get("id_token", {}).get("preferred_username")
+    user.username = user.username or in_token or user.email
     user.set_unusable_password()
     try:
         user.full_clean()
