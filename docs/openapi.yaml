@@ -1157,6 +1157,43 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /api/v1/tenants/{tenant}/objects:
+    get:
+      operationId: list_objects
+      description: For platform admins. Asks the cluster what the tenant's namespace
+        holds of jobs.
+      parameters:
+      - in: query
+        name: names
+        schema:
+          type: string
+          minLength: 1
+          default: ''
+          pattern: ^[a-z0-9][-a-z0-9.]{0,252}(,[a-z0-9][-a-z0-9.]{0,252}){0,99}$
+        description: Of Secrets and ConfigMaps to look for, with commas between. Those
+          are not listed.
+      - in: path
+        name: tenant
+        schema:
+          type: string
+        required: true
+      tags:
+      - platform
+      security:
+      - bearer: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Inventory'
+          description: ''
+        default:
+          description: A refusal or a failure.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
   /api/v1/tenants/{tenant}/policy:
     get:
       operationId: get_policy
@@ -1947,7 +1984,12 @@ components:
         last_error:
           type: string
           readOnly: true
+        example_image:
+          type: string
+          readOnly: true
+          description: A busybox that it can run, if one is set.
       required:
+      - example_image
       - last_error
       - name
       - polled_at
@@ -1967,6 +2009,24 @@ components:
       required:
       - next
       - results
+    ClusterObject:
+      type: object
+      properties:
+        kind:
+          type: string
+        name:
+          type: string
+        job:
+          type: string
+          description: The id of the job whose label it has.
+        phase:
+          type: string
+          description: Of a pod.
+      required:
+      - job
+      - kind
+      - name
+      - phase
     Container:
       type: object
       properties:
@@ -2308,6 +2368,21 @@ components:
         * `yunikorn` - YuniKorn
         * `coscheduling` - Coscheduling
         * `kueue` - Kueue
+    Inventory:
+      type: object
+      properties:
+        objects:
+          type: array
+          items:
+            $ref: '#/components/schemas/ClusterObject'
+        errors:
+          type: array
+          items:
+            type: string
+          description: What could not be read. With any, `objects` is incomplete.
+      required:
+      - errors
+      - objects
     IssuedToken:
       type: object
       properties:

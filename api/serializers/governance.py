@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from rest_framework import serializers
 
@@ -27,13 +28,17 @@ class ApprovalRulesSerializer(Input):
 
 class ClusterSerializer(serializers.ModelSerializer[Cluster]):
     served = serializers.ListField(child=serializers.CharField(), help_text="The job kinds that it has.")
+    example_image = serializers.SerializerMethodField(help_text="A busybox that it can run, if one is set.")
 
     class Meta:
         model = Cluster
         fields = [
             *("name", "is_default", "backend", "gang_scheduler", "scheduler_name", "default_queue", "served"),
-            *("open_taints", "polled_at", "unreachable_since", "last_error"),
+            *("open_taints", "polled_at", "unreachable_since", "last_error", "example_image"),
         ]
+
+    def get_example_image(self, cluster: Cluster) -> str:
+        return str(settings.EXAMPLE_IMAGE)
 
 
 class NewUserSerializer(Input):

@@ -53,6 +53,7 @@ ROUTES = {
     "POST api/v1/tenants": Open(PLATFORM_ADMINS, {"name": "robotics"}),
     f"GET {T}": Open(MEMBERS),
     f"PATCH {T}": Open(PLATFORM_ADMINS, {"quota": {}}),
+    f"GET {T}/objects": Open(PLATFORM_ADMINS),
     f"GET {T}/policy": Open(MEMBERS),
     f"PATCH {T}/policy": Open(PLATFORM_ADMINS, {"allow_tokens": True}),
     f"GET {T}/approval-rules": Open(MEMBERS),

@@ -13,6 +13,7 @@ from jobsvc.client.cli.terminal import say, show
 from jobsvc.client.client import Client
 from jobsvc.client.errors import ApiError, JobsvcError, UnreachableError, WaitTimeoutError
 from jobsvc.client.models import JobSummary
+from jobsvc.client.transport import OnRetry
 from jobsvc.specs.quantities import SECONDS_IN
 
 COMPLETED_JOBS = 200
@@ -89,6 +90,10 @@ def chosen_tenant(ctx: Any) -> str | None:
 
 
 def connect(ctx: typer.Context, url: str | None = None, token: str | None = None) -> Client:
+    return ctx.with_resource(Client(url, token, chosen_tenant(ctx), on_retry=retry_warner()))
+
+
+def retry_warner() -> OnRetry:
     last_said = ""
 
     def on_retry(error: JobsvcError, seconds: float) -> None:
@@ -99,7 +104,7 @@ def connect(ctx: typer.Context, url: str | None = None, token: str | None = None
             last_said = str(error)
             say(f"{error} Trying again.", "warning")
 
-    return ctx.with_resource(Client(url, token, chosen_tenant(ctx), on_retry=on_retry))
+    return on_retry
 
 
 def select(

@@ -1,0 +1,64 @@
+"""The calls that only platform admins may make."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from jobsvc.client.client import Client
+from jobsvc.client.errors import JobsvcError
+from jobsvc.client.models import Record
+
+
+@dataclass(frozen=True)
+class Cluster(Record):
+    name: str
+    gang_scheduler: str
+    unreachable_since: str | None
+    last_error: str
+    example_image: str
+
+
+@dataclass(frozen=True)
+class Tenant(Record):
+    name: str
+    cluster: str
+    namespace: str
+
+
+@dataclass(frozen=True)
+class ClusterObject(Record):
+    kind: str
+    name: str
+    job: str
+    phase: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}/{self.name}"
+
+
+@dataclass(frozen=True)
+class Inventory(Record):
+    """What a tenant's namespace holds. It is complete only if there are no `errors`."""
+
+    objects: list[ClusterObject]
+    errors: list[str]
+
+
+class AdminClient(Client):
+    def cluster(self, name: str) -> Cluster:
+        clusters = {each["name"]: each for each in self._transport.call("GET", "clusters")["results"]}
+        if name not in clusters:
+            raise JobsvcError(
+                f"There is no cluster named {name!r}; there is {', '.join(clusters) or 'none'}."
+            )
+        return Cluster.from_json(clusters[name])
+
+    def tenants(self) -> list[Tenant]:
+        return [Tenant.from_json(each) for each in self._transport.call("GET", "tenants")["results"]]
+
+    def create_tenant(self, name: str, cluster: str) -> Tenant:
+        body = {"name": name, "cluster": cluster}
+        return Tenant.from_json(self._transport.call("POST", "tenants", json=body))
+
+    def inventory(self, names: Iterable[str] = ()) -> Inventory:
+        """Secrets and ConfigMaps are found only by their `names`."""
+        return Inventory.from_json(self._call("GET", "objects", query={"names": ",".join(names)}))
