@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from jobsvc.specs.gang import keys, scheduling_claims
 from jobsvc.specs.metadata import KUEUE_QUEUE_LABEL
+from jobsvc.specs.status.progress import judge_pods
 from jobsvc.specs.target import GangScheduler, Target
 from tests.manifests import batch_job, elastic_job, pytorch_job, template
+from tests.specs.attempts import container, ended, pod, running
 from tests.specs.builders import OPERATOR, PODS, check, found
 from tests.specs.gang_builders import OFFLINE, Rendered, under
 from tests.specs.test_gang_properties import briefly
@@ -71,6 +73,36 @@ def test_mpi_operator_counts_the_launcher_only_if_it_is_there_from_the_start(pol
 def test_a_later_task_does_not_escape_kueues_quota():
     says = Rendered(volcano(2, 4, ordered=True, minAvailable=2, queue="ml"), under("kueue", PODS)).says("t1")
     assert (says[KUEUE_QUEUE_LABEL], keys.KUEUE_GROUP in says) == ("ml", False)
+
+
+@pytest.mark.parametrize(("gang", "is_group"), [(1, False), (2, True)])
+def test_kueue_queues_pods_singly_unless_the_job_asks_for_a_gang(gang, is_group):
+    job, target = volcano(1, 1, minAvailable=gang, queue="ml"), under("kueue", PODS)
+
+    for says in map(Rendered(job, target).says, ("t0", "t1")):
+        assert (says[KUEUE_QUEUE_LABEL], keys.KUEUE_GROUP in says) == ("ml", is_group)
+    assert (("spec.minAvailable", "uneven_gang") in found(check(job, target).warnings)) == is_group
+
+
+@pytest.mark.parametrize(
+    ("gang", "peer", "expected"),
+    [
+        (2, "Succeeded", ("failed", "uneven_gang")),
+        (2, "Pending", ("disrupted", "evicted")),
+        (1, "Succeeded", ("disrupted", "evicted")),
+    ],
+    ids=["a peer had finished", "a peer never started", "there is no group"],
+)
+def test_a_group_that_kueue_would_evict_every_time_does_not_run_again(gang, peer, expected):
+    plan = check(volcano(1, 1, minAvailable=gang), under("kueue", PODS)).plan
+    pods = [
+        pod("t0-0", container(run=ended(0) if peer == "Succeeded" else None), phase=peer),
+        running("t1-0", disruption="WorkloadEvictedDueToPodsReadyTimeout"),
+    ]
+
+    verdict = judge_pods(plan, pods).verdict
+
+    assert (verdict.phase, verdict.reason) == expected
 
 
 def test_a_volcano_jobs_minimums_reach_the_pod_group():
@@ -160,6 +192,8 @@ def test_a_gang_is_never_larger_than_the_pods_created_at_once(job, scheduler):
     rendered = Rendered(job, under(scheduler, PODS))
     first = [role for role in rendered.plan.roles if not role.starts_after]
     sizes = list(gangs(rendered))
-    assert sizes or rendered.owner["spec"]["suspend"]
+    if not sizes and not rendered.owner["spec"].get("suspend"):
+        assert rendered.plan.gang.min_members == 1
+        assert all(KUEUE_QUEUE_LABEL in rendered.says(role.name) for role in rendered.plan.roles)
     for size, mark in sizes:
         assert 1 <= size <= sum(role.replicas for role in first if mark in rendered.says(role.name).items())

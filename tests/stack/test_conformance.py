@@ -27,7 +27,9 @@ def jobs_of(stack, tenant):
 
 
 def test_the_sandbox_passes_every_case_of_every_kind(shell, stack):
-    output = shell(TEST)
+    run = shell.start(TEST)
+    run.wait(3 * PATIENCE)  # Forty pods start at once on one node.
+    output = shell.finish(run)
 
     rows = [line.split() for line in output.splitlines()[1:]]
     assert {(kind, case, result) for kind, case, _, result, *_ in rows} == {
@@ -40,7 +42,7 @@ def test_the_sandbox_passes_every_case_of_every_kind(shell, stack):
 def test_an_object_that_stays_in_the_cluster_fails_its_case(shell, stack, team):
     """The service has no record of this one, so only asking the cluster finds it."""
     team.admin.patch(team.path, json={"quota": {"cpu": "1"}}).raise_for_status()
-    run = shell.start(f"{TEST} --tenant {team.name} --kind Job --timeout 45s -o json")
+    run = shell.start(f"{TEST} --tenant {team.name} --kind Job --timeout 60s -o json")
     pod, *_ = wait_for(
         lambda: [each for each in stack.kube.pods(team.namespace) if "-success-" in each["metadata"]["name"]],
         PATIENCE,

@@ -22,13 +22,16 @@ def record_holds(
     cluster: Cluster, namespace: str, live: Mapping[int, Attempt], owners: Mapping[str, int]
 ) -> dict[str, int]:
     """`owners` gives the attempt of each UID. Returns the same for their PodGroups and Workloads."""
-    groups, holds = {}, {}
+    groups = {}
+    holds: dict[int, GangHold | None] = {}
     schedulers = {cluster.gang_scheduler, *(attempt.target["gang_scheduler"] for attempt in live.values())}
     for group in _groups(cluster, namespace, schedulers):
         # Whoever made it, it belongs to the job's own object or to the job's pods.
         uids = (reference["uid"] for reference in group["metadata"].get("ownerReferences", ()))
         if attempt_id := next(filter(None, map(owners.get, uids)), None):
-            groups[group["metadata"]["uid"]], holds[attempt_id] = attempt_id, read_gang_hold(group)
+            groups[group["metadata"]["uid"]] = attempt_id
+            # Pods that are queued singly have a Workload each, and one that waits is the news.
+            holds[attempt_id] = holds.get(attempt_id) or read_gang_hold(group)
     changed = set()
     for attempt in live.values():
         hold = holds[attempt.id] if attempt.id in holds else _queue_hold(attempt)

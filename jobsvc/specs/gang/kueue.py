@@ -37,7 +37,7 @@ class Kueue(Scheduler):
                 "runs; ask a platform admin to set this cluster's backend to pods"
             )
             report.error(ROOT / "kind", "unsupported_gang", message)
-        elif len(request.first_roles) > MAX_POD_SETS:
+        elif len(request.first_roles) > MAX_POD_SETS and not queued_singly(request):
             message = f"must have at most {MAX_POD_SETS} roles that start together, which is Kueue's limit"
             report.error(SPEC, "unsupported_gang", message)
         elif plan.gang.requested and request.min_members < request.pods_at_once and not _partial(request):
@@ -46,6 +46,13 @@ class Kueue(Scheduler):
             path = next(filter(None, (*stated, *groups, plan.gang.fields.min_members)), SPEC)
             message = f"has no effect under Kueue, which admits all {request.pods_at_once} pods or none"
             report.warn(path, "no_effect", message)
+        has_independent_roles = len(request.first_roles) > 1 and not plan.pods_work_together
+        if has_independent_roles and not request.on_operator and not queued_singly(request):
+            message = (
+                "makes one group for Kueue, which by default evicts a group 30 minutes after its first pod "
+                "has finished; if the tasks end further apart, set it to 1"
+            )
+            report.warn(plan.gang.fields.min_members or SPEC, "uneven_gang", message)
 
     def places_replacements(self, request: Request, live: int, replacements: int) -> bool:
         """A group whose pods have all ended is finished, and Kueue never lets another pod in."""
@@ -67,7 +74,10 @@ class Kueue(Scheduler):
 
     def _group_pods(self, request: Request, draft: Draft, queueing: dict[str, str]) -> None:
         for role in request.first_roles:
-            draft.labels(role.name).update(queueing | {keys.KUEUE_GROUP: draft.group})
+            draft.labels(role.name).update(queueing)
+            if queued_singly(request):
+                continue
+            draft.labels(role.name)[keys.KUEUE_GROUP] = draft.group
             # Without the second, a group whose pods have all ended keeps its quota.
             draft.annotations(role.name).update(
                 {keys.KUEUE_GROUP_SIZE: str(request.pods_at_once), keys.KUEUE_RETRIABLE: "false"}
@@ -75,6 +85,13 @@ class Kueue(Scheduler):
         for role in request.plan.roles:
             if role.starts_after and not _drives_servers(role, request.plan):
                 draft.labels(role.name).update(queueing)
+
+
+def queued_singly(request: Request) -> bool:
+    """Kueue takes a group with a finished pod for one that is not ready, and in time evicts the rest."""
+    plan = request.plan
+    needs_group = plan.gang.requested or plan.pods_work_together or request.min_members > 1
+    return not request.on_operator and not needs_group
 
 
 def _partial(request: Request) -> bool:

@@ -1,9 +1,12 @@
 """How one pod ended, in a reason and a sentence."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from jobsvc.specs.gang.kueue import queued_singly
+from jobsvc.specs.gang.request import Request
+from jobsvc.specs.plan import Plan
 from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.status.verdict import Phase, Verdict
@@ -12,6 +15,7 @@ PREEMPTIONS = frozenset({"PreemptionByScheduler", "Preempting"})
 EVICTIONS = frozenset({"EvictionByEvictionAPI", "TerminationByKubelet", "Evicted"})
 # How the reason of Kueue's `TerminationTarget` condition begins.
 BY_KUEUE = "Workload"
+NOT_READY_IN_TIME = f"{BY_KUEUE}EvictedDueToPodsReadyTimeout"
 LOW_ON = re.compile(r"low on resource: ([\w-]+)")
 SHORTAGES = {"ephemeral-storage": "disk space"}
 _SAVE_WORK = "save checkpoints so that a new attempt can go on from them"
@@ -65,6 +69,21 @@ def final_stop(pods: Iterable[Pod]) -> Verdict | None:
     """A scheduler, or its admin, has taken a pod away for good."""
     losses = (loss_of(pod) for pod in pods if pod.lost and pod.disruption)
     return next((loss for loss in losses if loss.phase is Phase.FAILED), None)
+
+
+def outlived_peer(plan: Plan, pods: Sequence[Pod]) -> Verdict | None:
+    """Kueue evicts a pod group some time after a member has finished, and would in every new attempt too."""
+    members = [pod for pod in pods if pod.role in {role.name for role in plan.roles if not role.starts_after}]
+    evicted = next((pod for pod in members if pod.disruption == NOT_READY_IN_TIME and pod.started), None)
+    finished = next((pod for pod in members if pod.succeeded), None)
+    if not evicted or not finished or queued_singly(Request(plan)):
+        return None
+    message = (
+        f"Kueue evicted the job because pod {finished.name} had finished long before the others; "
+        "keep every pod running until all are done, or ask a platform admin to raise Kueue's "
+        "waitForPodsReady timeouts."
+    )
+    return Verdict(Phase.FAILED, Reason.UNEVEN_GANG, message)
 
 
 def failure_of(pod: Pod) -> Verdict:

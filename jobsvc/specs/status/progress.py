@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from jobsvc.specs.gang import places_replacements
 from jobsvc.specs.plan import Action, Plan, Prerequisite, Quorum, Role, Trigger
 from jobsvc.specs.render import pod_name
-from jobsvc.specs.status.endings import failure_of, final_stop, loss_of
+from jobsvc.specs.status.endings import failure_of, final_stop, loss_of, outlived_peer
 from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.status.reactions import PHASE_AFTER, action_for, reaction_to
 from jobsvc.specs.status.reasons import Reason
@@ -55,7 +55,7 @@ def judge_pods(plan: Plan, pods: Sequence[Pod], spent: int = 0) -> Progress:
     ]
     verdict = _first_of(endings) if endings else _stranded_replacement(plan, pods, replaced)
     if verdict is not SUCCEEDED:
-        verdict = final_stop(pods) or verdict
+        verdict = final_stop(pods) or outlived_peer(plan, pods) or verdict
     if verdict:
         return Progress(retry_together(plan, verdict, spent))
     if len(kept) == plan.replicas and all(pod.ended for pod in kept):

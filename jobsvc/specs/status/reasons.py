@@ -53,6 +53,7 @@ class Reason(StrEnum):
     REJECTED = auto()
     ABANDONED = auto()
     DEACTIVATED = auto()
+    UNEVEN_GANG = auto()
     DEPENDENCY_FAILED = auto()
     DEADLINE_EXCEEDED = auto()
     OUT_OF_MEMORY = auto()
