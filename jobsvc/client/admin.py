@@ -59,6 +59,9 @@ class AdminClient(Client):
         body = {"name": name, "cluster": cluster}
         return Tenant.from_json(self._transport.call("POST", "tenants", json=body))
 
+    def change_policy(self, tenant: str, **changes: object) -> None:
+        self._transport.call("PATCH", f"tenants/{tenant}/policy", json=changes)
+
     def inventory(self, names: Iterable[str] = ()) -> Inventory:
         """Secrets and ConfigMaps are found only by their `names`."""
         return Inventory.from_json(self._call("GET", "objects", query={"names": ",".join(names)}))

@@ -36,6 +36,8 @@ def test_the_sandbox_passes_every_case_of_every_kind(shell, stack):
         (kind, case, "passed") for kind in kind_names() for case in CASES
     }
     assert "Skipped all or nothing: the cluster has no gang scheduler." in output
+    with stack.client() as admin:
+        assert admin.get(f"/api/v1/tenants/{TENANT}/policy").json()["allowed_queues"] == ["*"]
     assert jobs_of(stack, TENANT) == stack.kube.pods(f"jobsvc-{TENANT}") == []
 
 

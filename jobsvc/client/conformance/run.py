@@ -48,6 +48,9 @@ def choose_tenant(client: AdminClient, cluster: Cluster, name: str | None) -> Te
     if tenant.cluster != cluster.name:
         remedy = f"name a tenant of {cluster.name} with --tenant"
         raise JobsvcError(f"Tenant {tenant.name} is on cluster {tenant.cluster}; {remedy}.")
+    if not name:
+        # A tenant starts with only the cluster's default queue, and --queue may name any.
+        client.change_policy(own, allowed_queues=["*"])
     return tenant
 
 
