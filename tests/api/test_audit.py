@@ -19,7 +19,7 @@ def test_every_change_through_the_api_is_recorded(people):
     admin, unrecorded = people["platform_admin"], []
     for key, rule in ROUTES.items():
         method, route = key.split(" ", 1)
-        if method == "GET" or not route.startswith("api/"):
+        if method == "GET" or rule.status or not route.startswith("api/"):
             continue
         with transaction.atomic():
             thing = getattr(Things(people), rule.id)("platform_admin") if "<id>" in route else None

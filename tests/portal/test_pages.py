@@ -297,10 +297,14 @@ def test_no_role_changes_by_accident(admin, owner, outsider, tenant, path, sent,
     }
 
 
-def test_removing_a_member_names_the_tokens_that_go_with_them(admin):
+def test_removing_a_member_names_what_goes_with_them(admin, tenant):
     admin.post("tokens", {"name": "ci", "role": "viewer", "days": 1})
+    tenant.webhooks.create(url="https://hooks.invalid/", made_by=admin.person.user)
 
-    assert Html(admin.get("members")).values("data-names") == ["This revokes 1 service token: ci."]
+    assert Html(admin.get("members")).values("data-names") == [
+        "This ends 2 things that they made: the service token ci, the webhook https://hooks.invalid/."
+    ]
+    assert "by admin" in text_of(admin.get("webhooks"))
 
 
 def test_a_webhook_is_added_and_its_deliveries_are_listed(admin, tenant, settings):

@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from jobsvc.jobs.webhooks.managing import webhooks_of
 from jobsvc.portal.views.base import Page, TenantPage, cleaned
 from jobsvc.tenants import tokens
 from jobsvc.tenants.errors import ConflictError, NotFoundError
@@ -49,10 +50,13 @@ class Members(TenantPage):
     template, section = "portal/members.html", "members"
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        made: dict[int, list[str]] = {}
+        made: dict[int | None, list[str]] = {}
         for token in tokens.service_tokens(self.access).filter(revoked_at=None):
             if token.is_valid:
-                made.setdefault(token.user_id, []).append(token.name)
+                made.setdefault(token.user_id, []).append(f"the service token {token.name}")
+        # Those of a platform admin stay, as their access does.
+        for webhook in webhooks_of(self.access).filter(made_by__is_superuser=False):
+            made.setdefault(webhook.made_by_id, []).append(f"the webhook {webhook.url}")
         members = [(member, made.get(member.user_id, [])) for member in members_of(self.access)]
         return self.show(members=members, form=self.form_to_show(NewMember), roles=ROLE_HELP)
 
