@@ -23,6 +23,7 @@ SLOW_FILES = {
     "tests/sandbox/test_make_run.py",
     "tests/stack/test_crashes.py",
     "tests/stack/test_conformance.py",
+    "tests/stack/test_load.py",
     "tests/stack/test_logs.py",
     "tests/stack/test_mpi.py",
     "tests/stack/test_reasons.py",

@@ -56,7 +56,8 @@ accessOnly: false
 processes:
   web:
     replicas: 2
-    resources: {requests: {cpu: 250m, memory: 512Mi}, limits: {memory: 1Gi}}
+    # For two processes: see "Slow and large requests" in docs/operating.md.
+    resources: {requests: {cpu: 250m, memory: 512Mi}, limits: {memory: 2Gi}}
   worker:
     replicas: 2
     resources: {requests: {cpu: 500m, memory: 1Gi}, limits: {memory: 2Gi}}

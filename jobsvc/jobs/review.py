@@ -187,10 +187,8 @@ def _check_dependencies(access: Access, reviews: list[Review]) -> None:
     if not named:
         return
     found = access.tenant.jobs.filter(pk__in={each for _, each in named}, deleted_at=None)
-    known, path = (
-        set(found.values_list("id", flat=True)),
-        ROOT / "metadata" / "annotations" / DEPENDS_ON_ANNOTATION,
-    )
+    known = set(found.values_list("id", flat=True))
+    path = ROOT / "metadata" / "annotations" / DEPENDS_ON_ANNOTATION
     for review, dependency in [pair for pair in named if pair[1] not in known][:MAX_ERRORS]:
         message = f"{dependency} is not the id of a job of this tenant."
         review.errors.append(Finding(path, "unknown_dependency", message))

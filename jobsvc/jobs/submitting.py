@@ -1,6 +1,5 @@
 """Accepting jobs: all of a request, or none."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -22,14 +21,12 @@ from jobsvc.specs.submissions import Submission, read_submissions
 from jobsvc.tenants.access import Access, access_to
 from jobsvc.tenants.audit import audit, audit_entry
 from jobsvc.tenants.errors import ConflictError, InvalidError, ServiceError
-from jobsvc.tenants.memory import reserve
+from jobsvc.tenants.memory import is_large_request, reserve
 from jobsvc.tenants.models import AuditEntry, Role
 
 MAX_BULK_JOBS = 2000
 # A refusal can have thousands of errors; the audit record needs only the gist.
 AUDITED_ERRORS, AUDITED_FIELD_LENGTH = 10, 300
-# After waiting and checking for longer than this, we ask again whether the caller may submit.
-ACCESS_SECONDS = 1
 
 
 def submit_job(access: Access, text: str, *, idempotency_key: str = "", **audit_detail: str) -> Job:
@@ -62,7 +59,7 @@ def _submit(
         if key and (earlier := jobs_made_with(key)):
             return earlier
         reviews = _accepted(access, submissions, bulk)
-        if time.monotonic() - access.read_at > ACCESS_SECONDS:
+        if is_large_request():  # Waiting for memory and checking may have taken long.
             access.confirm()
             access_to(access.caller, access.tenant.name).require(Role.SUBMITTER)
         # Names are seldom taken, so they are looked up only when the database has refused one.

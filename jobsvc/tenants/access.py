@@ -1,7 +1,6 @@
 """Who is calling, and what they may do in a tenant. Every way into the service starts here."""
 
-import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from django.contrib.auth.models import User
@@ -59,7 +58,6 @@ class Access:
     caller: Caller
     tenant: Tenant
     role: Role
-    read_at: float = field(default_factory=time.monotonic, compare=False)
 
     def has(self, role: Role) -> bool:
         return self.role.rank >= role.rank

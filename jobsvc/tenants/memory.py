@@ -109,6 +109,11 @@ def memory_share() -> Iterator[None]:
             _budget.release(share)
 
 
+def is_large_request() -> bool:
+    share = _share.get(None)
+    return share is not None and share.size > FREE_BYTES
+
+
 def reserve(tenant: str | None, part: Part, amount: int) -> None:
     """Call it before the request in hand grows to this amount in all. It may wait, or raise LimitError."""
     share = _share.get(None)

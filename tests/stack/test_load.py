@@ -21,7 +21,7 @@ from sandbox import REPOSITORY
 from sandbox.stack import Stack
 from sandbox.state import scratch_folder
 from sandbox.waiting import wait_for
-from tests.manifests import pytorch_job
+from tests.manifests import BUSYBOX, pytorch_job
 from tests.stack_fixtures import show_logs_on_failure
 from tests.team import PATIENCE, Team
 
@@ -155,15 +155,18 @@ def test_a_token_that_is_revoked_while_its_body_comes_does_nothing(web, start_up
     assert upload.getresponse().status == 401
 
 
-def many_jobs(count):
-    return json.dumps([pytorch_job(f"job-{index}", workers=1) for index in range(count)])
+def bulk_of(prefix, count, values):
+    """Jobs with these values in their environment."""
+    env = [{"name": f"V{index}", "value": value} for index, value in enumerate(values)]
+    container = {"name": "pytorch", "image": BUSYBOX, "command": ["true"], "env": env}
+    return json.dumps([pytorch_job(f"{prefix}-{index}", containers=[container]) for index in range(count)])
 
 
 def test_with_one_connection_others_are_served_while_jobs_are_checked_and_bodies_trickle(web, start_upload):
     web.restart("web", env={"WEB_CONCURRENCY": "1", "JOBSVC_DATABASE_POOL": "1", "JOBSVC_BODY_SECONDS": "1"})
     team = Team(web)
     with ThreadPoolExecutor(1) as pool:
-        bulk = pool.submit(post, team, "jobs/bulk", many_jobs(2000))
+        bulk = pool.submit(post, team, "jobs/bulk", bulk_of("job", 2000, ["a"] * 40))
         # Were the connection held from the token's use to the jobs' storing, this would come too late.
         team.admin.delete(f"{team.path}/tokens/{wait_until_used(team)['id']}").raise_for_status()
         assert bulk.result().status == 403
@@ -191,6 +194,14 @@ def test_three_hundred_submits_at_once_are_all_stored(web):
         assert database.execute(query, [team.name]).rowcount == 300
 
 
+def test_those_in_line_for_a_database_that_is_down_all_get_503_and_later_ones_do_not(web):
+    with web.client() as client:
+        web.postgres.stop()
+        assert at_once(40, lambda _: client.get("/readyz").status_code) == [503] * 40
+        web.postgres.start()
+        wait_for(lambda: client.get("/readyz").is_success, PATIENCE, "the database to be found again")
+
+
 def test_a_body_that_is_cut_short_is_not_taken_for_a_job(web, start_upload):
     team, job = Team(web), json.dumps(pytorch_job()).encode()
     upload = start_upload(f"{team.path}/jobs", job + b"\n" * 100, team.token)
@@ -216,7 +227,7 @@ def memory_limit():
 
 
 def large_bulk(index):
-    text = json.dumps([pytorch_job(f"job-{index}-{number}", "x" * 324_600) for number in range(100)])
+    text = bulk_of(f"job-{index}", 100, ["x" * 108_200] * 3)
     assert 30.9 * MIB < len(text) < 32 * MIB
     return text
 
@@ -236,7 +247,8 @@ def test_eight_bulks_of_31_mib_fit_the_charts_memory_limit(web, route, status):
     statuses = at_once(8, lambda index: post_until_taken(team, route, large_bulk(index)))
 
     assert statuses == [status] * 8
-    assert peak_memory(web) < memory_limit()
+    # The other half is for bulks of a million short values, which take far longer to check.
+    assert peak_memory(web) < memory_limit() / 2
 
 
 def test_small_texts_that_stand_for_much_fit_it_too(web):
@@ -248,7 +260,7 @@ def test_small_texts_that_stand_for_much_fit_it_too(web):
     statuses = at_once(len(requests), lambda index: post_until_taken(team, *requests[index]))
 
     assert statuses == [400, 200] * 6
-    assert peak_memory(web) < memory_limit()
+    assert peak_memory(web) < memory_limit() / 2
 
 
 def test_bodies_with_no_length_are_refused_unread(web):
@@ -258,4 +270,4 @@ def test_bodies_with_no_length_are_refused_unread(web):
         return team.http.post("jobs/bulk", content=(b" " * MIB for _ in range(200))).status_code
 
     assert at_once(8, send) == [411] * 8
-    assert peak_memory(web) < memory_limit()
+    assert peak_memory(web) < memory_limit() / 2
