@@ -16,7 +16,7 @@ from jobsvc.tenants.validation import problems_with
 
 @transaction.atomic
 def set_policy(access: Access, changes: Mapping[str, Any]) -> Tenant:
-    """Changes some of `POLICY_FIELDS`. Jobs that were accepted before keep the policy that they met."""
+    """Changes some of `POLICY_FIELDS`. Jobs that were accepted before meet the change only if resumed."""
     access.caller.require_platform_admin()
     tenant = Tenant.objects.select_for_update(no_key=True).get(pk=access.tenant.pk)
     before = {name: getattr(tenant, name) for name in POLICY_FIELDS}

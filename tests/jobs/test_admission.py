@@ -1,3 +1,4 @@
+import json
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +19,7 @@ from jobsvc.jobs.admission.position import queue_of
 from jobsvc.jobs.admission.totals import quota_in_use
 from jobsvc.jobs.models import AppliedQuota, Departure, Job
 from jobsvc.jobs.states import State
+from jobsvc.jobs.submitting import dry_run
 from jobsvc.jobs.transitions import IllegalMoveError, begin_stopping, change_state
 from jobsvc.specs.status.reasons import Reason
 from jobsvc.tenants.models import Placement
@@ -57,7 +59,7 @@ def enqueue(tenant, owner):
         jobs, fields = [], {"state": State.QUEUED, "reason": Reason.QUEUED} | fields
         for size in sizes:
             job = Job(tenant=tenant, owner_user=owner.user, queued_at=timezone.now(), **fields)
-            job.name = str(job.id)
+            job.name, job.owner = str(job.id), owner.user.username
             job.set_resources({name: Decimal(amount) for name, amount in size.items()})
             if chained_to:
                 job.depends_on, chained_to = [chained_to], job.id
@@ -65,6 +67,14 @@ def enqueue(tenant, owner):
         return Job.objects.bulk_create(jobs)
 
     return store
+
+
+def resume(owner, job):
+    """One that `enqueue` stored, which needs a manifest for the policy to judge."""
+    ((model, _),) = dry_run(owner.access, json.dumps(pytorch_job("model")))
+    model.spec.job_id = job["id"]
+    model.spec.save()
+    assert owner.act(job, "resume").status_code == 200
 
 
 def after(job):
@@ -211,7 +221,7 @@ def test_whatever_happens_it_admits_what_reading_the_whole_queue_would(tenant, o
         *[lambda: [finish(job) for job in one("starting")]] * 2,
         lambda: [finish(job, State.FAILED) for job in one("starting")],
         lambda: [owner.act(job, draw.choice(["cancel", "suspend"])) for job in one("queued")],
-        lambda: [owner.act(job, "resume") for job in one("suspended")],
+        lambda: [resume(owner, job) for job in one("suspended")],
         change_quota,
     ]
     change_quota()
@@ -305,7 +315,7 @@ def test_a_failure_spreads_down_a_chain_in_one_admission_and_few_queries(tenant,
     assert now[chain[0].id].message.endswith("(cancelled).")
     assert now[chain[150].id].events.last().message == now[chain[150].id].message
     assert now[chain[150].id].message.startswith(f"Job {chain[149].id}, which")
-    owner.act(vars(chain[200]), "resume")
+    resume(owner, vars(chain[200]))
     admitted()
     assert Job.objects.filter(reason="dependency_failed").count() == 203
 
