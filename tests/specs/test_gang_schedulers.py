@@ -204,7 +204,7 @@ def test_claims_cover_priority_classes_and_the_placeholders_tolerations():
     ]
     assert [(what, value, str(path)) for what, value, path in claims] == [
         ("priority_class", "b", "spec.template.spec.priorityClassName"),
-        ("priority_class", "a", f"metadata.labels.{KUEUE_PRIORITY}"),
+        ("workload_priority_class", "a", f"metadata.labels.{KUEUE_PRIORITY}"),
         ("toleration", toleration, f"{GROUPS}[0].tolerations[0]"),
         ("priority_class", "c", f"{POLICY}.priorityClass"),
     ]
