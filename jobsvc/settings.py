@@ -132,7 +132,7 @@ UNFOLD = {
     "SITE_ICON": "/static/portal/logo.svg",
     "SITE_FAVICONS": [{"rel": "icon", "href": "/static/portal/logo.svg"}],
     "STYLES": ["/static/jobsvc_admin/admin.css"],
-    "SCRIPTS": ["/static/portal/csrf.js"],
+    "SCRIPTS": ["/static/portal/csrf.js", "/static/jobsvc_admin/admin.js"],
     "SIDEBAR": {"navigation": "jobsvc.admin.site.navigation"},
 }
 

@@ -3,5 +3,6 @@ pytest_plugins = [
     "tests.tenant_fixtures",
     "tests.team",
     "tests.bench",
+    "tests.browser_fixtures",
     "tests.no_skips",
 ]

@@ -8,6 +8,7 @@ from django.contrib import admin, messages
 from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.html import conditional_escape
 from unfold.admin import ModelAdmin
@@ -32,7 +33,11 @@ class ServiceForm(forms.ModelForm[Any]):
             field.show_hidden_initial = not isinstance(field.widget, forms.PasswordInput)
 
     def changes(self, among: Iterable[str]) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in among if name in self.changed_data}
+        return {
+            name: self.cleaned_data[name]
+            for name in among
+            if name in self.changed_data and name in self.cleaned_data
+        }
 
     def clean(self) -> None:
         super().clean()
@@ -46,13 +51,27 @@ class ServiceForm(forms.ModelForm[Any]):
 
 
 class RowsFormSet(PaginationInlineFormSet):  # type: ignore[misc]
-    def clean(self) -> None:
+    def get_queryset(self) -> Any:
+        # The rows that were sent may be of any page.
+        return self.queryset if self.is_bound else super().get_queryset()
+
+    def is_stale(self) -> bool:
         # Django's own error is on the hidden id, where nobody sees it.
-        if any("id" in form.errors for form in self.forms):
+        return any("id" in form.errors for form in self.forms)
+
+    def clean(self) -> None:
+        if self.is_stale():
             raise forms.ValidationError(
                 "Someone has changed this list since you opened the page; open it again."
             )
         super().clean()
+
+
+class WholeListFormSet(RowsFormSet):
+    """For rows that are saved together, so that one which the page lacks would be lost."""
+
+    def is_stale(self) -> bool:
+        return super().is_stale() or (self.has_changed() and self.initial_form_count() != len(self.queryset))
 
 
 class TickedRowsForm(ActionForm):  # type: ignore[misc]
@@ -100,6 +119,25 @@ class ServiceAdmin(ModelAdmin):  # type: ignore[misc]
                 messages.error(request, f"{row}: {refusal.message}")
         if count:
             messages.success(request, f"{done} {count} {self.opts.verbose_name}{'s' if count > 1 else ''}.")
+
+    def confirm(
+        self, request: HttpRequest, rows: Iterable[Row], action: str, *, warning: str = "", form: Any = None
+    ) -> HttpResponse:
+        """Asks before an action, with the count and the names. Its button sends the action again."""
+        context = {
+            "title": f"{action.capitalize()} {self.opts.verbose_name_plural}",
+            "opts": self.opts,
+            "action": action,
+            "warning": warning,
+            "rows": [(row, self.describe(row)) for row in rows],
+            "form": form,
+        }
+        context = self.admin_site.each_context(request) | context
+        return TemplateResponse(request, "jobsvc_admin/confirm.html", context)
+
+    def describe(self, row: Any) -> dict[str, object]:
+        """What `confirm` shows beside a row's name, by heading."""
+        return {}
 
     def back_to_row(self, request: HttpRequest, rows: Iterable[Model]) -> HttpResponse | None:
         """After an action that began on a row's own page. With None, Django returns to the list."""

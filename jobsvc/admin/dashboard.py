@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Count, Max, QuerySet
 from django.utils import timezone
 
-from jobsvc.admin.showing import ago, badge, health_of
+from jobsvc.admin.showing import ago, badge, health_of, whys_of
 from jobsvc.jobs.admission.totals import needs_by_tenant, quota_in_use_by_tenant
 from jobsvc.jobs.logs.health import unstorable_logs
 from jobsvc.jobs.models import Job
@@ -54,7 +54,10 @@ def dashboard(caller: Caller) -> dict[str, Any]:
         "log_store": unstorable_logs().aggregate(logs=Count("*"), error=Max("store_error")),
         "unfinished": [(state, badge(state), f"{unfinished.get(state, 0):,}") for state in UNFINISHED],
         "finished": [(state, badge(state), _finished_lately(jobs, state)) for state in FINAL],
-        "waiting": [(job, badge(job.state), ago(job.created_at)) for job in _oldest_waiting(jobs)],
+        "waiting": [
+            (job, badge(job.state), ago(job.created_at), why)
+            for job, why in whys_of(_oldest_waiting(jobs)).items()
+        ],
         "gpu_uses": sorted(uses, key=lambda use: (-use.held, -use.queued)),
     }
 

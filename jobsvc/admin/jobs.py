@@ -4,15 +4,14 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.text import Truncator
 from unfold.widgets import UnfoldAdminTextareaWidget
 
 from jobsvc.admin.long_lists import LongListAdmin
-from jobsvc.admin.showing import ago, badge, caller_of, utc
+from jobsvc.admin.showing import ago, badge, caller_of, utc, whys_of
 from jobsvc.jobs import actions
 from jobsvc.jobs.admission.position import explain_jobs
 from jobsvc.jobs.models import Job
@@ -23,6 +22,11 @@ from jobsvc.specs.kinds import kind_names
 from jobsvc.specs.resources import parse_amounts
 from jobsvc.specs.yaml_text import dump_yaml
 from jobsvc.tenants.access import Access, access_to
+
+WARNINGS = {
+    "cancel": "A cancelled job stops for good. Its logs are kept.",
+    "abandon": "An abandoned job ends now. Its pods may run on until its cluster answers again.",
+}
 
 
 class KindFilter(admin.SimpleListFilter):
@@ -64,8 +68,8 @@ class JobAdmin(LongListAdmin):
         # Not a join, which would tempt the planner away from the indexes that give the order.
         return all_jobs(caller_of(request)).prefetch_related("tenant")
 
-    def meanings_of(self, term: str) -> list[Q]:
-        return [search_for(term), Q(owner=term)]
+    def matches(self, rows: QuerySet[Job], term: str) -> list[QuerySet[Job]]:
+        return [rows.filter(search_for(term)), rows.filter(owner=term)]
 
     def view_on_site(self, job: Job) -> str:
         return reverse("portal:job", args=[job.tenant.name, job.id])
@@ -121,16 +125,27 @@ class JobAdmin(LongListAdmin):
                 request, jobs, lambda job: act(access_to(caller, job.tenant.name), job.id, reason), done
             )
             return self.back_to_row(request, jobs)
-        context = {
-            "title": f"{action.capitalize()} jobs",
-            "opts": self.opts,
-            "action": action,
-            "jobs": [(job, badge(job.state), self.requests(job)) for job in jobs],
-            "form": form if action in ("approve", "reject") else None,
-        }
-        return TemplateResponse(
-            request, "jobsvc_admin/confirm.html", self.admin_site.each_context(request) | context
+        is_decision = action in ("approve", "reject")
+        return self.confirm(
+            request, jobs, action, warning=WARNINGS.get(action, ""), form=form if is_decision else None
         )
+
+    def describe(self, row: Job) -> dict[str, object]:
+        return {
+            "State": badge(row.state),
+            "Tenant": row.tenant,
+            "Owner": row.owner,
+            "Requests": self.requests(row),
+        }
+
+    def audit_query(self, row: Job) -> dict[str, Any]:
+        return {"subject": row.name, "detail__id": row.id}
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        page = super().get_changelist_instance(request)
+        for job, why in whys_of(page.result_list).items():
+            job.message = why.message
+        return page
 
     @admin.display(description="state")
     def status(self, job: Job) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import ValidationError
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from jobsvc.admin.base import ReadOnlyAdmin
@@ -59,8 +59,8 @@ class LongListAdmin(ReadOnlyAdmin):
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return LongList
 
-    def meanings_of(self, term: str) -> list[Q]:
-        """What a search may be for. Each must have an index."""
+    def matches(self, rows: QuerySet[Any], term: str) -> list[QuerySet[Any]]:
+        """The rows for each thing that a search may mean."""
         raise NotImplementedError
 
     def get_search_results(
@@ -69,8 +69,6 @@ class LongListAdmin(ReadOnlyAdmin):
         if not (term := search_term.strip()):
             return queryset, False
         # A page for each meaning, because no one index serves an OR in the list's order.
-        ids = queryset.values_list("pk", flat=True)
-        found = [
-            pk for meaning in self.meanings_of(term) for pk in ids.filter(meaning)[: self.list_per_page + 1]
-        ]
+        pages = (rows[: self.list_per_page + 1] for rows in self.matches(queryset, term))
+        found = [pk for page in pages for pk in page.values_list("pk", flat=True)]
         return queryset.filter(pk__in=found), False

@@ -6,14 +6,15 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from unfold.admin import TabularInline
 
-from jobsvc.admin.base import RowsFormSet
+from jobsvc.admin.base import RowsFormSet, ServiceForm
 from jobsvc.tenants.access import Caller, access_to
-from jobsvc.tenants.members import remove_member, set_member
+from jobsvc.tenants.members import add_member, change_role, remove_member
 from jobsvc.tenants.models import Membership, Role
 
 
 class MembershipInline(TabularInline):  # type: ignore[misc]
     model = Membership
+    form = ServiceForm
     formset = RowsFormSet
     extra = 0
     # Keeps a large tenant's page under Django's limit on the fields of a request.
@@ -33,13 +34,17 @@ class MembershipInline(TabularInline):  # type: ignore[misc]
 
 
 def save_memberships(caller: Caller, formset: Any) -> None:
-    joining = []
+    """In an order that lets a tenant's only admin hand over to another in one save."""
+    leaving, staying = [], []
     for form in filter(lambda form: form.has_changed(), formset.forms):
         is_deleted = form in formset.deleted_forms
         stored = Membership.objects.filter(pk=form.instance.pk).first()
         if stored and (is_deleted or {"user", "tenant"} & set(form.changed_data)):
-            remove_member(access_to(caller, stored.tenant.name), stored.user.username)
+            leaving.append(stored)
         if not is_deleted:
-            joining.append(form.cleaned_data | {formset.fk.name: formset.instance})
-    for member in joining:
-        set_member(access_to(caller, member["tenant"].name), member["user"].username, Role(member["role"]))
+            save = change_role if stored and stored not in leaving else add_member
+            staying.append((save, form.cleaned_data | {formset.fk.name: formset.instance}))
+    for save, member in sorted(staying, key=lambda entry: entry[1]["role"] != Role.ADMIN):
+        save(access_to(caller, member["tenant"].name), member["user"].username, Role(member["role"]))
+    for stored in leaving:
+        remove_member(access_to(caller, stored.tenant.name), stored.user.username)

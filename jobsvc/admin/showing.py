@@ -1,16 +1,21 @@
 """Small pieces that several pages show."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.db.models import prefetch_related_objects
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.timesince import timesince
 
+from jobsvc.jobs.admission.position import Why, explain_jobs
+from jobsvc.jobs.models import Job
 from jobsvc.tenants.access import Caller
-from jobsvc.tenants.models import Cluster
+from jobsvc.tenants.models import WITH_PLACEMENTS, Cluster, Tenant
 
 
 def caller_of(request: HttpRequest) -> Caller:
@@ -33,6 +38,16 @@ def ago(moment: datetime | None) -> str:
 
 def utc(moment: datetime | None) -> str:
     return f"{moment:%Y-%m-%d %H:%M:%S} UTC" if moment else "-"
+
+
+def whys_of(jobs: Sequence[Job]) -> dict[Job, Why]:
+    """What the API says of each, for jobs of any tenants."""
+    by_tenant: defaultdict[Tenant, list[Job]] = defaultdict(list)
+    for job in jobs:
+        by_tenant[job.tenant].append(job)
+    prefetch_related_objects(list(by_tenant), WITH_PLACEMENTS)
+    whys = {key: why for tenant, own in by_tenant.items() for key, why in explain_jobs(tenant, own).items()}
+    return {job: whys[job.id] for job in jobs}
 
 
 def health_of(cluster: Cluster) -> str:

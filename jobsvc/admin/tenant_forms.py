@@ -52,7 +52,7 @@ class TenantForm(ServiceForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        quota = dict(self.instance.placement.quota) if self.instance.pk else {}
+        quota = self._stored_quota()
         self.initial.update({field: str(quota.pop(name, "")) for field, name in LIMITS.items()})
         self.initial["quota_other"] = "\n".join(f"{name}={limit}" for name, limit in quota.items())
 
@@ -77,11 +77,18 @@ class TenantForm(ServiceForm):
                 name = str(error.path.parts[-1])
                 self.add_error(fields.get(name, "quota_other"), f"{name}: {error.message}")
 
-    def quota(self) -> dict[str, str]:
-        limits = {
-            name: self.cleaned_data[field] for field, name in LIMITS.items() if self.cleaned_data.get(field)
-        }
-        return limits | dict(self.cleaned_data.get("quota_other", {}))
+    def quota(self) -> dict[str, object]:
+        """The stored one, with the limits that were changed on the page."""
+        quota, changed = self._stored_quota(), self.changes(QUOTA_FIELDS)
+        if "quota_other" in changed:
+            quota = {name: quota[name] for name in LIMITS.values() if name in quota} | changed.pop(
+                "quota_other"
+            )
+        quota |= {LIMITS[field]: limit for field, limit in changed.items()}
+        return {name: limit for name, limit in quota.items() if limit != "" or name not in LIMITS.values()}
+
+    def _stored_quota(self) -> dict[str, object]:
+        return dict(self.instance.placement.quota) if self.instance.pk else {}
 
 
 class NewTenantForm(TenantForm):

@@ -9,7 +9,7 @@ from django.utils.html import format_html
 from unfold.admin import StackedInline
 from unfold.widgets import UnfoldAdminTextInputWidget
 
-from jobsvc.admin.base import RowsFormSet, ServiceAdmin
+from jobsvc.admin.base import ServiceAdmin, WholeListFormSet
 from jobsvc.admin.members import MembershipInline, save_memberships
 from jobsvc.admin.showing import caller_of
 from jobsvc.admin.tenant_forms import QUOTA_FIELDS, ApprovalRuleForm, NamesField, NewTenantForm, TenantForm
@@ -34,7 +34,7 @@ class MemberInline(MembershipInline):
 class ApprovalRuleInline(StackedInline):  # type: ignore[misc]
     model = ApprovalRule
     form = ApprovalRuleForm
-    formset = RowsFormSet
+    formset = WholeListFormSet
     fields = RULE_FIELDS
     extra = 0
     max_num = 100

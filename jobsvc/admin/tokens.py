@@ -5,11 +5,12 @@ from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse
-from django.template.response import TemplateResponse
+from django.shortcuts import redirect
 from unfold.widgets import UnfoldAdminIntegerFieldWidget
 
 from jobsvc.admin.base import ServiceAdmin, ServiceForm
 from jobsvc.admin.showing import ago, badge, caller_of, utc
+from jobsvc.pages.carrying import carry, take_carried
 from jobsvc.tenants import tokens
 from jobsvc.tenants.access import access_to
 from jobsvc.tenants.models import Role, Token
@@ -74,20 +75,30 @@ class TokenAdmin(ServiceAdmin):
             obj.issued = tokens.create_personal_token(caller, obj.name, days)
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: Any = None) -> HttpResponse:
-        """Shows the secret at once: a message would carry it through a cookie."""
         token, secret = obj.issued
-        context = {"title": "New token", "opts": self.opts, "token": token, "secret": secret}
-        return TemplateResponse(
-            request, "jobsvc_admin/new_token.html", self.admin_site.each_context(request) | context
-        )
+        return carry(request, redirect("admin:tenants_token_change", token.pk), secret=secret)
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], **kwargs: Any) -> Any:
+        return super().render_change_form(request, context | take_carried(request), **kwargs)
 
     @admin.action(description="Revoke")
     def revoke(self, request: HttpRequest, chosen: QuerySet[Token]) -> HttpResponse | None:
+        if "confirmed" not in request.POST:
+            warning = (
+                "Whatever uses one of these, or a token that one of them made, loses its access for good."
+            )
+            return self.confirm(request, chosen, "revoke", warning=warning)
         caller = caller_of(request)
         self.act_on_each(
             request, chosen, lambda token: tokens.revoke_token(caller, chosen, token.pk), "Revoked"
         )
         return self.back_to_row(request, chosen)
+
+    def describe(self, row: Token) -> dict[str, object]:
+        return {"Maker": row.user, "Tenant": row.tenant or "", "Last used": self.last_used(row)}
+
+    def audit_query(self, row: Token) -> dict[str, Any]:
+        return {"subject": row.name, "detail__id": row.id}
 
     def status(self, token: Token) -> str:
         if not token.is_valid:

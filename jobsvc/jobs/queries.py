@@ -61,8 +61,7 @@ def search_for(term: str) -> Q:
     key, is_label, value = map(str.strip, term.partition("="))
     if is_label:
         return Q(labels__contains={key: value})
-    # Names are in lower case. Their index is of trigrams, so it cannot find less within a word.
-    return Q(name__startswith=term.lower()) if len(term) < 3 else Q(name__contains=term.lower())
+    return Q(name__contains=term.lower())  # Names are in lower case.
 
 
 class AnyOf(django_filters.BaseInFilter, django_filters.ChoiceFilter):  # type: ignore[misc]
@@ -75,7 +74,7 @@ class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
     name = django_filters.CharFilter()
     search = django_filters.CharFilter(
         method="matching",
-        help_text="An id, `label=value` or a part of the name. One or two letters must begin the name.",
+        help_text="An id, `label=value` or a part of the name.",
     )
     owner = django_filters.CharFilter()
     label = django_filters.CharFilter(
@@ -108,7 +107,7 @@ class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
 
     def with_labels(self, jobs: QuerySet[Job], name: str, selector: str) -> QuerySet[Job]:
         for term in selector.split(","):
-            key, has_value, value = term.strip().partition("=")
+            key, has_value, value = map(str.strip, term.partition("="))
             jobs = (
                 jobs.filter(labels__contains={key: value}) if has_value else jobs.filter(labels__has_key=key)
             )

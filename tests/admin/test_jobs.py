@@ -215,3 +215,29 @@ def test_markup_is_shown_as_text(admin, owner, held, tenant):
     for page in pages:
         assert "<img src=x" not in page.text
         assert "&lt;img src=x" in page.text
+
+
+def test_a_jobs_history_leaves_out_other_jobs_of_its_name(admin, owner, outsider):
+    ours, _ = (person.submit(pytorch_job()) for person in (owner, outsider))
+
+    page = admin.client.get(f"/admin/{LIST}{ours['id']}/history/", follow=True)
+
+    assert [entry.detail["id"] for entry in page.context["cl"].result_list] == [ours["id"]]
+
+
+@pytest.mark.parametrize("path", ["", LIST])
+def test_the_why_is_the_one_that_the_api_gives(admin, add_jobs, owner, path):
+    (job,) = add_jobs("train", state="starting", message="The job's pods are starting.")
+    Cluster.objects.update(unreachable_since=timezone.now())
+
+    assert owner.job({"id": job.id})["message"][:50] in admin.get(path).text
+
+
+def test_the_audit_is_searched_by_a_jobs_id_and_by_half_an_action(admin, held):
+    admin.act(LIST, "approve", [held[0]["id"]])
+
+    def actions(term):
+        return [entry.action for entry in admin.get("tenants/auditentry/", q=term).context["cl"].result_list]
+
+    assert actions("approve") == ["job.approve"]
+    assert actions(held[0]["id"]) == ["job.approve", "job.submit"]

@@ -70,8 +70,9 @@ def test_a_token_is_shown_once_and_can_be_revoked(admin, owner, tenant):
     add = "tenants/token/add/"
     assert "role" in admin.refused(add, name="ci", tenant=tenant.pk)
 
-    answer = admin.send(add, admin.form(add), name="ci", tenant=tenant.pk, role="viewer")
+    made = admin.send(add, admin.form(add), name="ci", tenant=tenant.pk, role="viewer")
 
+    answer = admin.client.get(made.url)
     secret, token = re.search(r'secret">(.*?)<', answer.text)[1], tenant.tokens.get()
     assert "no-store" in answer["Cache-Control"]
     assert owner.with_token(secret).get("").json()["role"] == "viewer"

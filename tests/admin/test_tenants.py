@@ -83,7 +83,7 @@ def test_members_are_changed_and_removed_as_through_the_api(admin, page, member,
     assert token.revoked_at
     assert leaver.get("jobs").status_code == 404
     assert teammate.access.role == "approver"
-    assert audited() == [("member.remove", "leaver"), ("member.set", "teammate")]
+    assert audited() == [("member.set", "teammate"), ("member.remove", "leaver")]
 
 
 def test_rules_are_changed_and_removed(admin, page, tenant):
@@ -98,3 +98,26 @@ def test_a_member_who_left_while_the_page_stood_open_is_not_brought_back(admin, 
     tenant.memberships.all().delete()
     assert "Someone has changed this list" in admin.send(page, form).text
     assert not tenant.memberships.exists()
+
+
+def test_a_stale_page_changes_only_the_limit_that_its_user_changed(admin, page, tenant, member):
+    ada = member("admin", "ada")
+    tenant.placements.update(quota={"cpu": "8", "amd.com/gpu": "2"})
+    form = admin.form(page)
+    tenant.placements.update(quota={"cpu": "4", "amd.com/gpu": "1"})
+    tenant.memberships.update(role="viewer")
+
+    admin.save(page, form, quota_jobs="3")
+
+    assert tenant.placements.get().quota == {"cpu": "4", "amd.com/gpu": "1", "jobs": 3}
+    assert ada.access.role == "viewer"
+
+
+def test_a_rule_that_a_stale_page_lacks_is_not_dropped(admin, page, tenant):
+    form = admin.form(page)
+    tenant.approval_rules.create(name="theirs")
+
+    answer = admin.send(page, form, **rows_for("approval_rules", {"name": "mine"}))
+
+    assert "Someone has changed this list" in answer.text
+    assert tenant.approval_rules.get().name == "theirs"

@@ -34,6 +34,7 @@ def jobs(owner, teammate, outsider):
         ("label=sweep=lr,model=vit", "a"),
         ("label=model=vit&label=sweep=lr", "a"),
         ("label=model", "a"),
+        ("label=model = vit", "a"),
     ],
 )
 def test_filters(owner, jobs, query, expected):
@@ -42,7 +43,7 @@ def test_filters(owner, jobs, query, expected):
 
 @pytest.mark.parametrize(
     ("term", "expected"),
-    [("ResNet", ["tune-resnet", "resnet-50"]), ("re", ["resnet-50"]), ("t-5", ["resnet-50"]), ("r%t", [])],
+    [("ResNet", ["tune-resnet", "resnet-50"]), ("50", ["resnet-50"]), ("t-5", ["resnet-50"]), ("r%t", [])],
 )
 def test_search_finds_a_part_of_the_name(owner, term, expected):
     for name in ("resnet-50", "tune-resnet"):

@@ -56,19 +56,23 @@ class Browsing:
 
     def inspect(self):
         """No serious axe-core finding in either theme, and nothing wider than a phone."""
-        self.page.wait_for_load_state()
-        light = Axe().run(self.page).response["violations"]
-        self.page.emulate_media(color_scheme="dark")
-        dark = self.page.evaluate("axe.run({runOnly: ['color-contrast']})")["violations"]
-        self.page.emulate_media(color_scheme="light")
-        serious = [
-            (finding["id"], node["html"], node["failureSummary"])
-            for finding in light + dark
-            for node in finding["nodes"]
-            if finding["impact"] in ("serious", "critical")
-        ]
-        assert serious == [], self.page.url
+        assert serious_findings(self.page) == [], self.page.url
 
         self.page.set_viewport_size(PHONE)
         assert self.page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], self.page.url
         self.page.set_viewport_size(DESK)
+
+
+def serious_findings(page):
+    """Those of axe-core, with contrast judged in both themes."""
+    page.wait_for_load_state()
+    light = Axe().run(page).response["violations"]
+    page.emulate_media(color_scheme="dark")
+    dark = page.evaluate("axe.run({runOnly: ['color-contrast']})")["violations"]
+    page.emulate_media(color_scheme="light")
+    return [
+        (finding["id"], node["html"], node["failureSummary"])
+        for finding in light + dark
+        for node in finding["nodes"]
+        if finding["impact"] in ("serious", "critical")
+    ]

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from django.core.signals import request_finished, request_started
 from django.utils import timezone
 from playwright.sync_api import expect
 
@@ -21,25 +20,19 @@ __all__ = ["node"]
 
 
 @pytest.fixture
-def arrive(browser, live_server, transactional_db, tenant):
-    browsing, requests = [], []
-
-    def count(signal, **details):
-        requests.append(1 if signal is request_started else -1)
+def arrive(browser, site, tenant):
+    browsing = []
 
     def arrive(person, path=""):
         name = person.user.username
-        browsing.append(Browsing(browser, f"{live_server.url}/t/{tenant.name}/", name, name))
+        browsing.append(Browsing(browser, f"{site}/t/{tenant.name}/", name, name))
         browsing[-1].log_in()
         browsing[-1].open(path)
         return browsing[-1]
 
-    for signal in (request_started, request_finished):
-        signal.connect(count)
     yield arrive
     for each in browsing:
         each.page.context.close()
-    wait_for(lambda: sum(requests) <= 0, 60, "the last requests, before the database is emptied")
     assert [error for each in browsing for error in each.errors if " 401 " not in error] == []
 
 
