@@ -412,8 +412,7 @@ paths:
         name: search
         schema:
           type: string
-        description: An id, `label=value` or a part of the name. One or two letters
-          must begin the name.
+        description: An id, `label=value` or a part of the name.
       - in: query
         name: state
         schema:
@@ -2994,6 +2993,9 @@ components:
           additionalProperties: {}
           description: 'Replaces the whole quota. Limits by resource, and on active
             jobs: {"cpu": "8", "nvidia.com/gpu": "4", "jobs": 10}.'
+        namespace:
+          type: string
+          description: 'Corrects one that could never be set up. Blank: one is created.'
     Pod:
       type: object
       properties:

@@ -45,6 +45,11 @@ class NewTenantSerializer(Input):
 
 class TenantChangeSerializer(Input):
     quota = serializers.DictField(required=False, help_text=f"Replaces the whole quota. {QUOTA_HELP}")
+    namespace = serializers.CharField(
+        required=False,
+        allow_blank=True,
+        help_text="Corrects one that could never be set up. Blank: one is created.",
+    )
 
 
 class MemberSerializer(serializers.ModelSerializer[Membership]):

@@ -1,3 +1,4 @@
+from django.db import transaction
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -14,7 +15,7 @@ from api.views.base import TenantView, View, results_of
 from jobsvc.tenants.access import visible_tenants
 from jobsvc.tenants.members import members_of, remove_member, set_member
 from jobsvc.tenants.models import Role
-from jobsvc.tenants.provisioning import create_tenant, set_quota
+from jobsvc.tenants.provisioning import correct_namespace, create_tenant, set_quota
 
 
 @extend_schema(tags=["tenants"])
@@ -43,9 +44,12 @@ class OneTenant(TenantView):
     @extend_schema(operation_id="change_tenant", request=TenantChangeSerializer, responses=TenantSerializer)
     def patch(self, request: Request, tenant: str) -> Response:
         """For platform admins."""
-        set_quota(
-            self.access, self.body(TenantChangeSerializer).get("quota", self.access.tenant.placement.quota)
-        )
+        changes = self.body(TenantChangeSerializer)
+        with transaction.atomic():
+            if "namespace" in changes:
+                correct_namespace(self.access, changes["namespace"])
+            if "quota" in changes:
+                set_quota(self.access, changes["quota"])
         return self.get(request, tenant)
 
 

@@ -30,6 +30,7 @@ class MembershipInline(TabularInline):  # type: ignore[misc]
         field = super().formfield_for_dbfield(db_field, request, **kwargs)
         if db_field.is_relation:
             field.widget = field.widget.widget  # Without the buttons that edit the other row in a pop-up.
+        field.widget.attrs["aria-label"] = db_field.verbose_name
         return field
 
 

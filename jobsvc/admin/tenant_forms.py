@@ -91,13 +91,23 @@ class TenantForm(ServiceForm):
         return dict(self.instance.placement.quota) if self.instance.pk else {}
 
 
-class NewTenantForm(TenantForm):
-    cluster = forms.ModelChoiceField(Cluster.objects.all(), widget=widgets.UnfoldAdminSelectWidget)
+class NamespaceForm(TenantForm):
+    """For a tenant whose namespace has never been ready."""
+
     namespace = forms.CharField(
         required=False,
         widget=widgets.UnfoldAdminTextInputWidget,
         help_text=f"An existing namespace. Blank: the service creates {NAMESPACE_PREFIX}<name>.",
     )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.pk:
+            self.initial["namespace"] = self.instance.placement.namespace
+
+
+class NewTenantForm(NamespaceForm):
+    cluster = forms.ModelChoiceField(Cluster.objects.all(), widget=widgets.UnfoldAdminSelectWidget)
 
 
 class ApprovalRuleForm(forms.ModelForm[Any]):

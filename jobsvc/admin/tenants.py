@@ -12,17 +12,28 @@ from unfold.widgets import UnfoldAdminTextInputWidget
 from jobsvc.admin.base import ServiceAdmin, WholeListFormSet
 from jobsvc.admin.members import MembershipInline, save_memberships
 from jobsvc.admin.showing import caller_of
-from jobsvc.admin.tenant_forms import QUOTA_FIELDS, ApprovalRuleForm, NamesField, NewTenantForm, TenantForm
+from jobsvc.admin.tenant_forms import (
+    QUOTA_FIELDS,
+    ApprovalRuleForm,
+    NamesField,
+    NamespaceForm,
+    NewTenantForm,
+    TenantForm,
+)
 from jobsvc.jobs.admission.order import describe
 from jobsvc.jobs.admission.totals import quota_in_use
 from jobsvc.tenants.access import access_to, visible_tenants
 from jobsvc.tenants.models import POLICY_FIELDS, ApprovalRule, Cluster, Membership, Tenant
 from jobsvc.tenants.policy import set_approval_rules, set_policy
-from jobsvc.tenants.provisioning import create_tenant, set_quota
+from jobsvc.tenants.provisioning import correct_namespace, create_tenant, set_quota
 
 PLACE = ["name", "cluster", "namespace"]
 LISTS = "In a list, put commas between the names."
 RULE_FIELDS = ["name", "gpus_above", "run_seconds_above", "priority_above", "kinds"]
+
+
+def _can_be_corrected(tenant: Tenant) -> bool:
+    return bool(tenant.placement.last_error) and not tenant.placement.was_ever_ready
 
 
 class MemberInline(MembershipInline):
@@ -63,14 +74,16 @@ class TenantAdmin(ServiceAdmin):
         )
 
     def get_form(self, request: HttpRequest, obj: Tenant | None = None, **options: Any) -> Any:
-        return super().get_form(request, obj, **options | {"form": TenantForm if obj else NewTenantForm})
+        form = NewTenantForm if not obj else NamespaceForm if _can_be_corrected(obj) else TenantForm
+        return super().get_form(request, obj, **options | {"form": form})
 
     def get_readonly_fields(self, request: HttpRequest, obj: Tenant | None = None) -> list[str]:
         return ["name", "its_cluster", "its_namespace", "in_use"] if obj else []
 
     def get_fieldsets(self, request: HttpRequest, obj: Tenant | None = None) -> list[Any]:
+        place = self.get_readonly_fields(request, obj) or PLACE
         return [
-            (None, {"fields": self.get_readonly_fields(request, obj) or PLACE}),
+            (None, {"fields": [*place, "namespace"] if obj and _can_be_corrected(obj) else place}),
             ("Quota", {"fields": QUOTA_FIELDS}),
             ("Policy", {"fields": POLICY_FIELDS, "classes": ["collapse"], "description": LISTS}),
         ]
@@ -94,6 +107,8 @@ class TenantAdmin(ServiceAdmin):
             obj.refresh_from_db()
             obj._state.adding = False
         access = access_to(caller, obj.name)
+        if change and "namespace" in form.changed_data:
+            correct_namespace(access, given["namespace"])
         if change and form.changes(QUOTA_FIELDS):
             set_quota(access, form.quota())
         if policy := form.changes(POLICY_FIELDS):
@@ -120,8 +135,10 @@ class TenantAdmin(ServiceAdmin):
 
     @admin.display(description="namespace")
     def its_namespace(self, tenant: Tenant) -> str:
-        pending = "" if tenant.placement.is_ready else " (the workers have yet to set it up)"
-        return tenant.placement.namespace + pending
+        placement = tenant.placement
+        if placement.last_error:
+            return f"{placement.namespace} (it cannot be set up: {placement.last_error})"
+        return placement.namespace + ("" if placement.is_ready else " (the workers have yet to set it up)")
 
     @admin.display(description="namespace")
     def namespace_name(self, tenant: Tenant) -> str:

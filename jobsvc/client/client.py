@@ -114,6 +114,7 @@ class Client:
         state: str | Iterable[str] | None = None,
         kind: str | None = None,
         name: str | None = None,
+        search: str | None = None,
         owner: str | None = None,
         label: str | Mapping[str, str] | None = None,
         created_after: datetime | None = None,
@@ -123,6 +124,7 @@ class Client:
         if isinstance(label, Mapping):
             label = ",".join(f"{key}={value}" for key, value in label.items())
         query = {"state": _with_commas(state), "kind": kind, "name": name, "owner": owner, "label": label}
+        query["search"] = search
         query["created_after"] = created_after.astimezone().isoformat() if created_after else None
         return islice(self._list(query | {"limit": min(limit or PAGE_SIZE, PAGE_SIZE)}), limit)
 

@@ -53,13 +53,16 @@ def prepare_namespace(placement: Placement) -> bool:
         # The generation is read before all that it stands for, so a change from now on leaves it behind.
         current = Placement.objects.select_related("tenant", "cluster").get(pk=placement.pk)
         # Noted even if it fails, so that one broken namespace does not keep the others from their recheck.
-        seen: dict[str, object] = {"observed_at": Now()}
+        seen: dict[str, object] = {"observed_at": Now(), "last_error": ""}
         try:
             seen["namespace_security"] = _bring_up_to_date(current)
             # Kubernetes refuses pods until this appears, a moment after the namespace.
             if not current.cluster.connect().find(SERVICE_ACCOUNT, current.namespace, "default"):
                 return False
             seen["observed_generation"] = current.generation
+        except RefusedError as error:
+            seen["last_error"] = str(error)
+            raise
         finally:
             Placement.objects.filter(pk=current.pk).update(**seen)
     placement.generation = placement.observed_generation = current.generation

@@ -43,6 +43,39 @@ def create_tenant(
 
 
 @transaction.atomic
+def correct_namespace(access: Access, namespace: str) -> None:
+    """Only for one that has never been ready, so that nothing of the tenant's is left behind there."""
+    access.caller.require_platform_admin()
+    tenant, stored = access.tenant, access.tenant.placement
+    if namespace == stored.namespace:
+        return
+    wanted = Placement(tenant=tenant, cluster=stored.cluster, namespace=namespace)
+    if errors := problems_with(wanted):
+        raise InvalidError(errors)
+    unused = tenant.placements.filter(pk=stored.pk, observed_generation=0)
+    try:
+        with transaction.atomic():
+            if not unused.update(
+                namespace=wanted.namespace, owns_namespace=wanted.owns_namespace, last_error=""
+            ):
+                raise InvalidError.at(
+                    "namespace", "in_use", "A namespace that has been set up cannot be changed."
+                )
+    except IntegrityError:
+        raise InvalidError.at("namespace", "taken", "Another tenant has this namespace.") from None
+    mark_outdated(stored.cluster.placements.all())
+    audit(
+        access.caller,
+        tenant,
+        "tenant.namespace",
+        tenant.name,
+        before=stored.namespace,
+        namespace=wanted.namespace,
+    )
+    stored.refresh_from_db()
+
+
+@transaction.atomic
 def set_quota(access: Access, quota: Mapping[str, object]) -> None:
     """Running jobs are left alone; a lower quota only holds back those that have not started."""
     access.caller.require_platform_admin()

@@ -80,7 +80,7 @@ def test_a_member_on_the_second_page_is_removed_after_a_question(page, tenant):
 
     page.locator("[hx-get*='memberships-page=2']").first.click()
     expect(page.locator("#id_memberships-0-user")).to_contain_text("user50")
-    page.locator("#id_memberships-0-DELETE").check()
+    page.locator("td.delete label").first.click()
     page.get_by_role("button", name="Save", exact=True).click()
 
     expect(page.locator("body")).to_contain_text("was changed successfully")

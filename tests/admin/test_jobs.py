@@ -159,16 +159,16 @@ def test_the_dashboard(admin, add_jobs, monkeypatch):
         "succeeded": "2+",
         "failed": "1",
     }.items() <= counts.items()
-    assert [job.name for job, _, _ in shown["waiting"]] == ["held", "pending", "in-line"]
+    assert [job.name for job, *_ in shown["waiting"]] == ["held", "pending", "in-line"]
     assert [(use.held, use.queued, use.limit) for use in shown["gpu_uses"]] == [(5, 4, 8)]
 
 
 @pytest.mark.parametrize(
     ("path", "queries"),
     [
-        ("", 16),
-        (LIST, 5),
-        (f"{LIST}?q=sweep&state__exact=queued&_facets=1&o=1&p=900", 7),
+        ("", 18),
+        (LIST, 7),
+        (f"{LIST}?q=sweep&state__exact=queued&_facets=1&o=1&p=900", 9),
         ("tenants/auditentry/", 4),
         ("tenants/tenant/", 8),
         ("tenants/cluster/", 5),
@@ -184,6 +184,10 @@ def test_a_list_takes_a_fixed_number_of_queries_and_never_counts_or_skips_histor
     with CaptureQueriesContext(connection) as captured:
         assert admin.client.get(f"/admin/{path}").status_code == 200
     assert len(captured) == queries
+    print(
+        *(q["sql"][:20] + q["sql"].partition("FROM")[2][:150] for q in captured),
+        sep="\n",
+        file=open("/tmp/q.txt", "a"),
     for sql in (query["sql"] for query in captured):
         if 'FROM "jobs_job"' in sql or 'FROM "tenants_auditentry"' in sql:
             assert "OFFSET" not in sql

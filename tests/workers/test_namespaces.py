@@ -21,6 +21,7 @@ from jobsvc.tenants.network import NETWORK_POLICY_NAME
 from sandbox import chart, programs
 from sandbox.kube import Kube
 from sandbox.waiting import wait_for
+from tests.admin.pages import Admin
 from tests.manifests import pytorch_job
 from tests.specs.policy.jobs import KINDS, errors
 from workers.observe.poll import poll_cluster
@@ -225,3 +226,18 @@ def test_the_namespace_lets_through_what_the_policy_makes_an_exception_for(bench
         platform_admin.request("PATCH", "policy", {"allowed_capabilities": capabilities})
         bench.step()
         assert labels_of(bench.kube, bench.namespace)[ENFORCE_LABEL] == level
+
+
+def test_a_mistyped_namespace_is_explained_and_can_be_corrected(bench, platform_admin):
+    name, admin = f"t{uuid.uuid4().hex[:8]}", Admin(platform_admin.user)
+    platform_admin.post("/api/v1/tenants", {"name": name, "namespace": "misspelt"})
+    page = f"tenants/tenant/{Tenant.objects.get(name=name).pk}/change/"
+    bench.step()
+    assert "misspelt does not exist" in admin.get(page).text
+
+    admin.save(page, namespace="")
+
+    bench.settle(lambda: Tenant.objects.get(name=name).placement.is_ready, "the new namespace")
+    assert platform_admin.get(f"/api/v1/tenants/{name}").json()["namespace"] == f"jobsvc-{name}"
+    refusal = platform_admin.request("PATCH", f"/api/v1/tenants/{name}", {"namespace": "other"})
+    assert refusal.json()["errors"][0]["code"] == "in_use"

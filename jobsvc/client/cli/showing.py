@@ -60,6 +60,9 @@ def list_jobs(
     name: Annotated[
         str | None, typer.Option("--name", metavar="NAME", help="Every job of this name.")
     ] = None,
+    search: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="A part of a name, an id or label=value.")
+    ] = None,
     kind: Annotated[
         str | None, typer.Option("--kind", "--type", "-T", metavar="KIND", help="Such as PyTorchJob or mpi.")
     ] = None,
@@ -85,6 +88,7 @@ def list_jobs(
             state=states,
             kind=kind and kind.lower().removesuffix("job") + "job",
             name=name,
+            search=search,
             owner=client.me().name if mine else owner,
             label=",".join(selector or ()),
             created_after=time_ago(since),

@@ -35,6 +35,8 @@ class Placement(models.Model):
     generation = models.PositiveBigIntegerField(default=1)
     observed_generation = models.PositiveBigIntegerField(default=0)
     observed_at = models.DateTimeField(null=True, blank=True)
+    # Why the cluster refused the last try to bring it up to date.
+    last_error = models.TextField(blank=True)
 
     class Meta:
         ordering = ["id"]
@@ -58,6 +60,10 @@ class Placement(models.Model):
     @property
     def is_ready(self) -> bool:
         return self.observed_generation == self.generation
+
+    @property
+    def was_ever_ready(self) -> bool:
+        return self.observed_generation > 0
 
     @property
     def policy(self) -> Policy:
