@@ -78,7 +78,7 @@ def test_a_member_on_the_second_page_is_removed_after_a_question(page, tenant):
     asked = []
     page.on("dialog", lambda dialog: asked.append(dialog.message) or dialog.accept())
 
-    page.locator("[hx-get*='memberships-page=2']").first.click()
+    page.get_by_role("link", name="Next").click()
     expect(page.locator("#id_memberships-0-user")).to_contain_text("user50")
     page.locator("td.delete label").first.click()
     page.get_by_role("button", name="Save", exact=True).click()

@@ -166,11 +166,11 @@ def test_the_dashboard(admin, add_jobs, monkeypatch):
 @pytest.mark.parametrize(
     ("path", "queries"),
     [
-        ("", 18),
-        (LIST, 7),
-        (f"{LIST}?q=sweep&state__exact=queued&_facets=1&o=1&p=900", 9),
+        ("", 16),
+        (LIST, 6),
+        (f"{LIST}?q=sweep&state__exact=queued&_facets=1&o=1&p=900", 8),
         ("tenants/auditentry/", 4),
-        ("tenants/tenant/", 8),
+        ("tenants/tenant/", 7),
         ("tenants/cluster/", 5),
         ("tenants/token/", 6),
         ("auth/user/", 8),

@@ -17,7 +17,7 @@ from jobsvc.specs.identity import ROLE_LABEL, Identity
 from jobsvc.specs.kinds import job_resources
 from jobsvc.specs.render import resource_of
 from jobsvc.specs.target import POD
-from jobsvc.tenants.models import Cluster, Installation
+from jobsvc.tenants.models import Cluster, Installation, Tenant
 from tests.bench import Bench, stamp
 from tests.shared_data import shared_path
 from workers.observe.store import record_seen
@@ -109,6 +109,8 @@ class Replay(Bench):
             monkeypatch.setattr(Cluster, method, lambda _: self.cluster)
         self.configure(served=[each.key for each in job_resources()], **settings)
         tenant.placements.update(observed_generation=F("generation"), observed_at=timezone.now())
+        Tenant.objects.update(allowed_queues=["*"], allowed_priority_classes=["*"])
+        Cluster.objects.update(priority_classes={"low": 1, "high": 1000})
         self.job = self.launch(recording["submitted"])
         # Past the time within which a start needs no explanation.
         Attempt.objects.update(created_at=F("created_at") - timedelta(hours=1))

@@ -1,8 +1,7 @@
-from functools import cached_property
-
 from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ValidationError
 from django.db import models
+from django.utils.functional import cached_property  # A prefetch knows only Django's own.
 
 from jobsvc.specs.kinds import kind_names
 from jobsvc.tenants.models.placements import NAMESPACE_PREFIX, Placement, dns_label
