@@ -184,10 +184,6 @@ def test_a_list_takes_a_fixed_number_of_queries_and_never_counts_or_skips_histor
     with CaptureQueriesContext(connection) as captured:
         assert admin.client.get(f"/admin/{path}").status_code == 200
     assert len(captured) == queries
-    print(
-        *(q["sql"][:20] + q["sql"].partition("FROM")[2][:150] for q in captured),
-        sep="\n",
-        file=open("/tmp/q.txt", "a"),
     for sql in (query["sql"] for query in captured):
         if 'FROM "jobs_job"' in sql or 'FROM "tenants_auditentry"' in sql:
             assert "OFFSET" not in sql
