@@ -57,6 +57,8 @@ class Target:
     allow_tokens: bool = True
     # Whether pods must meet the restricted Pod Security level, which some that operators make do not.
     restricted: bool = False
+    # Whether a container may see only its own GPUs, which we cannot ensure for one that a controller adds.
+    hides_gpus: bool = False
     # What each device claim counts for, by its name or its template's.
     device_claims: dict[str, dict[str, int]] = field(default_factory=dict)
 

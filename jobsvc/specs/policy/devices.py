@@ -39,6 +39,9 @@ def hide_other_gpus(template: Template, config_maps: Sequence[Json], report: Rep
         report.change(path, "visible_devices", f"removed, {_WHY}")
         message = "is removed, as nothing would count its devices; ask for them under resources.limits"
         report.warn(path, "visible_devices", message)
+    # Whether or not this job reads it, as another job could name this one's copy.
+    for index, config_map in enumerate(config_maps):
+        _remove_key(config_map, NVIDIA_DEVICES, index, report)
     for path, container in all_containers(template.body["spec"], template.path / "spec"):
         wanted = dict(NO_GPUS)
         if count_gpus(container_requests(container)):
@@ -61,7 +64,7 @@ def check_removed_keys(manifest: Json, config_maps: Sequence[Json], report: Repo
         if reference["name"] in kept and not reference.get("optional"):
             for at, user in [(path, reference), *entries(reference, "items", path)]:
                 if "key" in user and user["key"] not in kept[reference["name"]]:
-                    message = f"would also set {NVIDIA_DEVICES} through envFrom; give the key another name"
+                    message = f"could set {NVIDIA_DEVICES} through envFrom; give the key another name"
                     report.error(at / "key", "conflict", message)
 
 
@@ -93,12 +96,18 @@ def _remove(container: Json, name: str) -> bool:
 def _remove_from_sources(
     container: Json, path: FieldPath, config_maps: Sequence[Json], report: Report
 ) -> None:
-    for _, source in entries(container, "envFrom", path):
-        name, prefix = source.get("configMapRef", {}).get("name"), source.get("prefix", "")
-        if not NVIDIA_DEVICES.startswith(prefix):
+    own = {config_map["metadata"]["name"]: index for index, config_map in enumerate(config_maps)}
+    for at, source in entries(container, "envFrom", path):
+        index, prefix = own.get(source.get("configMapRef", {}).get("name")), source.get("prefix", "")
+        if not prefix or not NVIDIA_DEVICES.startswith(prefix):
             continue
-        key = NVIDIA_DEVICES.removeprefix(prefix)
-        for index, config_map in enumerate(config_maps):
-            if config_map["metadata"]["name"] == name and key in config_map.get("data", ()):
-                del config_map["data"][key]
-                report.change(CONFIG_MAPS / index / "data" / key, "visible_devices", f"removed, {_WHY}")
+        if index is None:
+            message = f"could make a key into {NVIDIA_DEVICES}; use another prefix, or name the keys in env"
+            report.error(at / "prefix", "visible_devices", message)
+        else:
+            _remove_key(config_maps[index], NVIDIA_DEVICES.removeprefix(prefix), index, report)
+
+
+def _remove_key(config_map: Json, key: str, index: int, report: Report) -> None:
+    if config_map.get("data", {}).pop(key, None) is not None:
+        report.change(CONFIG_MAPS / index / "data" / key, "visible_devices", f"removed, {_WHY}")

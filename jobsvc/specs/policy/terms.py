@@ -120,6 +120,7 @@ class Policy:
             default_queue=self.default_queue or target.default_queue,
             allow_tokens=self.allow_tokens,
             restricted=self.is_restricted,
+            hides_gpus=True,
             device_claims={name: charge for name, charge in self.device_claims.items() if charge},
         )
 

@@ -63,7 +63,7 @@ def pod_is_down(view: AttemptView) -> Obstacle | None:
             container = next(failed, None)
             cause = diagnose(role, pod, container, container.run if container else None)
             what, remedy = f"Pod {pod.name} {cause.what}", cause.remedy
-        if not view.active:
+        if all(each is pod for each in view.active):
             return Obstacle(Reason.POD_DOWN, f"{what}, and has not been replaced yet; {remedy}.")
         return Obstacle(Reason.POD_DOWN, f"{what}, and the other pods may hang without it; {remedy}.")
     return None

@@ -9,6 +9,7 @@ from jobsvc.specs.resources import job_gpus
 from jobsvc.specs.status.pods import read_pod
 from tests.specs.builders import IDENTITY, OPERATOR, PODS, check, edited, found
 from tests.specs.policy.jobs import KINDS, variants
+from tests.specs.volcano.jobs import task, volcano_job
 
 NVIDIA, AMD = "NVIDIA_VISIBLE_DEVICES", "AMD_VISIBLE_DEVICES"
 ONE_GPU = {"EACH.resources.limits": {"nvidia.com/gpu": 1}}
@@ -103,3 +104,22 @@ def test_a_device_claim_counts_for_what_the_policy_says_in_approval_and_usage(ki
     stored = {"metadata.name": "a", "metadata.uid": "a", "metadata.creationTimestamp": "2026-01-01T00:00:00Z"}
     stored |= {"spec.terminationGracePeriodSeconds": 30, "spec.restartPolicy": "Never"}
     assert job_gpus(checked.plan) == sum(read_pod(edited(stored, pod)).gpus for pod in pods_of(checked)) == 2
+
+
+def test_one_jobs_config_map_cannot_give_another_job_gpus():
+    giver = check([KINDS["batch"].job(MOUNTED), SETTINGS], policy=Policy())
+    source = {"configMapRef": {"name": "its-copy"}, "prefix": "NVIDIA_VISIBLE_"}
+    placed, _ = next(variants(ONE_GPU | {"EACH.envFrom": [source]}))
+
+    taker = check(KINDS["batch"].job(placed), policy=Policy())
+
+    assert NVIDIA not in giver.config_maps[0]["data"]
+    assert found(taker.errors) == [("spec.template.spec.containers[0].envFrom[0].prefix", "visible_devices")]
+
+
+@pytest.mark.parametrize(("image", "backend"), [([], "operator"), (["--wait-master-image=cuda:12"], "pods")])
+def test_volcano_is_not_left_to_add_a_container_of_the_users_image(image, backend):
+    plugins = {"pytorch": ["--wait-master-enabled=true", *image]}
+    job = volcano_job("a", task("master"), task("worker"), plugins=plugins)
+
+    assert check(job, Policy().narrow(OPERATOR), policy=Policy()).plan.backend == backend

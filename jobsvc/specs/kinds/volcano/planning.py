@@ -3,12 +3,12 @@
 from functools import partial
 
 from jobsvc.specs.findings import SPEC, FieldPath, Json
-from jobsvc.specs.kinds import choose_backend
 from jobsvc.specs.kinds.volcano import plugins
 from jobsvc.specs.kinds.volcano.defaults import BACKOFF_ANNOTATION
 from jobsvc.specs.kinds.volcano.flags import plugin_settings
 from jobsvc.specs.kinds.volcano.policies import action_on, reactions
 from jobsvc.specs.kinds.volcano.schema import PLUGINS, RESOURCE
+from jobsvc.specs.kinds.volcano.support import backend_for
 from jobsvc.specs.kinds.volcano.tasks import awaited, serves_others, task_minimums_count, tasks_of
 from jobsvc.specs.metadata import own_metadata
 from jobsvc.specs.plan import CleanPods, Gang, GangFields, Plan, Prerequisite, Quorum, Role, RunPolicy
@@ -23,7 +23,7 @@ _GANG_FIELDS = GangFields(
 
 
 def plan(manifest: Json, target: Target) -> Plan:
-    spec, backend = manifest["spec"], choose_backend(RESOURCE, target)
+    spec, backend = manifest["spec"], backend_for(manifest["spec"], target)
     tasks = [(path, task) for path, task in tasks_of(spec) if task["replicas"]]
     tasks.sort(key=lambda entry: _claims_to_lead(spec, entry[1]), reverse=True)
     minimums = {task["name"]: task["minAvailable"] for _, task in tasks if task["minAvailable"]}

@@ -4,11 +4,11 @@ import re
 from graphlib import CycleError, TopologicalSorter
 
 from jobsvc.specs.findings import SPEC, FieldPath, Json
-from jobsvc.specs.kinds import choose_backend
 from jobsvc.specs.kinds.volcano.defaults import BACKOFF_ANNOTATION
 from jobsvc.specs.kinds.volcano.plugin_rules import check_plugins
 from jobsvc.specs.kinds.volcano.policies import check_policies, policy_owners
-from jobsvc.specs.kinds.volcano.schema import RESOURCE, TASKS
+from jobsvc.specs.kinds.volcano.schema import TASKS
+from jobsvc.specs.kinds.volcano.support import backend_for
 from jobsvc.specs.kinds.volcano.tasks import awaited, created_at_once, task_minimums_count, tasks_of, total
 from jobsvc.specs.metadata import ANNOTATIONS
 from jobsvc.specs.names import MAX_NAME, NAME, check_host_names
@@ -119,7 +119,7 @@ def _check_name(manifest: Json, target: Target, report: Report) -> None:
             report.error(path / "name", "invalid_name", message)
         else:
             longest = max(longest, suffix, key=len)
-    if "svc" in spec.get("plugins", ()) or choose_backend(RESOURCE, target) is Backend.PODS:
+    if "svc" in spec.get("plugins", ()) or backend_for(spec, target) is Backend.PODS:
         check_host_names(name, longest, report)
     elif len(name) > (room := MAX_NAME - len(longest)):
         reason = f"so that the pod's name ending in {longest} fits in {MAX_NAME}"

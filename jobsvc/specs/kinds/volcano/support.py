@@ -1,18 +1,29 @@
-"""What the `pods` backend cannot do in Volcano's place."""
+"""Which backend runs a job, and what the `pods` backend cannot do in Volcano's place."""
 
 from jobsvc.specs.findings import SPEC, FieldPath, Json
-from jobsvc.specs.kinds.volcano.flags import OPAQUE_PLUGINS, given_arguments
+from jobsvc.specs.kinds import choose_backend
+from jobsvc.specs.kinds.volcano.flags import OPAQUE_PLUGINS, given_arguments, plugin_settings
 from jobsvc.specs.kinds.volcano.policies import ACTIONS, TRIGGERS, events_of, policy_owners
-from jobsvc.specs.kinds.volcano.schema import PLUGINS
+from jobsvc.specs.kinds.volcano.schema import PLUGINS, RESOURCE
 from jobsvc.specs.kinds.volcano.tasks import tasks_of
 from jobsvc.specs.pods import entries
 from jobsvc.specs.report import Report
+from jobsvc.specs.target import Backend, Target
 
 _JOB_FIELDS = {
     "networkTopology": "use pod affinity",
     "runningEstimate": "remove it",
     "volumes": "mount a PersistentVolumeClaim in each task's template",
 }
+
+
+def backend_for(spec: Json, target: Target) -> Backend:
+    """Volcano would run an image of the user's choice in a container whose variables we cannot set."""
+    adds_own_image = "wait-master-image" in given_arguments(spec, "pytorch")
+    is_unsafe = (
+        target.hides_gpus and adds_own_image and plugin_settings(spec, "pytorch")["wait-master-enabled"]
+    )
+    return Backend.PODS if is_unsafe else choose_backend(RESOURCE, target)
 
 
 def refuse_what_needs_volcano(spec: Json, report: Report) -> None:
