@@ -93,7 +93,8 @@ def test_no_request_fails_and_every_reply_is_in_the_schema(operation, app, platf
         else rule.body
     )
     body = {"body": good, "media_type": "application/json"} if good else {}
-    assert send(operation.Case(path_parameters=real, **body)) < 300
+    status = send(operation.Case(path_parameters=real, **body))
+    assert status == rule.status if rule.status else status < 300
     fuzz()
 
 
