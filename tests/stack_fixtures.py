@@ -32,13 +32,15 @@ SLOW_FILES = {
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "stack: needs a node or the whole service; run by `make test-stack`")
+    config.addinivalue_line(
+        "markers", "stack: needs a node, a browser or the whole service; run by `make test-stack`"
+    )
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"session_stack", "make_stack"} & set(item.fixturenames):
+        if {"session_stack", "make_stack", "browser"} & set(item.fixturenames):
             item.add_marker("stack")
     items.sort(key=lambda item: item.nodeid.partition("::")[0] not in SLOW_FILES)
 

@@ -1,11 +1,10 @@
 """What comes of a rank's crash, with real torchrun and mpirun. The jobs run side by side."""
 
 import re
-import shutil
 
 import pytest
 import yaml
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.manifests import pytorch_job
 from tests.portal.browsing import Browsing
@@ -130,16 +129,15 @@ def test_the_ranks_own_exception_leads(module_team, jobs, jobsvc, name, pod):
     assert f"| {EXCEPTION}" in shown
 
 
-def test_the_portal_shows_the_exception_without_scrolling(module_team, jobs):
-    chromium = shutil.which("chromium") or pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        viewer = Browsing(playwright.chromium.launch(executable_path=chromium), module_team, "viewer")
-        viewer.log_in()
-        for name in ("raises", "mpi"):
-            viewer.open(f"jobs/{module_team.until(jobs[name], timeout=PATIENCE, state='failed')['id']}")
+def test_the_portal_shows_the_exception_without_scrolling(browser, module_team, jobs):
+    viewer = Browsing.new_member(browser, module_team, "viewer")
+    viewer.log_in()
+    for name in ("raises", "mpi"):
+        viewer.open(f"jobs/{module_team.until(jobs[name], timeout=PATIENCE, state='failed')['id']}")
 
-            expect(viewer.page.locator("#exception")).to_have_text(EXCEPTION)
-            expect(viewer.page.locator("#exception")).to_be_in_viewport(ratio=1)
+        expect(viewer.page.locator("#exception")).to_have_text(EXCEPTION)
+        expect(viewer.page.locator("#exception")).to_be_in_viewport(ratio=1)
+    viewer.page.context.close()
 
 
 def test_a_retry_resumes_all_ranks_from_their_checkpoint(module_team, jobs):
