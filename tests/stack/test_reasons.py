@@ -128,7 +128,7 @@ def test_an_object_deleted_by_hand(trial):
     trial.kube.delete(f"/apis/batch/v1/namespaces/{trial.team.namespace}/jobs/deleted")
 
     job = trial.failed("deleted")
-    assert (job["reason"], job["failure"]) == ("object_deleted", None)
+    assert (job["reason"], job["failure"]["container"]) == ("object_deleted", "main")
 
 
 def test_an_image_that_does_not_exist(trial):
