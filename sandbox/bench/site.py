@@ -87,6 +87,7 @@ class Site:
         """Forgets the team's jobs and deletes their objects, without the work of stopping them."""
         self.settle()
         self.sql("TRUNCATE jobs_job CASCADE")
+        self.stack.manage("release_pods")  # Otherwise each would wait for a poll to let it go.
         for plural in ("pods", "services"):
             self.cluster.send("DELETE", f"/api/v1/namespaces/{team.namespace}/{plural}")
         until(lambda: not self.pod_count(team), "the pods to go", 0.2)
