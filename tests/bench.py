@@ -14,6 +14,7 @@ from django.utils import timezone
 from jobsvc.jobs.admission.admit import admit_jobs
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.submitting import submit_job
+from jobsvc.specs.kinds import job_resources
 from jobsvc.tenants.models import Cluster, Tenant
 from jobsvc.tenants.namespaces import prepare_namespace
 from sandbox.waiting import wait_for
@@ -111,6 +112,10 @@ def bench(transactional_db, control_plane, tenant, owner, settings, tmp_path):
     settings.STORAGES = settings.STORAGES | {"default": folder}
     # Other tests leave CRDs on this control plane.
     Cluster.objects.update(kubeconfig=str(control_plane.service_kubeconfig), backend=Cluster.Backend.PODS)
+    # Or the first poll would find them, which is a change of the cluster's settings.
+    Cluster.objects.update(
+        served=sorted(each.key for each in Cluster.objects.get().connect().served(job_resources()))
+    )
     tenant.placements.update(namespace=f"jobsvc-{uuid.uuid4().hex[:8]}")
     tenant = Tenant.objects.get(pk=tenant.pk)
     wait_for(lambda: prepare_namespace(tenant.placement), 60, "the namespace")

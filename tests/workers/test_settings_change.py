@@ -65,7 +65,10 @@ def test_a_job_whose_operator_is_removed_runs_on_plain_pods(bench, is_noticed):
     wait_for(lambda: not bench.kube.find("/apis/kubeflow.org/v1/pytorchjobs"), 120, "the CRD to go")
     if is_noticed:
         wait_for(
-            lambda: discover_kinds(cluster := Cluster.objects.get()) or len(cluster.served) == 1,
+            lambda: (
+                discover_kinds(cluster := Cluster.objects.get())
+                or "kubeflow.org/v1/pytorchjobs" not in cluster.served
+            ),
             60,
             "discovery",
         )
