@@ -99,11 +99,13 @@ def record_afresh(attempt: Attempt) -> None:
         record_pods_afresh(attempt)
 
 
-def record_pods_afresh(attempt: Attempt, fields: str = "") -> None:
-    """Without waiting for the poll. `fields` is a field selector."""
-    selector = f"{JOB_LABEL}={attempt.job_id},{ATTEMPT_LABEL}={attempt.number}"
+def record_pods_afresh(attempt: Attempt, fields: str = "") -> int:
+    """Without waiting for the poll. `fields` is a field selector. Returns how many pods it saw."""
+    selector, seen = f"{JOB_LABEL}={attempt.job_id},{ATTEMPT_LABEL}={attempt.number}", 0
     for page in attempt.client.pages(POD, attempt.namespace, labels=selector, fields=fields):
         record_seen(attempt.cluster, POD, page)
+        seen += len(page)
+    return seen
 
 
 def record_created(attempt: Attempt, resource: Resource, objects: Collection[Json]) -> None:

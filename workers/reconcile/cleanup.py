@@ -8,7 +8,7 @@ from itertools import chain
 
 from django.utils import timezone
 
-from jobsvc.cluster.errors import MissingError, RefusedError
+from jobsvc.cluster.errors import BusyError, MissingError, RefusedError
 from jobsvc.jobs.logs.health import unstorable_logs
 from jobsvc.jobs.logs.store import delete_job_logs
 from jobsvc.jobs.models import Attempt, AttemptPhase, ClusterObject, Job
@@ -16,7 +16,7 @@ from jobsvc.specs.gang import group_resources
 from jobsvc.specs.identity import JOB_LABEL
 from jobsvc.specs.plan import CleanPods
 from jobsvc.specs.status.pods import Pod
-from jobsvc.specs.target import POD, Backend
+from jobsvc.specs.target import POD, SERVICE, Backend
 from workers.logs.wait import wait_for_logs
 from workers.observe.store import attempt_key, record_gone, record_seen
 from workers.reconcile.attempt import mark_removed
@@ -93,6 +93,18 @@ def _may_go(lease: Lease, attempt: Attempt, pods: Sequence[Pod]) -> bool:
 def _expiry(attempt: Attempt) -> datetime:
     assert attempt.halt_at
     return attempt.halt_at + timedelta(seconds=attempt.cluster.leftover_seconds)
+
+
+def freeze_endpoints(attempt: Attempt) -> None:
+    """Kubernetes rewrites a Service's endpoints from all its pods as each goes, unless it has no selector.
+
+    The names that it has published stay until the Service goes.
+    """
+    if attempt.owner_resource == SERVICE and (owner := attempt.owner()):
+        with suppress(RefusedError, BusyError):  # This only saves work.
+            attempt.client.patch(
+                SERVICE, attempt.namespace, owner.name, owner.uid, {"spec": {"selector": None}}
+            )
 
 
 def delete_pod_groups(attempt: Attempt) -> bool:

@@ -26,6 +26,7 @@ from workers.reconcile.cleanup import (
     awaits_log_store,
     delete_halted_pods,
     delete_pod_groups,
+    freeze_endpoints,
     logs_are_stored,
     remove_objects,
 )
@@ -37,6 +38,8 @@ logger = logging.getLogger(__name__)
 
 # For this long a halting patch that fails is tried again, before the pod is deleted instead.
 HALT_PATIENCE = timedelta(seconds=3)
+# From here on, keeping its endpoints up to date costs the cluster more than stopping its pods.
+WIDE_JOB_PODS = 100
 STORE_FAILED = "The log store failed as the job ended, so its logs may be incomplete; tell a platform admin."
 
 
@@ -97,6 +100,8 @@ def _wind_down(lease: Lease, attempt: Attempt, discard: bool, may_linger: bool) 
         if backend_of(attempt).replaces_stopped_pods(attempt):
             return logs_are_stored(lease, attempt, present) and remove_objects(lease, attempt)
         if active:
+            if discard and len(active) >= WIDE_JOB_PODS:
+                freeze_endpoints(attempt)
             _halt(lease, attempt, active)
             return False
         is_stored = logs_are_stored(lease, attempt, present)
@@ -118,13 +123,13 @@ def _present_pods(attempt: Attempt) -> list[Pod]:
     if attempt.phase == AttemptPhase.STOPPED:
         return pods
     if backend_of(attempt).may_have_unseen_pods(pods):
-        record_pods_afresh(attempt)
+        seen = record_pods_afresh(attempt)
     elif any(pod.active and not pod.started and not pod.deleting for pod in pods):
         # One that we think has no log yet may have started since the last poll, if it has a node.
-        record_pods_afresh(attempt, fields="spec.nodeName!=")
+        seen = record_pods_afresh(attempt, fields="spec.nodeName!=")
     else:
         return pods
-    return attempt.remaining_pods()
+    return attempt.remaining_pods() if seen else pods
 
 
 def _within_grace(lease: Lease, attempt: Attempt, active: list[Pod]) -> bool:

@@ -51,8 +51,8 @@ rules:
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [create, get, list]}
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], resourceNames: [jobsvc.tenant], verbs: [patch]}
 
-  # The object that stands for a job.
-  - {apiGroups: [""], resources: [services], verbs: [create, get, delete]}
+  # The object that stands for a job. A patch spares the cluster a wide job's endpoints while it stops.
+  - {apiGroups: [""], resources: [services], verbs: [create, get, patch, delete]}
   - {apiGroups: [batch, batch.volcano.sh], resources: [jobs], verbs: [create, get, delete]}
   - {apiGroups: [kubeflow.org], resources: [pytorchjobs], verbs: [create, get, delete]}
   - {apiGroups: [kubeflow.org, training.kubedl.io], resources: [mpijobs], verbs: [create, get, delete]}
