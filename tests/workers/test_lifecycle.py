@@ -5,6 +5,7 @@ import pytest
 from jobsvc.jobs import actions
 from jobsvc.jobs.models import Job
 from tests.manifests import elastic_job, pytorch_job
+from workers.reconcile.stop import WIDE_JOB_PODS
 
 MASTER, WORKER = "train-master-0", "train-worker-0"
 
@@ -131,6 +132,20 @@ def test_a_pod_on_a_silent_node_does_not_hold_the_job_for_ever(bench):
 
     bench.until(job, state="cancelled")
     assert bench.pods() == {}
+
+
+@pytest.mark.parametrize(("workers", "keeps_selector"), [(2, True), (WIDE_JOB_PODS, False)])
+def test_a_wide_job_spares_the_cluster_its_endpoints_while_it_is_cancelled(bench, workers, keeps_selector):
+    job = bench.launch(pytorch_job(workers=workers))
+    bench.run_pod(MASTER)
+    bench.settle(lambda: len(bench.pods()) == workers + 1, "all its pods")
+
+    actions.cancel_job(bench.owner.access, job.id)
+    bench.settle(lambda: halted(bench, MASTER), "the pod to be told to stop")
+
+    assert ("selector" in bench.kube.get(bench.path("services", "train"))["spec"]) == keeps_selector
+    bench.end_pod(MASTER, 137)
+    bench.until(job, state="cancelled")
 
 
 def test_a_job_that_ends_before_it_is_seen_to_run_has_a_start(bench):
