@@ -16,8 +16,9 @@ def cancel(runs: int) -> Iterator[Figure]:
         team = site.new_team()
         _launch_and_cancel(site, team, FEW_PODS // GROWTH)
         few = [_launch_and_cancel(site, team, FEW_PODS) for _ in range(runs)]
-        # Once, as it takes minutes, and a run of that length varies little.
+        # Once, as it takes minutes. The machine's speed drifts meanwhile, so the baseline runs on both sides.
         many = [_launch_and_cancel(site, team, FEW_PODS * GROWTH)]
+        few += [_launch_and_cancel(site, team, FEW_PODS) for _ in range(runs)]
     yield Figure(f"Cancel: a job of {FEW_PODS * GROWTH:,} pods against {FEW_PODS:,}", "s", many, few, 12)
 
 
