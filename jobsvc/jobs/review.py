@@ -11,6 +11,7 @@ from jobsvc.database import release_connection
 from jobsvc.jobs.admission.decisions import too_large
 from jobsvc.jobs.admission.order import needs_of
 from jobsvc.jobs.models import Job, JobSpec
+from jobsvc.jobs.signals import jobs_reviewed
 from jobsvc.jobs.states import State
 from jobsvc.specs.findings import ROOT, Finding, Json
 from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, Identity
@@ -72,6 +73,7 @@ def review_jobs(access: Access, submissions: Sequence[Submission]) -> list[Revie
             review.errors.append(Finding(ROOT, "too_many_errors", "checking stopped after this job"))
             break
     _check_dependencies(access, reviews)
+    jobs_reviewed.send(Job, access=access, reviews=reviews)
     return reviews
 
 

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from jobsvc.jobs.models import Departure, Event, Job
 from jobsvc.jobs.models.jobs import insert_specs
+from jobsvc.jobs.signals import jobs_changed, jobs_created
 from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, MOVES, State
 from jobsvc.jobs.wake import wake
 from jobsvc.jobs.webhooks.outbox import queue_deliveries
@@ -60,6 +61,7 @@ def change_state(
             setattr(job, name, value)
     Event.objects.bulk_create(_events(jobs, actor))
     _announce(moving)
+    jobs_changed.send(Job, jobs=jobs, moved=moving)
 
     if needs_worker:
         assert jobs[0].placement
@@ -85,6 +87,7 @@ def create_jobs(jobs: Sequence[Job], actor: str) -> None:
     insert_specs([job.spec for job in jobs])
     Event.objects.bulk_create(_events(jobs, actor))
     _announce(jobs)
+    jobs_created.send(Job, jobs=jobs)
 
 
 def _announce(jobs: Sequence[Job]) -> None:
