@@ -18,11 +18,18 @@ class State(models.TextChoices):
 
 MOVES: dict[str, set[State]] = {
     State.AWAITING_APPROVAL: {State.QUEUED, State.SUSPENDED, State.REJECTED, State.CANCELLED},
-    State.QUEUED: {State.STARTING, State.SUSPENDED, State.CANCELLED, State.FAILED},
+    State.QUEUED: {State.AWAITING_APPROVAL, State.STARTING, State.SUSPENDED, State.CANCELLED, State.FAILED},
     State.STARTING: {State.RUNNING, State.STOPPING},
     State.RUNNING: {State.STARTING, State.STOPPING},
     State.SUSPENDED: {State.AWAITING_APPROVAL, State.QUEUED, State.CANCELLED},
-    State.STOPPING: {State.SUCCEEDED, State.FAILED, State.CANCELLED, State.SUSPENDED, State.STARTING},
+    State.STOPPING: {
+        State.SUCCEEDED,
+        State.FAILED,
+        State.CANCELLED,
+        State.SUSPENDED,
+        State.STARTING,
+        State.QUEUED,
+    },
 }
 UNFINISHED = [state for state in State if state in MOVES]
 FINAL = [state for state in State if state not in MOVES]

@@ -1,4 +1,4 @@
-from jobsvc.jobs.models.admission import AppliedQuota, Backlog, Departure
+from jobsvc.jobs.models.admission import AppliedQuota, Backlog, Borrowing, Departure
 from jobsvc.jobs.models.attempts import Attempt, AttemptPhase, ClusterObject
 from jobsvc.jobs.models.explanations import ClusterEvent, Failure, NodeSurvey
 from jobsvc.jobs.models.jobs import Event, IdempotencyKey, Job, JobSpec
@@ -11,6 +11,7 @@ __all__ = [
     "Attempt",
     "AttemptPhase",
     "Backlog",
+    "Borrowing",
     "ClusterEvent",
     "ClusterObject",
     "Delivery",

@@ -36,3 +36,17 @@ class Backlog(models.Model):
 
     def __str__(self) -> str:
         return str(self.most_unfinished)
+
+
+class Borrowing(models.Model):
+    """How much a placement has borrowed lately, which decides whose turn it is."""
+
+    placement = models.OneToOneField(Placement, models.CASCADE, primary_key=True, related_name="borrowing")
+    # Seconds of the whole cluster, the older ones counting for less.
+    lately = models.FloatField()
+    # The part of the cluster that it was borrowing at that time.
+    part = models.FloatField()
+    noted_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"{self.lately:.0f} s"

@@ -22,7 +22,10 @@ from jobsvc.tenants.models import Placement, Tenant, Token
 # The parts of a tenant's queue. Each has an index, which a query gets by using the same condition.
 HELD_REASONS = [Reason.DEPENDENCY.value, Reason.EXCEEDS_QUOTA.value]
 IN_LINE = models.Q(state=State.QUEUED) & ~models.Q(reason__in=HELD_REASONS)
-NEWLY_QUEUED = models.Q(state=State.QUEUED) & ~models.Q(reason__in=[*HELD_REASONS, Reason.QUOTA.value])
+IN_LINE_REASONS = [Reason.QUOTA.value, Reason.CLUSTER_PAUSED.value]
+NEWLY_QUEUED = models.Q(state=State.QUEUED) & ~models.Q(reason__in=[*HELD_REASONS, *IN_LINE_REASONS])
+WAITING_TO_BORROW = models.Q(state=State.QUEUED, preemptible=True)
+MAY_GIVE_WAY = models.Q(state__in=HOLDING_QUOTA, preemptible=True)
 HAS_DEPENDENCIES = ~models.Q(depends_on=[])
 # `Job.rank` in SQL. Every part ascends, so that two ranks can be compared as rows.
 RANK = (models.F("priority") * -1, models.F("queued_at"), models.F("created_at"), models.F("id"))
@@ -38,17 +41,25 @@ class Job(models.Model):
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="jobs", db_index=False)
     # Where it was last admitted, if it ever was.
     placement = models.ForeignKey(Placement, models.PROTECT, null=True, related_name="jobs", db_index=False)
+    # The ids of those where it may run, best first. None stands for its tenant's first.
+    placements = ArrayField(models.BigIntegerField(), default=list, db_default=[])
     name = models.CharField(max_length=253)
     kind = models.CharField(max_length=50)
     backend = models.CharField(max_length=20)
     labels = models.JSONField(default=dict)
-    # `set_resources` writes these together: as quantities, as numbers for SQL, and a digest of their names.
+    # `set_resources` writes these together: as quantities, as numbers for SQL, and a digest of their names
+    # and of its placements.
     resources = models.JSONField(default=dict)
     amounts = models.JSONField(default=dict)
     resource_set = models.CharField(max_length=32, blank=True)
     priority = models.IntegerField(default=0)
     depends_on = ArrayField(models.UUIDField(), default=list)
     deadline_seconds = models.BigIntegerField(null=True)
+    preemptible = models.BooleanField(default=False, db_default=False)
+    # It was last admitted beyond its tenant's quota.
+    borrowed = models.BooleanField(default=False, db_default=False)
+    # It has had to give way since it was last admitted.
+    reclaimed = models.BooleanField(default=False, db_default=False)
 
     owner = models.CharField(max_length=200)
     # The person who answers for the job: for a service token, its maker.
@@ -74,6 +85,7 @@ class Job(models.Model):
 
     created_at = models.DateTimeField(default=timezone.now)
     queued_at = models.DateTimeField(null=True)
+    admitted_at = models.DateTimeField(null=True)
     started_at = models.DateTimeField(null=True)
     deadline_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
@@ -134,6 +146,10 @@ class Job(models.Model):
                 models.F("tenant"), models.F("resource_set"), *RANK, condition=IN_LINE, name="job_in_line"
             ),
             models.Index(models.F("tenant"), *RANK, condition=NEWLY_QUEUED, name="job_newly_queued"),
+            models.Index(
+                models.F("tenant"), *RANK, condition=WAITING_TO_BORROW, name="job_waiting_to_borrow"
+            ),
+            models.Index(fields=["placement"], condition=MAY_GIVE_WAY, name="job_may_give_way"),
             # Without it, old statistics lead the planner to add up the quota in use by reading the queue too.
             models.Index(
                 fields=["tenant"], condition=models.Q(state__in=HOLDING_QUOTA), name="job_holding_quota"
@@ -152,7 +168,12 @@ class Job(models.Model):
     def set_resources(self, amounts: Amounts) -> None:
         self.resources = format_resources(amounts)
         self.amounts = {name: str(amount) for name, amount in amounts.items()}
-        self.resource_set = hashlib.sha256(" ".join(sorted(amounts)).encode()).hexdigest()[:32]
+        self.set_placements(self.placements)
+
+    def set_placements(self, ids: Sequence[int]) -> None:
+        self.placements = list(ids)
+        alike = " ".join([*sorted(self.resources), *map(str, ids)])
+        self.resource_set = hashlib.sha256(alike.encode()).hexdigest()[:32]
 
     @property
     def rank(self) -> tuple[int, datetime | None, datetime, uuid.UUID]:
@@ -165,9 +186,15 @@ class Job(models.Model):
 
     @property
     def place(self) -> Placement:
-        """Its placement or, until it has one, the one that it was checked against."""
+        """Its placement or, until it has one, the one that it would rather have."""
         placements = self.tenant.all_placements
-        return next((each for each in placements if each.pk == self.placement_id), placements[0])
+        bound = (each for each in placements if each.pk == self.placement_id)
+        return next(bound, None) or self.choices_among(placements)[0]
+
+    def choices_among(self, placements: Sequence[Placement]) -> list[Placement]:
+        """Given all of its tenant's, those where it may run, best first."""
+        by_id = {each.pk: each for each in placements}
+        return [by_id[pk] for pk in self.placements if pk in by_id] or [placements[0]]
 
 
 class JobSpec(models.Model):

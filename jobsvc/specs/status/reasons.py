@@ -13,6 +13,10 @@ class Reason(StrEnum):
     EXCEEDS_QUOTA = auto()
     DEPENDENCY = auto()
     SUSPENDED = auto()
+    CLUSTER_PAUSED = auto()
+    RECLAIMED = auto()
+    MOVED = auto()
+    DRAINED = auto()
 
     # While starting or running.
     ADMITTED = auto()

@@ -7,6 +7,7 @@ from django.utils.text import capfirst
 from jobsvc.cluster.client import ClusterClient, connect
 from jobsvc.specs.gang import SCHEDULERS
 from jobsvc.specs.policy.terms import ACCELERATOR_TAINTS, CLUSTER, ClusterTerms
+from jobsvc.specs.resources import Amounts, parse_amounts
 from jobsvc.specs.target import GangScheduler
 from jobsvc.tenants.models.policy import names
 
@@ -85,6 +86,14 @@ class Cluster(models.Model):
     leftover_seconds = models.PositiveIntegerField(
         default=3600, help_text="How long a finished job's pods stay, when it sets no TTL."
     )
+    spill_seconds = models.PositiveIntegerField(
+        default=240, help_text="How long a job waits for nodes here, if it may run on another cluster too."
+    )
+    capacity = models.JSONField(
+        default=dict,
+        blank=True,
+        help_text='What our jobs may fill, where it is not all that the nodes have: {"nvidia.com/gpu": 64}.',
+    )
     concurrency = models.PositiveSmallIntegerField(
         default=5,
         validators=[MinValueValidator(1)],
@@ -101,7 +110,12 @@ class Cluster(models.Model):
         help_text="How many logs may be copied each second. A copy takes two requests to the API server.",
     )
 
+    paused_at = models.DateTimeField(null=True, editable=False)
+    pause_message = models.CharField(max_length=500, blank=True, editable=False)
+
     # Kept by the poll.
+    node_capacity = models.JSONField("what its ready nodes have", default=dict, editable=False)
+    nodes_counted_at = models.DateTimeField(null=True, editable=False)
     served = models.JSONField("job kinds served", default=built_in_kinds, editable=False)
     priority_classes = models.JSONField(default=dict, editable=False)
     default_priority = models.IntegerField(default=0, editable=False)
@@ -130,6 +144,11 @@ class Cluster(models.Model):
     @property
     def terms(self) -> ClusterTerms:
         return ClusterTerms(self.open_taints, self.priority_classes, self.default_priority)
+
+    @property
+    def whole(self) -> Amounts:
+        """All that our jobs can hold here. A resource that it does not name has no known limit."""
+        return parse_amounts(self.node_capacity | self.capacity)
 
     def connect(self) -> ClusterClient:
         return connect(self.kubeconfig, self.context)

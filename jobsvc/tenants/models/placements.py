@@ -5,6 +5,7 @@ from django.core.validators import RegexValidator
 from django.db import models
 
 from jobsvc.specs.policy.terms import Level, Policy
+from jobsvc.specs.resources import Amounts, parse_amounts
 from jobsvc.specs.target import Target
 from jobsvc.tenants.models.clusters import Cluster
 from jobsvc.tenants.models.policy import POLICY_FIELDS
@@ -30,6 +31,8 @@ class Placement(models.Model):
     namespace_security = models.CharField(max_length=20, default=Level.PRIVILEGED.value)
     # Resource names and "jobs", each with its limit. `quota.limits_for` says what holds for the others.
     quota = models.JSONField(default=dict, blank=True)
+    # For some of the quota's resources, the most that it may hold with what its preemptible jobs borrow.
+    borrow_up_to = models.JSONField(default=dict, blank=True)
 
     # Raised by whatever changes how the namespace should be. It is up to date while the two are equal.
     generation = models.PositiveBigIntegerField(default=1)
@@ -56,6 +59,12 @@ class Placement(models.Model):
                 "The name jobsvc and those that begin with kube- or jobsvc- are reserved; choose another."
             )
             raise ValidationError({"namespace": ValidationError(message, code="reserved")})
+
+    @property
+    def ceiling(self) -> Amounts:
+        """Its quota, raised by what it may borrow."""
+        quota, most = parse_amounts(self.quota), parse_amounts(self.borrow_up_to)
+        return {name: max(limit, most.get(name, limit)) for name, limit in quota.items()}
 
     @property
     def is_ready(self) -> bool:

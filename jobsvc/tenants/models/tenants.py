@@ -11,6 +11,7 @@ from jobsvc.tenants.models.policy import PolicyFields
 class Tenant(PolicyFields):
     name = models.CharField(max_length=63 - len(NAMESPACE_PREFIX), unique=True, validators=[dns_label])
     created_at = models.DateTimeField(auto_now_add=True)
+    archived_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         ordering = ["name"]
