@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from jobsvc.jobs.models import Attempt, AttemptPhase, Job
+from jobsvc.jobs.models import Attempt, AttemptOutcome, AttemptPhase, Job
 from jobsvc.jobs.resuming import seconds_run
 from jobsvc.jobs.states import State
 from jobsvc.jobs.transitions import begin_stopping, change_state
@@ -27,6 +27,11 @@ LONGEST_BACKOFF_SECONDS = 300
 LONGEST_WAIT_SECONDS = 100 * 365 * 24 * 3600
 DEFAULT_REASONS = {Phase.SUCCEEDED: Reason.COMPLETED, Phase.SUSPENDED: Reason.SUSPENDED}
 OUTCOMES = {Phase.SUCCEEDED: State.SUCCEEDED, Phase.SUSPENDED: State.SUSPENDED}
+ATTEMPT_OUTCOMES = {
+    Phase.SUCCEEDED: AttemptOutcome.SUCCEEDED,
+    Phase.SUSPENDED: AttemptOutcome.STOPPED,
+    Phase.DISRUPTED: AttemptOutcome.DISRUPTED,
+}
 
 
 def begin_attempt(lease: Lease, plan: Plan) -> Attempt:
@@ -63,7 +68,8 @@ def mark_stuck(lease: Lease, attempt: Attempt, is_stuck: bool) -> None:
 def end_attempt(lease: Lease, attempt: Attempt, *, grace_seconds: float = 0) -> None:
     """Its pods are stopped after the grace. Does nothing to one that has ended already."""
     times = {"ended_at": timezone.now(), "halt_at": _in(grace_seconds)}
-    _enter(lease, attempt, AttemptPhase.STOPPING, **times)
+    outcome = AttemptOutcome.DISRUPTED if lease.job.outcome == State.QUEUED else AttemptOutcome.STOPPED
+    _enter(lease, attempt, AttemptPhase.STOPPING, outcome=outcome, reason=lease.job.reason, **times)
 
 
 def mark_stopped(lease: Lease, attempt: Attempt, keep_seconds: float) -> None:
@@ -94,8 +100,9 @@ def conclude(lease: Lease, attempt: Attempt | None, verdict: Verdict, *, grace: 
         if attempt:
             grace_seconds = seconds.get(verdict.phase, 0) if grace else 0
             end_attempt(lease, attempt, grace_seconds=grace_seconds)
-            attempt.ended_by = verdict.pod_uid
-            attempt.save(update_fields=["ended_by"])
+            attempt.ended_by, attempt.reason = verdict.pod_uid, reason
+            attempt.outcome = ATTEMPT_OUTCOMES.get(verdict.phase, AttemptOutcome.FAILED)
+            attempt.save(update_fields=["ended_by", "outcome", "reason"])
             if not job.started_at:
                 _note_start(job, attempt)
 
@@ -121,8 +128,8 @@ def start_over(lease: Lease, attempt: Attempt, reason: Reason, message: str) -> 
     # Random, so that two jobs which met do not meet again.
     pause = backoff(1, attempt.number, LONGEST_BACKOFF_SECONDS) * random.uniform(0.5, 1.5)
     with lease.guarded():
-        end_attempt(lease, attempt)
         change_state([lease.job], State.STARTING, reason, message, launch_after=_in(pause))
+        end_attempt(lease, attempt)
     lease.look_again(0)
 
 

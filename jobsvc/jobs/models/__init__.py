@@ -1,5 +1,5 @@
 from jobsvc.jobs.models.admission import AppliedQuota, Backlog, Borrowing, Departure
-from jobsvc.jobs.models.attempts import Attempt, AttemptPhase, ClusterObject
+from jobsvc.jobs.models.attempts import Attempt, AttemptOutcome, AttemptPhase, ClusterObject
 from jobsvc.jobs.models.explanations import ClusterEvent, Failure, NodeSurvey
 from jobsvc.jobs.models.jobs import Event, IdempotencyKey, Job, JobSpec
 from jobsvc.jobs.models.logs import Log
@@ -9,6 +9,7 @@ from jobsvc.jobs.models.webhooks import Delivery, Webhook
 __all__ = [
     "AppliedQuota",
     "Attempt",
+    "AttemptOutcome",
     "AttemptPhase",
     "Backlog",
     "Borrowing",

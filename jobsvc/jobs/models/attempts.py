@@ -1,4 +1,5 @@
 from dataclasses import fields
+from datetime import datetime
 from functools import cached_property
 
 from django.db import models
@@ -35,6 +36,16 @@ class AttemptPhase(models.TextChoices):
         return phases[: phases.index(self)]
 
 
+class AttemptOutcome(models.TextChoices):
+    SUCCEEDED = "succeeded"
+    # By the job's own doing, whether or not a retry followed.
+    FAILED = "failed"
+    # By the cluster, its hardware or another job.
+    DISRUPTED = "disrupted"
+    # It was cancelled or suspended, or gave its pods back before it got going.
+    STOPPED = "stopped"
+
+
 class Attempt(models.Model):
     """One creation of a job's objects. Only `workers.reconcile.attempt` makes one or changes its phase."""
 
@@ -53,8 +64,20 @@ class Attempt(models.Model):
     ended_at = models.DateTimeField(null=True)
     # The UID of the pod whose failure or loss ended it, if one did.
     ended_by = models.CharField(max_length=64, blank=True)
+    # How and why it ended. Until the job moves on, its logs may still turn a failure into a disruption.
+    outcome = models.CharField(max_length=20, choices=AttemptOutcome, blank=True, default="", db_default="")
+    reason = models.CharField(max_length=50, blank=True, default="", db_default="")
     halt_at = models.DateTimeField(null=True)
     remove_at = models.DateTimeField(null=True)
+
+    # The silence after which it fails, if its job has such a limit.
+    stall_seconds = models.PositiveIntegerField(null=True)
+    # When each stall began and ended, in ISO 8601. One that has not ended has null.
+    stalls = models.JSONField(default=list, db_default=models.Value([], models.JSONField()))
+    # The fields of the `Avoidance` that it was launched with, if it avoids any node.
+    avoidance = models.JSONField(null=True)
+    # The names of the nodes that it failed of. Null until its end has been examined for them.
+    faulty_nodes = models.JSONField(null=True)
 
     # The fields of the `GangHold` that its PodGroup or Workload last showed.
     gang_hold = models.JSONField(null=True)
@@ -81,6 +104,11 @@ class Attempt(models.Model):
     @property
     def hold(self) -> GangHold | None:
         return from_stored(GangHold, self.gang_hold) if self.gang_hold else None
+
+    def stalled_spans(self, now: datetime) -> list[tuple[datetime, datetime]]:
+        """In order, and apart. Each begins at the last line before the silence."""
+        read = datetime.fromisoformat
+        return [(read(start), read(end) if end else self.ended_at or now) for start, end in self.stalls]
 
     @cached_property
     def plan(self) -> Plan:

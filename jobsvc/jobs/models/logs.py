@@ -32,6 +32,13 @@ class Log(models.Model):
     # The copy reaches the run's end.
     complete = models.BooleanField(db_default=False)
 
+    # The time of its last line, by the node's clock, and when a copy found that line, by ours.
+    wrote_at = models.DateTimeField(null=True)
+    heard_at = models.DateTimeField(null=True)
+    # In how many different seconds it has written, and the longest time between two lines.
+    seconds_written = models.PositiveIntegerField(db_default=0)
+    longest_pause = models.DurationField(null=True)
+
     # When the pod was first about to be deleted by us, and for how long that is put off.
     wanted_at = models.DateTimeField(null=True)
     wait_until = models.DateTimeField(null=True)

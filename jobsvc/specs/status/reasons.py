@@ -40,6 +40,7 @@ class Reason(StrEnum):
     POD_SETUP = auto()
     CRASH_LOOP = auto()
     POD_DOWN = auto()
+    STALLED = auto()
     CLUSTER_UNREACHABLE = auto()
     CLUSTER_ERROR = auto()
     INTERNAL_ERROR = auto()
