@@ -224,6 +224,8 @@ KEEP_LOGS_DAYS = env.float("JOBSVC_KEEP_LOGS_DAYS", default=0)
 HEARTBEAT_DIR = env.str("JOBSVC_HEARTBEAT_DIR", default="")
 # Takes the place of busybox in the portal's examples.
 EXAMPLE_IMAGE = env.str("JOBSVC_EXAMPLE_IMAGE", default="")
+# For the clusters that name none of their own.
+HELPER_IMAGE = env.str("JOBSVC_HELPER_IMAGE", default="") or "busybox:1.37"
 METRICS_TOKEN = env.str("JOBSVC_METRICS_TOKEN", default="")
 WEBHOOK_NETWORKS = [ip_network(network) for network in env.list("JOBSVC_WEBHOOK_NETWORKS", default=[])]
 

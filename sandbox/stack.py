@@ -77,6 +77,7 @@ class Stack:
             "JOBSVC_ADMIN_USER": ADMIN_USER,
             "JOBSVC_ADMIN_PASSWORD": self.admin_password,
             "JOBSVC_ADMIN_TOKEN": self.admin_token,
+            "JOBSVC_HELPER_IMAGE": images.BUSYBOX if self.control_plane else "",
             "JOBSVC_EXAMPLE_IMAGE": images.BUSYBOX if self.control_plane else "",
             **(env or {}),
         }

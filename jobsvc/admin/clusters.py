@@ -17,6 +17,7 @@ STATUS = ["health", "last_poll", "last_error", "kinds", "unknown_objects"]
 SETTINGS = {
     "Connection": ["name", "is_default", "kubeconfig", "context", "domain", "allow_metadata"],
     "Scheduling": ["backend", "gang_scheduler", "scheduler_name", "default_queue", "open_taints"],
+    "Images": ["helper_image"],
     "Retries and clean-up": [
         *("default_backoff_limit", "max_disruptions"),
         *("start_grace_seconds", "finish_grace_seconds", "leftover_seconds"),

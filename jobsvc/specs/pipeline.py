@@ -10,6 +10,7 @@ from jobsvc.specs import gang, metadata, names
 from jobsvc.specs.advice import advise
 from jobsvc.specs.config_maps import check_config_maps
 from jobsvc.specs.findings import ROOT, SPEC, Finding, Json
+from jobsvc.specs.forms.common import JOB_ANNOTATIONS
 from jobsvc.specs.forms.wording import Wording
 from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, PRIORITY_ANNOTATION
 from jobsvc.specs.kinds import Kind, all_forms, find_kind, job_resources, kind_of
@@ -164,8 +165,11 @@ def _default_and_validate(checked: Checked, kind: Kind, target: Target, report: 
 
     kind.validate(manifest, target, report)
     names.check_object_name(own["name"], report)
-    annotations = (PRIORITY_ANNOTATION, DEPENDS_ON_ANNOTATION, *kind.annotations)
+    annotations = [PRIORITY_ANNOTATION, DEPENDS_ON_ANNOTATION, *kind.annotations]
+    annotations += (each.key for each in JOB_ANNOTATIONS)
     metadata.check_metadata(own, metadata.METADATA, report, exported=exported, own_annotations=annotations)
+    for each in JOB_ANNOTATIONS:
+        each.check(own, report)
     checked.priority = metadata.read_priority(own, report)
     checked.depends_on = metadata.read_dependencies(own, report)
     for template in kind.templates(manifest):

@@ -61,6 +61,8 @@ class Target:
     hides_gpus: bool = False
     # What each device claim counts for, by its name or its template's.
     device_claims: dict[str, dict[str, int]] = field(default_factory=dict)
+    # A busybox, for the containers that the service adds.
+    helper_image: str = "busybox:1.37"
 
     def serves(self, resource: Resource) -> bool:
         return self.served is None or resource.key in self.served

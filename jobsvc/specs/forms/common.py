@@ -5,6 +5,7 @@ from typing import Any
 
 from jobsvc.specs.findings import ROOT, FieldPath, Json
 from jobsvc.specs.forms import FieldType, FormField
+from jobsvc.specs.forms.annotations import JobAnnotation
 from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, PREFIX, PRIORITY_ANNOTATION
 from jobsvc.specs.metadata import ANNOTATIONS, METADATA
 from jobsvc.specs.report import Report
@@ -15,11 +16,13 @@ _READ_BY_KUBERNETES = re.compile(r"\$\$++|\$(?=\()")
 _REFERENCE = re.compile(r"(?<!\$)\$\(([A-Z_][A-Z0-9_]++)\)")
 
 NAME = FormField("name", FieldType.TEXT, "The job's name.", required=True)
+JOB_ANNOTATIONS: tuple[JobAnnotation[Any], ...] = ()
 METADATA_FIELDS = (
     FormField("labels", FieldType.TEXT_MAP, "Labels for the job and its pods."),
     FormField("annotations", FieldType.TEXT_MAP, "Annotations for the job and its pods."),
     FormField("priority", FieldType.INTEGER, "Among the tenant's waiting jobs, a higher one starts first."),
     FormField("depends_on", FieldType.TEXT_LIST, "Ids of jobs that must succeed before this one starts."),
+    *(each.field for each in JOB_ANNOTATIONS),
 )
 
 
@@ -46,6 +49,9 @@ def job_metadata(values: Json, report: Report) -> Json:
         PRIORITY_ANNOTATION: ("priority", None if values["priority"] is None else str(values["priority"])),
         DEPENDS_ON_ANNOTATION: ("depends_on", ",".join(values["depends_on"] or ())),
     }
+    for each in JOB_ANNOTATIONS:
+        value = values[each.field.name]
+        ours[each.key] = (each.field.name, None if value is None else each.write(value))
     for key, (field, text) in ours.items():
         if text:
             section(metadata, "annotations")[key] = text

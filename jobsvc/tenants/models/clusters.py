@@ -1,5 +1,6 @@
 import uuid
 
+from django.conf import settings
 from django.core.validators import MinValueValidator
 from django.db import models
 from django.utils.text import capfirst
@@ -56,6 +57,11 @@ class Cluster(models.Model):
         "pods may reach the cloud's metadata address",
         default=False,
         help_text="For workload identity. Unless the cloud hides them, pods get the node's credentials too.",
+    )
+    helper_image = models.CharField(
+        max_length=500,
+        blank=True,
+        help_text="A busybox that unpacks code and reaches volumes. Blank: JOBSVC_HELPER_IMAGE.",
     )
 
     backend = models.CharField(max_length=20, choices=Backend, default=Backend.AUTO)
@@ -149,6 +155,10 @@ class Cluster(models.Model):
     def whole(self) -> Amounts:
         """All that our jobs can hold here. A resource that it does not name has no known limit."""
         return parse_amounts(self.node_capacity | self.capacity)
+
+    @property
+    def busybox(self) -> str:
+        return self.helper_image or str(settings.HELPER_IMAGE)
 
     def connect(self) -> ClusterClient:
         return connect(self.kubeconfig, self.context)

@@ -92,5 +92,6 @@ class Placement(models.Model):
             default_queue=cluster.default_queue,
             cluster_domain=cluster.domain,
             default_backoff_limit=cluster.default_backoff_limit,
+            helper_image=cluster.busybox,
         )
         return self.policy.narrow(target)
