@@ -7,6 +7,7 @@ from django.db import close_old_connections
 
 from jobsvc.celery import app
 from jobsvc.jobs.admission.admit import admit_jobs, placements_with_a_line, placements_with_changes
+from jobsvc.jobs.admission.lending import share_cluster, sharing_clusters
 from jobsvc.jobs.usage.metering import meter_active_jobs
 from jobsvc.jobs.wake import mark_taken, wake
 from workers.logs.archive import archive_cluster, clusters_with_due_logs
@@ -25,8 +26,9 @@ def _marking_taken(name: str, work: Callable[..., None]) -> Callable[[int | str]
     return task
 
 
-# These two mark their message as taken themselves, once they have their lock.
+# These three mark their message as taken themselves, once they have their lock.
 app.task(name="admit")(admit_jobs)
+app.task(name="share")(share_cluster)
 app.task(name="drive")(reconcile_cluster)
 app.task(name="archive")(_marking_taken("archive", archive_cluster))
 app.task(name="poll")(_marking_taken("poll", poll_if_due))
@@ -52,6 +54,8 @@ def wake_due_work() -> None:
 def wake_polls_and_queues() -> None:
     for cluster_id in due_for_poll().values_list("id", flat=True):
         wake("poll", cluster_id)
+    for cluster_id in sharing_clusters().values_list("id", flat=True):
+        wake("share", cluster_id)
     # In case something has made room without leaving a record, such as a repair of the database.
     for tenant_id in placements_with_a_line().values_list("tenant", flat=True):
         wake("admit", tenant_id)

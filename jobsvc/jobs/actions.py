@@ -79,7 +79,8 @@ def abandon_job(access: Access, job_id: UUID) -> Job:
     actor = access.caller.name
     with _acting(access, job_id, "abandon") as job:
         message = f"Abandoned by {actor} while cluster {job.place.cluster} did not answer."
-        if job.state == State.STOPPING:
+        # One that was on its way back to the queue must not start elsewhere, as it may still be running.
+        if job.state == State.STOPPING and job.outcome != State.QUEUED:
             message = f"{job.message} {message}"
         else:
             begin_stopping(job, State.FAILED, Reason.ABANDONED, message, actor=actor)
@@ -162,8 +163,8 @@ def _refusal(access: Access, job: Job, action: str) -> ServiceError | None:
         return ForbiddenError("not_owner", f"Only {job.owner} or a tenant admin can {action} this job.")
     if action == "abandon":
         return _why_not_abandon(access, job)
-    # A job on its way to `suspended` can still be cancelled; any other outcome stands.
-    is_ending = job.state == State.STOPPING and job.outcome != State.SUSPENDED
+    # A job on its way to `suspended` or `queued` can still be cancelled; any other outcome stands.
+    is_ending = job.state == State.STOPPING and job.outcome in FINAL
     if job.state not in rule.states or is_ending:
         return ConflictError("wrong_state", f"You cannot {action} a job that is {job.state}.")
     if action == "approve" and (is_owner or job.owner_user_id == caller.user.id):

@@ -1,6 +1,6 @@
 """Judging a submitted job for a tenant, without storing anything."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import orjson
@@ -8,9 +8,8 @@ from django.utils import timezone
 
 from jobsvc.cluster.errors import ClusterError
 from jobsvc.database import release_connection
-from jobsvc.jobs.admission.decisions import too_large
-from jobsvc.jobs.admission.order import needs_of
 from jobsvc.jobs.models import Job, JobSpec
+from jobsvc.jobs.placing import choose_placements
 from jobsvc.jobs.signals import jobs_reviewed
 from jobsvc.jobs.states import State
 from jobsvc.specs.findings import ROOT, Finding, Json
@@ -20,7 +19,8 @@ from jobsvc.specs.policy import Policy
 from jobsvc.specs.policy.scheduling import UNKNOWN_PRIORITY_CLASS
 from jobsvc.specs.policy.storage import job_storage
 from jobsvc.specs.render import render_job
-from jobsvc.specs.resources import Amounts, job_gpus, job_requests, parse_amounts
+from jobsvc.specs.resources import job_gpus, job_requests
+from jobsvc.specs.sharing import PREEMPTIBLE
 from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.submissions import Submission
 from jobsvc.specs.target import Target
@@ -48,17 +48,19 @@ class Review:
 class Terms:
     """What all the jobs of one request are judged by."""
 
+    placement: Placement
     target: Target
     policy: Policy
     rules: list[ApprovalRule]
-    quota: Amounts
 
 
 def review_jobs(access: Access, submissions: Sequence[Submission]) -> list[Review]:
     access.require(Role.SUBMITTER)
     placement, rules = access.tenant.placement, list(access.tenant.approval_rules.all())
-    policy = _knowing_every_class(placement.policy)
-    terms = Terms(placement.target, policy, rules, parse_amounts(placement.quota))
+    terms, *elsewhere = (
+        Terms(each, each.target, _knowing_every_class(each.policy), rules)
+        for each in access.tenant.all_placements
+    )
     reviews, errors, has_asked = [], 0, False
     release_connection()
     for submission in submissions:
@@ -67,6 +69,9 @@ def review_jobs(access: Access, submissions: Sequence[Submission]) -> list[Revie
             terms, has_asked = replace(terms, policy=_with_todays_classes(placement)), True
             release_connection()
             review = _review(access, submission, terms)
+        if not review.job:
+            others = (_review(access, submission, each) for each in elsewhere)
+            review = next((other for other in others if other.job), review)
         reviews.append(review)
         review.checked.plan = None  # It can be far larger than its job, and nothing reads it again.
         if (errors := errors + len(review.errors)) >= MAX_ERRORS:
@@ -155,6 +160,7 @@ def _review(access: Access, submission: Submission, terms: Terms) -> Review:
         owner=caller.name,
         owner_user=caller.user,
         owner_token=caller.service_token,
+        preemptible=bool(PREEMPTIBLE.read(plan.metadata)),
         starts_suspended=plan.run.suspend,
     )
     job.set_resources(job_requests(plan) | job_storage(checked.manifest, plan))
@@ -167,7 +173,8 @@ def _review(access: Access, submission: Submission, terms: Terms) -> Review:
         target=vars(terms.target),
     )
     _set_first_state(job, terms.rules, job_gpus(plan))
-    return Review(submission, checked, list(_quota_errors(job, terms.quota)), job)
+    errors = choose_placements(job, terms.placement, is_form="kind" not in submission.document)
+    return Review(submission, checked, errors, job)
 
 
 def _set_first_state(job: Job, rules: list[ApprovalRule], gpus: int) -> None:
@@ -177,11 +184,6 @@ def _set_first_state(job: Job, rules: list[ApprovalRule], gpus: int) -> None:
             return
     job.state, job.reason, job.message = entry_state(job)
     job.queued_at = timezone.now()
-
-
-def _quota_errors(job: Job, quota: Amounts) -> Iterator[Finding]:
-    if refusal := too_large(needs_of(job.resources), quota):
-        yield Finding(ROOT / "spec", refusal.reason.value, refusal.message)
 
 
 def _check_dependencies(access: Access, reviews: list[Review]) -> None:

@@ -44,7 +44,7 @@ def dry_run(access: Access, text: str, *, bulk: bool = False) -> list[tuple[Job,
     reviews = _with_free_names(access, _accepted(access, _read(access, text, bulk), bulk), bulk)
     jobs = [review.job for review in reviews if review.job]
     queued = [job for job in jobs if job.state == State.QUEUED]
-    for job, decision in forecast(access.tenant.placement, queued).items():
+    for job, decision in forecast(access.tenant, queued).items():
         job.reason, job.message = decision.reason, decision.message
     return list(zip(jobs, preview(jobs), strict=True))
 

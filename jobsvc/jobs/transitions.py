@@ -48,7 +48,8 @@ def change_state(
     messages = {job.id: message if isinstance(message, str) else message[job.id] for job in jobs}
     if to in FINAL:
         fields["finished_at"] = now
-    if moving and to is State.QUEUED:
+    # One that is sent back from a cluster keeps its place.
+    if moving and to is State.QUEUED and moving[0].state != State.STOPPING:
         fields["queued_at"] = now
     needs_worker = bool(moving) and to in (State.STARTING, State.STOPPING)
 

@@ -24,6 +24,7 @@ from jobsvc.specs.target import POD, SERVICE, Resource
 from jobsvc.tenants.discovery import discover_kinds
 from jobsvc.tenants.models import Cluster, Installation
 from jobsvc.tenants.namespaces import due_for_preparing, prepare_namespace
+from workers.observe.capacity import count_nodes
 from workers.observe.events import look_up_causes
 from workers.observe.finalizer import release_listed
 from workers.observe.health import due_for_poll, mark_polled, mark_unreachable
@@ -90,7 +91,8 @@ def _poll(cluster: Cluster) -> dict[str, object]:
             failure = f"{resource.key} cannot be listed: {error}"
             logger.warning("In cluster %s, %s", cluster.name, failure)
     look_up_causes(cluster)
-    return {"last_error": failure} | ({} if failure else {"polled_at": Now(), "unknown_objects": unknown})
+    findings = {"last_error": failure} | count_nodes(cluster)
+    return findings | ({} if failure else {"polled_at": Now(), "unknown_objects": unknown})
 
 
 def _compare(cluster: Cluster, resource: Resource, selector: str) -> int:

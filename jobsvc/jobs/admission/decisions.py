@@ -5,14 +5,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
+from django.utils import timezone
+
 from jobsvc.jobs.admission.order import describe, lacking, needs_of
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.states import FINAL, State
 from jobsvc.jobs.transitions import change_state
 from jobsvc.specs.accelerators import is_accelerator
-from jobsvc.specs.resources import Amounts
+from jobsvc.specs.resources import Amounts, parse_amounts
 from jobsvc.specs.status.reasons import Reason
-from jobsvc.tenants.models import Placement
+from jobsvc.tenants.models import Cluster, Placement
 from jobsvc.tenants.quota import limits_for
 
 # Of one statement.
@@ -24,9 +26,18 @@ class Decision:
     state: State
     reason: Reason
     message: str
+    borrowed: bool = False
 
 
 ADMITTED = Decision(State.STARTING, Reason.ADMITTED, "The job is within quota and is being launched.")
+BACKFILLED = Decision(
+    State.STARTING,
+    Reason.ADMITTED,
+    "The job goes ahead of others, as its deadline ends before they can start.",
+)
+LENT = Decision(
+    State.STARTING, Reason.ADMITTED, "The job borrows idle capacity, and may have to give way.", borrowed=True
+)
 DEPENDENT = Decision(State.QUEUED, Reason.DEPENDENCY, "Waiting for the jobs that it depends on to succeed.")
 RELEASED = Decision(
     State.QUEUED, Reason.QUEUED, "The job is no longer held, and is about to be considered for launch."
@@ -42,6 +53,27 @@ def admitted_unless(short: Sequence[str], needs: Amounts) -> Decision:
 def dependency_failed(dependency: UUID, state: str | None) -> Decision:
     message = f"Job {dependency}, which this one depends on, did not succeed ({state or 'deleted'})."
     return Decision(State.FAILED, Reason.DEPENDENCY_FAILED, message)
+
+
+def paused(cluster: Cluster) -> Decision:
+    why = f": {cluster.pause_message}" if cluster.pause_message else "."
+    return Decision(State.QUEUED, Reason.CLUSTER_PAUSED, f"Cluster {cluster.name} is paused{why}")
+
+
+def limit_of(job: Job, placement: Placement) -> Amounts:
+    """The most that it could ever be given there."""
+    return placement.ceiling if job.preemptible else parse_amounts(placement.quota)
+
+
+def beyond_quota(job: Job, placements: Sequence[Placement]) -> Decision | None:
+    """Of a job that is too large for the quota of each of these."""
+    needs = needs_of(job.resources)
+    if not all(too_large(needs, parse_amounts(each.quota)) for each in placements):
+        return None
+    if all(too_large(needs, limit_of(job, each)) for each in placements):
+        return too_large(needs, limit_of(job, placements[0]))
+    message = "The job is larger than the tenant's quota, so it waits for idle capacity to borrow."
+    return Decision(State.QUEUED, Reason.EXCEEDS_QUOTA, message)
 
 
 def too_large(needs: Amounts, quota: Amounts) -> Decision | None:
@@ -61,14 +93,14 @@ def too_large(needs: Amounts, quota: Amounts) -> Decision | None:
     return Decision(State.QUEUED, Reason.EXCEEDS_QUOTA, message)
 
 
-def kept_out_of_line(jobs: Sequence[Job], quota: Amounts) -> dict[Job, Decision]:
+def kept_out_of_line(jobs: Sequence[Job], placements: Sequence[Placement]) -> dict[Job, Decision]:
     """Those that depend on a job that has not succeeded, or could never fit, and so do not compete."""
     dependencies = {dependency for job in jobs for dependency in job.depends_on}
     states = dict(Job.objects.filter(pk__in=dependencies).values_list("id", "state")) if dependencies else {}
     return {
         job: decision
         for job in jobs
-        if (decision := _unmet(job.depends_on, states) or too_large(needs_of(job.resources), quota))
+        if (decision := _unmet(job.depends_on, states) or beyond_quota(job, job.choices_among(placements)))
     }
 
 
@@ -94,14 +126,19 @@ def record(placement: Placement, decisions: Mapping[Job, Decision]) -> list[Job]
     read, changed = list(decisions), []
     for start in range(0, len(read), MOST_ROWS):
         queued_at = {job.id: job.queued_at for job in read[start : start + MOST_ROWS]}
-        alike: defaultdict[tuple[State, Reason], list[Job]] = defaultdict(list)
+        alike: defaultdict[tuple[State, Reason, bool], list[Job]] = defaultdict(list)
         for job in sorted(lock_if_queued(placement, queued_at), key=lambda job: job.rank):
             # Otherwise it was suspended and resumed, and has gone to the back.
             if job.queued_at == queued_at[job.id]:
-                alike[decisions[job].state, decisions[job].reason].append(job)
-        for (state, reason), jobs in alike.items():
+                alike[decisions[job].state, decisions[job].reason, decisions[job].borrowed].append(job)
+        for (state, reason, borrowed), jobs in alike.items():
             messages = {job.id: decisions[job].message for job in jobs}
-            bound = {"placement": placement} if state is State.STARTING else {}
-            change_state(jobs, state, reason, messages, actor="", **bound)
+            bound = {
+                "placement": placement,
+                "borrowed": borrowed,
+                "reclaimed": False,
+                "admitted_at": timezone.now(),
+            }
+            change_state(jobs, state, reason, messages, actor="", **bound if state is State.STARTING else {})
             changed += jobs
     return changed

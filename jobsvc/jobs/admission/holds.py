@@ -19,7 +19,6 @@ from jobsvc.jobs.admission.line import FIELDS
 from jobsvc.jobs.models import AppliedQuota, Departure, Job
 from jobsvc.jobs.models.jobs import HAS_DEPENDENCIES, HELD_REASONS
 from jobsvc.jobs.states import State
-from jobsvc.specs.resources import parse_amounts
 from jobsvc.tenants.models import Placement
 
 # The ORM has no recursion. OFFSET 0 keeps each step to a look-up in the index of dependencies.
@@ -58,7 +57,7 @@ def follow_quota(placement: Placement) -> None:
 
 def update_holds(placement: Placement, jobs: Sequence[Job]) -> Collection[Job]:
     """Holds, fails or releases these queued jobs. Returns those that are now outside the line."""
-    kept_out = kept_out_of_line(jobs, parse_amounts(placement.quota))
+    kept_out = kept_out_of_line(jobs, placement.tenant.all_placements)
     changes = {job: RELEASED for job in jobs if job.reason in HELD_REASONS and job not in kept_out}
     changes |= {
         job: decision

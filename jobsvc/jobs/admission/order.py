@@ -35,7 +35,7 @@ def decide(
     Each group is in order, and its jobs need the same resources, in any amounts. So once one of them waits
     the rest do too, and they are neither read nor yielded.
     """
-    free = {name: limit - used.get(name, 0) for name, limit in quota.items()}
+    free = less(quota, used)
     heads: list[tuple[Rank, Candidate[T], Iterator[Candidate[T]]]] = []
     # `free` takes account of every job up to this one, read or not. None until a job waits.
     counted_to: Rank | None = None
@@ -58,7 +58,7 @@ def decide(
             counted_to = rank
         short = lacking(needs, free)
         if not short or not counted_to:
-            free = {name: amount - needs.get(name, 0) for name, amount in free.items()}
+            free = less(free, needs)
         yield candidate, short
         if short:
             free |= dict.fromkeys(short, Decimal(0))
@@ -75,6 +75,11 @@ def needs_of(resources: dict[str, str]) -> Amounts:
 def lacking(needs: Amounts, available: Amounts) -> list[str]:
     """The limited resources of which there is too little."""
     return [name for name, amount in available.items() if needs.get(name) and needs[name] > amount]
+
+
+def less(available: Amounts, taken: Amounts) -> Amounts:
+    """What is left of each limited resource."""
+    return {name: amount - taken.get(name, 0) for name, amount in available.items()}
 
 
 def describe(amounts: Amounts, names: Iterable[str]) -> str:

@@ -4,15 +4,40 @@ from collections import defaultdict
 
 from django.db.models import Count, QuerySet
 
-from jobsvc.jobs.admission.order import needs_of
+from jobsvc.jobs.admission.order import less, needs_of
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.states import HOLDING_QUOTA
-from jobsvc.specs.resources import Amounts, add_up
-from jobsvc.tenants.models import Tenant
+from jobsvc.specs.resources import Amounts, add_up, parse_amounts
+from jobsvc.tenants.models import Cluster, Placement, Tenant
+
+
+def jobs_on(placement: Placement) -> QuerySet[Job]:
+    """Those that hold quota there. Naming the tenant lets the query use its index."""
+    return Job.objects.filter(tenant=placement.tenant_id, placement=placement, state__in=HOLDING_QUOTA)
+
+
+def jobs_in(cluster: Cluster) -> QuerySet[Job]:
+    return Job.objects.filter(placement__cluster=cluster, state__in=HOLDING_QUOTA)
 
 
 def quota_in_use(tenant: Tenant) -> Amounts:
-    return quota_in_use_by_tenant(tenant.jobs.all())[tenant.pk]
+    """On its first placement, with what it has borrowed."""
+    return total(jobs_on(tenant.placement))
+
+
+def free_quota(placement: Placement) -> Amounts:
+    """Borrowers take none of it."""
+    quota = parse_amounts(placement.quota)
+    return less(quota, total(jobs_on(placement).filter(borrowed=False))) if quota else {}
+
+
+def room_in(cluster: Cluster) -> Amounts:
+    """What a job within its quota could have there, as borrowers would give way."""
+    return less(cluster.whole, total(jobs_in(cluster).filter(borrowed=False)))
+
+
+def total(jobs: QuerySet[Job]) -> Amounts:
+    return add_up(*needs_by_tenant(jobs).values())
 
 
 def quota_in_use_by_tenant(jobs: QuerySet[Job]) -> defaultdict[int, Amounts]:
@@ -20,8 +45,16 @@ def quota_in_use_by_tenant(jobs: QuerySet[Job]) -> defaultdict[int, Amounts]:
 
 
 def needs_by_tenant(jobs: QuerySet[Job]) -> defaultdict[int, Amounts]:
+    return _needs_by("tenant", jobs)
+
+
+def held_by_placement(jobs: QuerySet[Job]) -> defaultdict[int, Amounts]:
+    return _needs_by("placement", jobs.filter(state__in=HOLDING_QUOTA))
+
+
+def _needs_by(field: str, jobs: QuerySet[Job]) -> defaultdict[int, Amounts]:
     totals: defaultdict[int, Amounts] = defaultdict(dict)
-    for tenant_id, resources, count in jobs.values_list("tenant", "resources").annotate(count=Count("*")):
+    for key, resources, count in jobs.values_list(field, "resources").annotate(count=Count("*")):
         needs = {name: amount * count for name, amount in needs_of(resources).items()}
-        totals[tenant_id] = add_up(totals[tenant_id], needs)
+        totals[key] = add_up(totals[key], needs)
     return totals
