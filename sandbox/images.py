@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from sandbox import programs, say
@@ -12,6 +13,7 @@ from sandbox.programs import run
 PAUSE = "sandbox.local/pause:1"
 BUSYBOX = "sandbox.local/busybox:1"
 ML = "sandbox.local/ml:1"
+JAX_XGBOOST = "sandbox.local/jax-xgboost:1"
 
 ML_DEBIAN = (
     "python3",
@@ -22,8 +24,10 @@ ML_DEBIAN = (
     "openssh-server",
 )
 ML_PYPI = ("torch==2.13.0", "numpy==2.*")
+JAX_XGBOOST_PYPI = ("jax==0.7.*", "xgboost-cpu==3.1.*")
 # The Debian release decides the image's Python.
 ML_RELEASE, ML_PYTHON = "bookworm", "3.11"
+_PACKAGES = f"usr/local/lib/python{ML_PYTHON}/dist-packages"
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,12 @@ def busybox() -> Image:
 def ml() -> Image:
     recipe = (ML_RELEASE, ML_DEBIAN, ML_PYPI)
     return Image(ML, programs.cached("ml", recipe, _build_ml), ("bash",))
+
+
+def jax_xgboost() -> Image:
+    base = ml().files
+    files = programs.cached("jax-xgboost", (base.name, JAX_XGBOOST_PYPI), partial(_build_jax_xgboost, base))
+    return Image(JAX_XGBOOST, files, ("bash",))
 
 
 def _build_busybox(root: Path) -> None:
@@ -72,12 +82,25 @@ def _build_ml(root: Path) -> None:
     )
     shutil.rmtree(root / "var/cache/apt/archives")
     run("chroot", root, "/usr/sbin/useradd", "--create-home", "--uid=1000", "--shell=/bin/bash", "mpiuser")
-    run(
-        *(sys.executable, "-m", "pip", "install", "--only-binary=:all:", f"--python-version={ML_PYTHON}"),
-        *("--target", root / f"usr/local/lib/python{ML_PYTHON}/dist-packages", *ML_PYPI),
-        umask=0o022,
-    )
+    _install(ML_PYPI, root)
     # The launcher that pip wrote names this machine's Python.
     torchrun = root / "usr/local/bin/torchrun"
     torchrun.write_text('#!/bin/sh\nexec python3 -m torch.distributed.run "$@"\n')
     torchrun.chmod(0o755)
+
+
+def _build_jax_xgboost(base: Path, root: Path) -> None:
+    """Hard links to the other image's system, with other Python packages."""
+    say(f"Building {JAX_XGBOOST}")
+    run("cp", "--archive", "--link", f"{base}/.", root)
+    shutil.rmtree(root / _PACKAGES)
+    (root / "usr/local/bin/torchrun").unlink()
+    _install(JAX_XGBOOST_PYPI, root)
+
+
+def _install(packages: tuple[str, ...], root: Path) -> None:
+    run(
+        *(sys.executable, "-m", "pip", "install", "--only-binary=:all:", f"--python-version={ML_PYTHON}"),
+        *("--target", root / _PACKAGES, *packages),
+        umask=0o022,
+    )
