@@ -14,12 +14,14 @@ class Trigger(StrEnum):
     POD_LOST = "pod_lost"  # Evicted, preempted, deleted or vanished.
     ROLE_SUCCEEDED = "role_succeeded"
     ROLE_CRASHING = "role_crashing"  # Its containers' restarts add up to `Role.restart_limit`.
+    ROLE_OUT_OF_RETRIES = "role_out_of_retries"  # A replica has crashed more often than `Role.backoff_limit`.
 
 
 class Action(StrEnum):
     IGNORE = "ignore"
     REPLACE_POD = "replace_pod"  # After POD_FAILED, this counts towards the backoff limit.
     RESTART_JOB = "restart_job"  # A new attempt, which counts towards `RunPolicy.max_runs`.
+    RETRY_JOB = "retry_job"  # A new attempt, however many there have been.
     SUCCEED = "succeed"
     FAIL = "fail"
     SUSPEND = "suspend"
@@ -39,6 +41,14 @@ class Quorum:
 
     pods: int
     role: str | None = None
+    # Narrows it to the pod of this name, or to those of these roles.
+    pod: str | None = None
+    roles: tuple[str, ...] = ()
+    # In a prerequisite: being ready is not enough.
+    must_succeed: bool = False
+
+    def counts(self, role: str, pod: str) -> bool:
+        return self.role in (None, role) and self.pod in (None, pod) and role in (self.roles or (role,))
 
 
 @dataclass(frozen=True)
@@ -65,12 +75,15 @@ class Role:
     starts_after: Prerequisite | None = None
 
     # The rest concerns the `pods` backend alone.
-    pod_name: str | None = None
+    pod_name: Callable[[int], str] | None = None
     # Adds the kind's labels, environment, volumes and restart policy to a copy of the template for a replica.
     complete_pod: Callable[[Json, int], None] = lambda template, index: None
     # The first match wins. With none, a failed pod fails the job and a lost one starts a new attempt.
     reactions: tuple[Reaction, ...] = ()
     restart_limit: int | None = None
+    backoff_limit: int | None = None
+    # For ROLE_SUCCEEDED, any one group is enough: this many pods whose names differ only in their last part.
+    group_size: int | None = None
 
     @property
     def most_replicas(self) -> int:
@@ -163,6 +176,8 @@ class Plan:
     companions: Callable[[], list[Json]] = list
     # Images that the controller adds to the pods at the job's request, by the field that asks for each.
     added_images: Mapping[FieldPath, str] = field(default_factory=dict)
+    # On `pods`: the Service under which the pods have their names, if that is not the job's own.
+    subdomain: str | None = None
     # The ConfigMaps that came in the job's file, as submitted.
     config_maps: tuple[Json, ...] = ()
 

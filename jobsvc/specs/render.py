@@ -11,7 +11,7 @@ from jobsvc.specs.identity import CLAIMED_GPUS_ANNOTATION, ROLE_LABEL, Identity
 from jobsvc.specs.kinds import job_resources, kind_of
 from jobsvc.specs.plan import Plan, Role
 from jobsvc.specs.pods import containers_of
-from jobsvc.specs.pods.network import join_job_network
+from jobsvc.specs.pods.network import headless_service, join_job_network
 from jobsvc.specs.pods.repeats import drop_overridden_env
 from jobsvc.specs.resources import claimed_devices
 from jobsvc.specs.target import Backend, Resource
@@ -33,7 +33,7 @@ class Rendering:
         template = clone(self.templates[role.name])
         role.complete_pod(template, index)
         name = pod_name(self.plan, role, index)
-        join_job_network(template["spec"], name, self.plan.name, self.plan.target)
+        join_job_network(template["spec"], name, self.plan.subdomain or self.plan.name, self.plan.target)
         _keep_last_words(template)
         metadata = template["metadata"] | {"name": name, "namespace": self.plan.target.namespace}
         return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]}
@@ -78,7 +78,7 @@ def render_job(manifest: Json, plan: Plan, identity: Identity) -> Rendering:
 
 
 def pod_name(plan: Plan, role: Role, index: int) -> str:
-    return role.pod_name or f"{plan.name}-{role.name}-{index}"
+    return role.pod_name(index) if role.pod_name else f"{plan.name}-{role.name}-{index}"
 
 
 def owned_by(obj: Json, owner: Json) -> Json:
@@ -105,14 +105,10 @@ def resource_of(obj: Json) -> Resource:
 
 
 def _service(plan: Plan, identity: Identity) -> Json:
-    return {
-        "apiVersion": "v1",
-        "kind": "Service",
-        # Not the job's annotations: on a Service, some publish names and routes for the whole cluster.
-        "metadata": {"name": plan.name, "labels": dict(plan.metadata.get("labels", {}))},
-        # Peers must resolve each other before any of them is ready.
-        "spec": {"clusterIP": "None", "publishNotReadyAddresses": True, "selector": identity.labels},
-    }
+    service = headless_service(plan.name, identity.labels)
+    # Not the job's annotations: on a Service, some publish names and routes for the whole cluster.
+    service["metadata"]["labels"] = dict(plan.metadata.get("labels", {}))
+    return service
 
 
 def _keep_last_words(template: Json) -> None:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from jobsvc.specs.findings import Json
+
 
 class Backend(StrEnum):
     OPERATOR = "operator"
@@ -32,6 +34,9 @@ class Resource:
     @property
     def key(self) -> str:
         return f"{self.api_version}/{self.plural}"
+
+    def new(self, metadata: Json, spec: Json) -> Json:
+        return {"apiVersion": self.api_version, "kind": self.kind, "metadata": metadata, "spec": spec}
 
 
 POD = Resource("v1", "Pod", "pods")

@@ -58,11 +58,9 @@ def test_a_case_gets_its_verdict_and_names_its_field(path):
 
 @pytest.mark.parametrize("target", [OFFLINE, PODS], ids=["operator", "pods"])
 @pytest.mark.parametrize("path", shared_files(UPSTREAM))
-def test_an_upstream_example_is_valid_unless_it_is_wrong_or_of_another_kind(path, target):
+def test_an_upstream_example_is_valid_unless_it_is_wrong(path, target):
     for submission in read_submissions(path.read_text()):
-        is_ours = submission.document["kind"] in ("PyTorchJob", "MPIJob", "Job")
-        wanted = WRONG.get(path.name, []) if is_ours else [("kind", "unsupported_kind")]
-        assert found(check_job(submission, target).errors) == wanted
+        assert found(check_job(submission, target).errors) == WRONG.get(path.name, [])
 
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.name)

@@ -23,13 +23,15 @@ rules:
   # The poll and the watch.
   - {apiGroups: [""], resources: [pods, services], verbs: [list, watch]}
   - {apiGroups: [batch, batch.volcano.sh], resources: [jobs], verbs: [list, watch]}
-  - {apiGroups: [kubeflow.org], resources: [pytorchjobs], verbs: [list, watch]}
+  - {apiGroups: [kubeflow.org], resources: [pytorchjobs, tfjobs, jaxjobs, xgboostjobs, paddlejobs], verbs: [list, watch]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list, watch]}
   - {apiGroups: [kubeflow.org, training.kubedl.io], resources: [mpijobs], verbs: [list, watch]}
 
   # To judge a job, and to say why it waits.
   - {apiGroups: [""], resources: [nodes], verbs: [list]}
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list]}
   - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [get]}
+  - {apiGroups: [trainer.kubeflow.org], resources: [clustertrainingruntimes, trainingruntimes], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -54,12 +56,14 @@ rules:
   # The object that stands for a job. A patch spares the cluster a wide job's endpoints while it stops.
   - {apiGroups: [""], resources: [services], verbs: [create, get, patch, delete]}
   - {apiGroups: [batch, batch.volcano.sh], resources: [jobs], verbs: [create, get, delete]}
-  - {apiGroups: [kubeflow.org], resources: [pytorchjobs], verbs: [create, get, delete]}
+  - {apiGroups: [kubeflow.org], resources: [pytorchjobs, tfjobs, jaxjobs, xgboostjobs, paddlejobs], verbs: [create, get, delete]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [create, get, delete]}
   - {apiGroups: [kubeflow.org, training.kubedl.io], resources: [mpijobs], verbs: [create, get, delete]}
   # With OwnerReferencesPermissionEnforcement, as on OpenShift, these are needed to set blockOwnerDeletion.
   - {apiGroups: [""], resources: [services/finalizers], verbs: [update]}
   - {apiGroups: [batch, batch.volcano.sh], resources: [jobs/finalizers], verbs: [update]}
-  - {apiGroups: [kubeflow.org], resources: [pytorchjobs/finalizers], verbs: [update]}
+  - {apiGroups: [kubeflow.org], resources: [pytorchjobs/finalizers, tfjobs/finalizers, jaxjobs/finalizers, xgboostjobs/finalizers, paddlejobs/finalizers], verbs: [update]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets/finalizers], verbs: [update]}
   - {apiGroups: [kubeflow.org, training.kubedl.io], resources: [mpijobs/finalizers], verbs: [update]}
 
   # Its pods. A patch stops one and keeps its log, or takes off a finalizer.
@@ -68,7 +72,7 @@ rules:
 
   # What else it owns, and takes with it when it goes. If a name is taken, a get tells by whom.
   - {apiGroups: [""], resources: [secrets, configmaps], verbs: [create, get]}
-  - {apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io], resources: [podgroups], verbs: [create, get, list, delete]}
+  - {apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io, scheduling.run.ai], resources: [podgroups], verbs: [create, get, list, delete]}
 
   # To say why it waits.
   - {apiGroups: [""], resources: [events, resourcequotas], verbs: [list]}

@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 from collections.abc import Sequence
 from functools import cache
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from jobsvc.specs.findings import FieldPath, Json
 from jobsvc.specs.forms import Form
@@ -14,6 +14,12 @@ from jobsvc.specs.report import Report, show
 from jobsvc.specs.schemas import Schema
 from jobsvc.specs.status.verdict import Verdict
 from jobsvc.specs.target import Backend, Resource, Target
+
+
+class SharedClaim(NamedTuple):
+    path: FieldPath  # Of `spec`. Any metadata stands beside it.
+    spec: Json
+    metadata: Json
 
 
 class Kind(Protocol):
@@ -31,6 +37,8 @@ class Kind(Protocol):
     forms: Sequence[Form] = ()
     # The `jobsvc/` annotations that this kind reads.
     annotations: Sequence[str] = ()
+    # The labels by which its controller, and the Services that it makes, find the pods of a job's name.
+    name_labels: Sequence[str] = ()
 
     def spec_schema(self, api_version: str) -> Schema:
         """Of the manifest's `spec`. Asked once for each version."""
@@ -59,6 +67,14 @@ class Kind(Protocol):
 
     def read_status(self, obj: Json) -> Verdict:
         """What the controller says about an object of one of `resources`."""
+
+    def shared_claims(self, manifest: Json) -> list[SharedClaim]:
+        """The claims that are made once for the whole job."""
+        return []
+
+    def sample(self, metadata: Json, pod_spec: Json) -> list[Json]:
+        """For a kind with no short form: a file in which two such pods run, and fail at the first crash."""
+        return []
 
 
 def choose_backend(resource: Resource, target: Target) -> Backend:
@@ -96,6 +112,11 @@ def kind_of(obj: Json) -> Kind:
 
 def kind_names() -> list[str]:
     return sorted(kind.name for kind in all_kinds())
+
+
+@cache
+def job_name_labels() -> frozenset[str]:
+    return frozenset(label for kind in all_kinds() for label in kind.name_labels)
 
 
 def job_resources() -> list[Resource]:

@@ -82,13 +82,13 @@ def fold_role_names(specs: Json, roles: Sequence[str], path: FieldPath, report: 
 
 
 def check_role_names(specs: Json, roles: Sequence[str], path: FieldPath, report: Report) -> None:
+    proper = {role.lower(): role for role in roles}
+    listed = " and ".join(filter(None, (", ".join(roles[:-1]), roles[-1])))
     for written in specs:
-        if written.title() in specs and written not in roles and written.title() in roles:
-            report.error(path / written, "duplicate", f"is the same role as {written.title()}; keep one")
+        if written not in roles and (role := proper.get(written.lower())) in specs:
+            report.error(path / written, "duplicate", f"is the same role as {role}; keep one")
         elif written not in roles:
-            message = (
-                f"is not a role of this kind, which has {' and '.join(roles)}{did_you_mean(written, roles)}"
-            )
+            message = f"is not a role of this kind, which has {listed}{did_you_mean(written, roles)}"
             report.error(path / written, "unknown_role", message)
 
 

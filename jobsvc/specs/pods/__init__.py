@@ -59,8 +59,12 @@ def command_path(container: Json, path: FieldPath) -> FieldPath:
     return path / ("args" if "--" in args or len(args) > len(command) else "command")
 
 
-def add_env(container: Json, variables: Mapping[str, str]) -> None:
-    """Appends, as the operators do: of two entries with one name, the later one counts."""
+def add_env(container: Json, variables: Mapping[str, str | Json]) -> None:
+    """Appends, as the operators do: of two entries with one name, the later one counts.
+
+    A mapping is the variable's `valueFrom`.
+    """
     container.setdefault("env", []).extend(
-        {"name": name, "value": value} for name, value in variables.items()
+        {"name": name, "value" if isinstance(value, str) else "valueFrom": value}
+        for name, value in variables.items()
     )

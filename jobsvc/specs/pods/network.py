@@ -2,7 +2,7 @@
 
 from jobsvc.specs.findings import Json
 from jobsvc.specs.pods import NO_GPUS, add_env, find_container
-from jobsvc.specs.target import Target
+from jobsvc.specs.target import SERVICE, Target
 from jobsvc.specs.trees import clone
 
 WAIT_SECONDS = 600
@@ -28,6 +28,12 @@ done
 
 def job_domain(job_name: str, target: Target) -> str:
     return f"{job_name}.{target.namespace}.svc.{target.cluster_domain}"
+
+
+def headless_service(name: str, selector: Json) -> Json:
+    # Peers must resolve each other before any of them is ready.
+    spec = {"clusterIP": "None", "publishNotReadyAddresses": True, "selector": selector}
+    return SERVICE.new({"name": name}, spec)
 
 
 def join_job_network(pod_spec: Json, pod_name: str, job_name: str, target: Target) -> None:

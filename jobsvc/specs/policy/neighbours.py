@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from jobsvc.specs.config_maps import COPY_SUFFIX, references
 from jobsvc.specs.findings import FieldPath, Json
+from jobsvc.specs.kinds import job_name_labels
 from jobsvc.specs.metadata import METADATA
 from jobsvc.specs.pods import Template
 from jobsvc.specs.policy.references import secret_names
@@ -16,11 +17,6 @@ from jobsvc.specs.report import Report, show
 
 SSH_SUFFIX = "-ssh"
 _COPY_OF_CONFIG_MAP = re.compile(f"(.+){COPY_SUFFIX}")
-# Controllers, and the Services and NetworkPolicies that they make, find a job's pods by these.
-_JOB_NAME_KEYS = frozenset(
-    {"job-name", "batch.kubernetes.io/job-name", "training.kubeflow.org/job-name", "volcano.sh/job-name"}
-    | {"mpi-job-name", "mpi_job_name", "pytorch-job-name", "pytorch_job_name"}
-)
 _JOB_UID_KEYS = frozenset({"controller-uid", "batch.kubernetes.io/controller-uid"})
 
 
@@ -47,6 +43,6 @@ def check_neighbours(manifest: Json, templates: Sequence[Template], policy: Poli
 
 def _check_labels(metadata: Json, path: FieldPath, job_name: str, report: Report) -> None:
     for key, value in metadata.get("labels", {}).items():
-        if key in _JOB_UID_KEYS or (key in _JOB_NAME_KEYS and job_name and value != job_name):
+        if key in _JOB_UID_KEYS or (key in job_name_labels() and job_name and value != job_name):
             message = f"would make the pods pass for those of the job {show(value)}; remove it"
             report.error(path / "labels" / key, "another_jobs_object", message)

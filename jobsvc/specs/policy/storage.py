@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 from jobsvc.specs.findings import SPEC, FieldPath, Json
+from jobsvc.specs.kinds import SharedClaim, kind_of
 from jobsvc.specs.metadata import check_metadata
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.policy.references import find_fields
@@ -16,23 +17,22 @@ _CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
 
 
 def check_claims(manifest: Json, policy: Policy, report: Report) -> None:
-    """A `volumeClaimTemplate` is an object with a spec; a `volumeClaim` is the spec alone."""
-    for path, found in find_fields(manifest["spec"], ("volumeClaimTemplate", "volumeClaim"), SPEC):
-        if not isinstance(found, dict):
-            continue
-        if path.parts[-1] == "volumeClaim":
-            _check_claim(found, path, policy, report)
-            continue
-        metadata, at = found.get("metadata", {}), path / "metadata"
+    of_pods = [
+        SharedClaim(path / "spec", found.get("spec", {}), found.get("metadata", {}))
+        for path, found in find_fields(manifest["spec"], ("volumeClaimTemplate",), SPEC)
+        if isinstance(found, dict)
+    ]
+    for path, spec, metadata in (*kind_of(manifest).shared_claims(manifest), *of_pods):
+        at = FieldPath(path.parts[:-1]) / "metadata"
         check_metadata(metadata, at, report, exported=False)
         if (named := metadata.get("annotations", {}).get(_CLASS_ANNOTATION)) is not None:
             _check_class(named, at / "annotations" / _CLASS_ANNOTATION, policy, report)
-        _check_claim(found.get("spec", {}), path / "spec", policy, report)
+        _check_claim(spec, path, policy, report)
 
 
 def job_storage(manifest: Json, plan: Plan) -> Amounts:
     """What the claims that are made for the job ask for: its own once, and a pod's for each pod."""
-    claims = [(spec, 1) for _, spec in find_fields(manifest["spec"], ("volumeClaim",), SPEC)]
+    claims = [(claim.spec, 1) for claim in kind_of(manifest).shared_claims(manifest)]
     for role in plan.roles:
         for _, template in find_fields(role.template["spec"], ("volumeClaimTemplate",), role.path):
             claims.append((template.get("spec", {}), role.most_pods))

@@ -50,7 +50,7 @@ def _checked_success(plan: Plan, pods: Sequence[Pod]) -> Verdict:
     if _has_succeeded(plan, pods):
         return SUCCEEDED
     if plan.pods_work_together and plan.succeeds_when:
-        deciding = [pod for pod in _latest(pods) if plan.succeeds_when.role in (None, pod.role)]
+        deciding = [pod for pod in _latest(pods) if plan.succeeds_when.counts(pod.role, pod.name)]
         suspects = [pod for pod in deciding if pod.interrupted]
     else:
         # Such a controller itself deletes the pods that a success leaves running.

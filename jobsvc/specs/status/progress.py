@@ -15,7 +15,7 @@ from jobsvc.specs.status.endings import failure_of, final_stop, loss_of, outlive
 from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.status.reactions import PHASE_AFTER, action_for, reaction_to
 from jobsvc.specs.status.reasons import Reason
-from jobsvc.specs.status.retries import out_of_retries, retry_together
+from jobsvc.specs.status.retries import out_of_retries, retry_together, role_out_of_retries
 from jobsvc.specs.status.verdict import Phase, Verdict
 from jobsvc.specs.target import Backend
 
@@ -51,6 +51,7 @@ def judge_pods(plan: Plan, pods: Sequence[Pod], spent: int = 0) -> Progress:
         *(ending for pod in kept for ending in _pod_endings(roles[pod.role], pod)),
         *(ending for role in plan.roles for ending in _role_endings(role, kept)),
         *((LATEST, verdict) for verdict in [out_of_retries(plan, pods, spent)] if verdict),
+        *_roles_out_of_retries(plan, pods),
         *_repeated_losses(pods),
     ]
     verdict = _first_of(endings) if endings else _stranded_replacement(plan, pods, replaced)
@@ -128,12 +129,27 @@ def _pod_endings(role: Role, pod: Pod) -> Iterator[Ending]:
 def _role_endings(role: Role, pods: Sequence[Pod]) -> Iterator[Ending]:
     own = [pod for pod in pods if pod.role == role.name]
     action = reaction_to(role, Trigger.ROLE_SUCCEEDED)
-    if action in PHASE_AFTER and (at := quorum_reached_at(Quorum(role.replicas, role.name), own)) is not None:
-        yield at, _outcome(action, Reason.ROLE_COMPLETED, f"Every {role.name} pod completed.")
+    for group in _groups(role, own) if action in PHASE_AFTER else ():
+        if action and (at := quorum_reached_at(Quorum(role.group_size or role.replicas), group)) is not None:
+            yield at, _outcome(action, Reason.ROLE_COMPLETED, f"Every {role.name} pod completed.")
     action = reaction_to(role, Trigger.ROLE_CRASHING)
     restarts = sum(pod.restarts for pod in own)
     if action in PHASE_AFTER and role.restart_limit is not None and restarts >= max(role.restart_limit, 1):
         yield LATEST, _outcome(action, Reason.CRASH_LOOP, f"The {role.name} pods restarted {restarts} times.")
+
+
+def _groups(role: Role, pods: Sequence[Pod]) -> list[list[Pod]]:
+    groups: dict[str, list[Pod]] = {}
+    for pod in pods:
+        groups.setdefault(pod.name.rpartition("-")[0] if role.group_size else "", []).append(pod)
+    return list(groups.values())
+
+
+def _roles_out_of_retries(plan: Plan, pods: Sequence[Pod]) -> Iterator[Ending]:
+    for role in plan.roles:
+        if failure := role_out_of_retries(plan, role, pods):
+            action = reaction_to(role, Trigger.ROLE_OUT_OF_RETRIES) or Action.FAIL
+            yield LATEST, replace(failure, phase=PHASE_AFTER[action])
 
 
 def _outcome(action: Action, reason: Reason | None, message: str, pod_uid: str = "") -> Verdict:
@@ -146,7 +162,7 @@ def _successes(plan: Plan, pods: Sequence[Pod]) -> Iterator[Ending]:
 
 
 def _members(quorum: Quorum, pods: Sequence[Pod]) -> list[Pod]:
-    return [pod for pod in pods if quorum.role in (None, pod.role)]
+    return [pod for pod in pods if quorum.counts(pod.role, pod.name)]
 
 
 def quorum_reached_at(quorum: Quorum, pods: Sequence[Pod]) -> str | None:
@@ -175,7 +191,8 @@ def _may_start(role: Role, after: Prerequisite, kept: Sequence[Pod], current: di
     if any(pod.role == role.name for pod in current.values()):
         return True
     met = (
-        sum(pod.ready or pod.succeeded for pod in _members(quorum, kept)) >= quorum.pods
+        sum(pod.succeeded or (pod.ready and not quorum.must_succeed) for pod in _members(quorum, kept))
+        >= quorum.pods
         for quorum in after.quorums
     )
     return any(met) if after.any_one else all(met)

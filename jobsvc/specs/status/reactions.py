@@ -9,6 +9,7 @@ PHASE_AFTER = {
     Action.SUCCEED: Phase.SUCCEEDED,
     Action.SUSPEND: Phase.SUSPENDED,
     Action.RESTART_JOB: Phase.RESTARTING,
+    Action.RETRY_JOB: Phase.RETRYING,
 }
 
 

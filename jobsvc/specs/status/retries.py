@@ -26,7 +26,17 @@ def count_crashes(plan: Plan, pods: Sequence[Pod]) -> int:
 
 def out_of_retries(plan: Plan, pods: Sequence[Pod], spent: int) -> Verdict | None:
     """`spent` is the retries that earlier attempts have used."""
-    limit, crashes = plan.run.backoff_limit, _crashes_by_replica(plan, pods)
+    return _past_limit(plan, pods, plan.run.backoff_limit, spent)
+
+
+def role_out_of_retries(plan: Plan, role: Role, pods: Sequence[Pod]) -> Verdict | None:
+    if role.backoff_limit is None:
+        return None
+    return _past_limit(plan, [pod for pod in pods if pod.role == role.name], role.backoff_limit, 0)
+
+
+def _past_limit(plan: Plan, pods: Sequence[Pod], limit: int | None, spent: int) -> Verdict | None:
+    crashes = _crashes_by_replica(plan, pods)
     most = max(crashes.values(), default=0)
     if limit is None or not most or spent + most <= limit:
         return None

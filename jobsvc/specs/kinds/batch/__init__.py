@@ -16,6 +16,7 @@ class BatchJob(Kind):
     name = "Job"
     resources = (rules.RESOURCE,)
     forms = (FORM,)
+    name_labels = ("job-name", "batch.kubernetes.io/job-name")
 
     def spec_schema(self, api_version: str) -> Schema:
         return rules.SCHEMA

@@ -4,6 +4,7 @@ from jobsvc.specs.findings import SPEC, Json
 from jobsvc.specs.kinds.batch.rules import RESOURCE, TEMPLATE, pods_at_once, wants_service
 from jobsvc.specs.metadata import asks_to_suspend, own_metadata
 from jobsvc.specs.plan import Gang, GangFields, Plan, Role, RunPolicy
+from jobsvc.specs.pods.network import headless_service
 from jobsvc.specs.target import Backend, Target
 
 ROLE = "main"
@@ -37,10 +38,5 @@ def plan(manifest: Json, target: Target) -> Plan:
             in_waves=spec.get("completions", pods) > pods,
             owner_fields=GangFields(suspend=SPEC / "suspend"),
         ),
-        companions=lambda: [_service(name)] if wants_service(manifest) else [],
+        companions=lambda: [headless_service(name, {"job-name": name})] if wants_service(manifest) else [],
     )
-
-
-def _service(name: str) -> Json:
-    spec = {"clusterIP": "None", "publishNotReadyAddresses": True, "selector": {"job-name": name}}
-    return {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec}

@@ -20,6 +20,7 @@ class MpiKind(Kind):
     resources = tuple(dialect.resource for dialect in DIALECTS.values())
     forms = (FORM,)
     annotations = (SSH_ANNOTATION, kubeflow.RESTART_ALL_ANNOTATION)
+    name_labels = (kubeflow.LABEL_PREFIX + "job-name", "mpi-job-name", "mpi_job_name")
 
     def spec_schema(self, api_version: str) -> Schema:
         return DIALECTS[api_version].schema

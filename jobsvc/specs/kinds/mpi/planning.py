@@ -65,7 +65,7 @@ def _role(job: MpiJob, role: str) -> Role:
         main_container=job.container(role)["name"],
         serves_others=role == WORKER,
         starts_after=Prerequisite((Quorum(job.workers, WORKER.lower()),)) if waits else None,
-        pod_name=f"{job.name}-launcher" if role == LAUNCHER else None,
+        pod_name=(lambda index: f"{job.name}-launcher") if role == LAUNCHER else None,
         complete_pod=partial(_complete_pod, job, role),
         reactions=_reactions(job, role),
     )

@@ -1,16 +1,13 @@
 """Warnings about PyTorchJobs that are legal but will hang, fail or be silently overridden."""
 
-import re
-
 from jobsvc.specs.advice.torchrun import meeting_place
 from jobsvc.specs.findings import FieldPath, Json
 from jobsvc.specs.kinds import kubeflow
-from jobsvc.specs.kinds.pytorch.environment import environment
 from jobsvc.specs.kinds.pytorch.launch_advice import advise_on_launch, advise_on_meeting
 from jobsvc.specs.kinds.pytorch.rules import ELASTIC, SPECS, SPECS_KEY
 from jobsvc.specs.plan import Plan, Role
-from jobsvc.specs.pods import entries, main_container
-from jobsvc.specs.report import Report, show
+from jobsvc.specs.pods import main_container
+from jobsvc.specs.report import Report
 from jobsvc.specs.resources import container_gpus
 from jobsvc.specs.target import Backend
 
@@ -19,19 +16,7 @@ def advise(manifest: Json, plan: Plan, report: Report) -> None:
     spec = manifest["spec"]
     pods = plan.replicas
     for role in plan.roles:
-        key = role.name.title()
-        replica = spec[SPECS_KEY][key]
-        kubeflow.advise_on_restart_policy(replica, SPECS / key, report)
-        kubeflow.advise_on_labels(role, report)
-        if replica["restartPolicy"] == "Always":
-            message = (
-                "Always starts training again each time it ends, so the job cannot succeed; use OnFailure"
-            )
-            report.warn(SPECS / key / "restartPolicy", "never_ends", message)
-        _advise_on_variables(role, environment(manifest, key, role.replicas - 1), report)
         advise_on_launch(spec, role, pods, report)
-        if pods > 1 and plan.backend is Backend.OPERATOR:
-            _advise_on_operator_dns(role, plan, report)
     if pods > 1:
         advise_on_meeting(manifest, plan, report)
     if len(plan.roles) == 2:
@@ -41,39 +26,6 @@ def advise(manifest: Json, plan: Plan, report: Report) -> None:
         _advise_on_rendezvous(spec["elasticPolicy"], plan, report)
     else:
         _advise_on_fixed_size(plan, pods, report)
-
-
-def _advise_on_variables(role: Role, ours: dict[str, str], report: Report) -> None:
-    for container_path, container in entries(role.template["spec"], "containers", role.path / "spec"):
-        own = set()
-        for path, variable in entries(container, "env", container_path):
-            name, value = variable["name"], variable.get("value", "")
-            same = value == ours.get(name) and not (name.endswith("RANK") and role.replicas > 1)
-            if name in ours and not same and name != "PYTHONUNBUFFERED":
-                message = (
-                    f"{name} is set for each pod, which overrides this value (with {show(ours[name])} in "
-                    f"{role.name}-{role.replicas - 1}); remove it"
-                )
-                report.warn(path, "overridden", message)
-            for used in re.findall(r"(?<!\$)\$\((\w+)\)", value):
-                if used in ours and used not in own:
-                    message = (
-                        f"$({used}) stays as it is written, since {used} is added after your variables; "
-                        "use it in the command instead"
-                    )
-                    report.warn(path / "value", "not_expanded", message)
-            own.add(name)
-
-
-def _advise_on_operator_dns(role: Role, plan: Plan, report: Report) -> None:
-    spec = role.template["spec"]
-    if spec.get("hostNetwork") and spec.get("dnsPolicy", "ClusterFirst") == "ClusterFirst":
-        message = "must be ClusterFirstWithHostNet with hostNetwork, or the pod cannot resolve its peers"
-        report.warn(role.path / "spec" / "dnsPolicy", "no_cluster_dns", message)
-    path, container = main_container(role)
-    if role is plan.roles[0] and "readinessProbe" in container:
-        message = "hides this pod's name until it passes, so the others cannot join before then; remove it"
-        report.warn(path / "readinessProbe", "no_cluster_dns", message)
 
 
 def _advise_on_differences(master_role: Role, worker_role: Role, *, report: Report) -> None:

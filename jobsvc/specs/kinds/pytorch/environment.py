@@ -2,7 +2,7 @@
 
 from jobsvc.specs.findings import Json
 from jobsvc.specs.kinds.pytorch.rules import CONTAINER, PORT_NAME, SPECS_KEY
-from jobsvc.specs.pods import find_container
+from jobsvc.specs.kinds.training_operator import named_port
 
 
 def environment(manifest: Json, role: str, index: int) -> dict[str, str]:
@@ -48,5 +48,4 @@ def _elastic(name: str, policy: Json, worker: Json) -> dict[str, str]:
 
 
 def _port(replica: Json) -> int:
-    _, container = find_container(replica["template"], CONTAINER)
-    return next(int(port["containerPort"]) for port in container["ports"] if port.get("name") == PORT_NAME)
+    return named_port(replica, CONTAINER, PORT_NAME)

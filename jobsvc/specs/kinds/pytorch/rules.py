@@ -1,10 +1,7 @@
 """A PyTorchJob's fields, defaults and rules: those of training-operator 1.7 and 1.9, and some they lack."""
 
-from jobsvc.specs.findings import SPEC, FieldPath, Json
-from jobsvc.specs.kinds import kubeflow
-from jobsvc.specs.metadata import check_switch
-from jobsvc.specs.names import check_host_names
-from jobsvc.specs.pods import entries, find_container
+from jobsvc.specs.findings import SPEC, Json
+from jobsvc.specs.kinds.training_operator import common_fields
 from jobsvc.specs.report import Report
 from jobsvc.specs.schemas import (
     BOOLEAN,
@@ -18,14 +15,13 @@ from jobsvc.specs.schemas import (
     matching,
     record,
 )
-from jobsvc.specs.target import Resource, Target
+from jobsvc.specs.target import Resource
 
 RESOURCE = Resource("kubeflow.org/v1", "PyTorchJob", "pytorchjobs")
 ROLES = ("Master", "Worker")
 CONTAINER = "pytorch"
 PORT_NAME = "pytorchjob-port"
 DEFAULT_PORT = 23456
-WAIT_ANNOTATION = "jobsvc/wait-for-master"
 
 SPECS_KEY = "pytorchReplicaSpecs"
 SPECS = SPEC / SPECS_KEY
@@ -52,22 +48,14 @@ SCHEMA = record(
         "elasticPolicy": record(_ELASTIC_POLICY),
         # To the operator, an empty string is a value.
         "nprocPerNode": NPROC_PER_NODE | {"minLength": 1},
-        SPECS_KEY: kubeflow.REPLICA_SPECS | {"description": "a mapping with a Master, a Worker or both"},
-        "runPolicy": record(kubeflow.RUN_POLICY_FIELDS),
+        **common_fields(SPECS_KEY, "a Master, a Worker or both"),
     },
     required=[SPECS_KEY],
 )
 
 
-def default(spec: Json, target: Target, report: Report) -> None:
+def default_processes(spec: Json, report: Report) -> None:
     specs = spec[SPECS_KEY]
-    kubeflow.fold_role_names(specs, ROLES, SPECS, report)
-    kubeflow.default_run_policy(spec, target, report)
-    for role, replica in specs.items():
-        report.default(replica, SPECS / role / "replicas", 1)
-        report.default(replica, SPECS / role / "restartPolicy", "OnFailure")
-        if replica["template"]["spec"]["containers"]:
-            _default_port(replica["template"], SPECS / role / "template", report)
     elastic = spec.get("elasticPolicy")
     if "nProcPerNode" not in (elastic or ()):
         report.default(spec, SPEC / "nprocPerNode", "auto")
@@ -77,62 +65,7 @@ def default(spec: Json, target: Target, report: Report) -> None:
         report.default(elastic, ELASTIC / "maxReplicas", bound)
 
 
-def _default_port(template: Json, path: FieldPath, report: Report) -> None:
-    index, container = find_container(template, CONTAINER)
-    ports = container.setdefault("ports", [])
-    if not any(port.get("name") == PORT_NAME for port in ports):
-        field = path / "spec" / "containers" / index / "ports" / len(ports)
-        ports.append({"name": PORT_NAME, "containerPort": DEFAULT_PORT})
-        report.change(field, "defaulted", f"added the port {PORT_NAME}, {DEFAULT_PORT}")
-
-
-def drop_repeated_default_port(template: Json) -> None:
-    """The CRD refuses a port number twice. The operator adds this one again, in its own memory."""
-    ports = find_container(template, CONTAINER)[1]["ports"]
-    same = [port for port in ports if port["containerPort"] == DEFAULT_PORT]
-    if len(same) > 1 and same[-1].get("name") == PORT_NAME:
-        ports.remove(same[-1])
-
-
-def validate(manifest: Json, report: Report) -> None:
-    spec = manifest["spec"]
-    specs = spec[SPECS_KEY]
-    if not specs:
-        report.error(SPECS, "required", "needs a Master, a Worker or both")
-    kubeflow.check_role_names(specs, ROLES, SPECS, report)
-    kubeflow.check_run_policy(spec, SPECS_KEY, "kubeflow.org/training-operator", report)
-    for role, replica in specs.items():
-        _check_replica(role, replica, report)
-    if "elasticPolicy" in spec:
-        _check_elastic(spec, report)
-    workers = max(
-        specs.get("Worker", {}).get("replicas", 0), spec.get("elasticPolicy", {}).get("maxReplicas", 0)
-    )
-    check_host_names(
-        manifest["metadata"]["name"], f"-worker-{workers - 1}" if workers else "-master-0", report
-    )
-    check_switch(manifest["metadata"], WAIT_ANNOTATION, report)
-    kubeflow.check_restart_all(manifest, SPECS_KEY, report)
-
-
-def _check_replica(role: str, replica: Json, report: Report) -> None:
-    if role == "Master" and replica["replicas"] != 1:
-        report.error(SPECS / role / "replicas", "invalid_value", "must be 1; further nodes are Workers")
-    elif replica["replicas"] < 1:
-        report.error(
-            SPECS / role / "replicas", "too_small", "must be at least 1; for none, leave the role out"
-        )
-    path = SPECS / role / "template" / "spec"
-    names = {
-        at / "name": container["name"]
-        for at, container in entries(replica["template"]["spec"], "containers", path)
-    }
-    if CONTAINER not in names.values() and report.intact(*names):
-        message = f"one container must be named {CONTAINER}; rename the one that trains"
-        report.error(path / "containers", "missing_container", message)
-
-
-def _check_elastic(spec: Json, report: Report) -> None:
+def check_elastic(spec: Json, report: Report) -> None:
     elastic, specs = spec["elasticPolicy"], spec[SPECS_KEY]
     if "nProcPerNode" in elastic and "nprocPerNode" in spec:
         message = "cannot be given together with spec.nprocPerNode; keep that one, as this one is deprecated"

@@ -1,12 +1,12 @@
 """Volcano's Job."""
 
-from jobsvc.specs.findings import Json
-from jobsvc.specs.kinds import Kind
+from jobsvc.specs.findings import SPEC, Json
+from jobsvc.specs.kinds import Kind, SharedClaim
 from jobsvc.specs.kinds.volcano import advice, defaults, planning, rules, schema, status, support
 from jobsvc.specs.kinds.volcano.form import FORM
 from jobsvc.specs.kinds.volcano.tasks import tasks_of
 from jobsvc.specs.plan import Plan
-from jobsvc.specs.pods import Template
+from jobsvc.specs.pods import Template, entries
 from jobsvc.specs.report import Report
 from jobsvc.specs.schemas import Schema
 from jobsvc.specs.status.verdict import Verdict
@@ -18,6 +18,7 @@ class VolcanoJob(Kind):
     resources = (schema.RESOURCE,)
     forms = (FORM,)
     annotations = (defaults.BACKOFF_ANNOTATION,)
+    name_labels = ("volcano.sh/job-name",)
 
     def spec_schema(self, api_version: str) -> Schema:
         return schema.SCHEMA
@@ -49,6 +50,13 @@ class VolcanoJob(Kind):
 
     def read_status(self, obj: Json) -> Verdict:
         return status.read_status(obj)
+
+    def shared_claims(self, manifest: Json) -> list[SharedClaim]:
+        return [
+            SharedClaim(path / "volumeClaim", volume["volumeClaim"], {})
+            for path, volume in entries(manifest["spec"], "volumes", SPEC)
+            if "volumeClaim" in volume
+        ]
 
 
 KIND = VolcanoJob()
