@@ -26,6 +26,8 @@ UPSTREAM = "upstream/*/examples/*/*.yaml"
 # The API server cannot serve these two at once, as both are mpijobs.kubeflow.org.
 MPI_CRDS = {"kubeflow.org/v2beta1": "*_v2beta1.yaml.gz", "kubeflow.org/v1": "mpijobs.kubeflow.org_v1.yaml.gz"}
 WRONG = {
+    "kueue-pod-group.yaml": [("kind", "unsupported_kind")],
+    "sample-jobset.yaml": [("kind", "unsupported_kind")],
     "invalid-duplicate-task-name.yaml": [("spec.tasks[1].name", "duplicate")],
     # A pod's field is priorityClassName. A lenient client drops this one, and with it the example's point.
     "elastic.yaml": [(f"spec.tasks[{n}].template.spec.priorityClass", "unknown_field") for n in range(2)],

@@ -27,7 +27,7 @@ from tests.specs.builders import (
 OURS = "metadata.annotations.jobsvc/"
 REFUSED = {
     "no-kind": ({"kind": GONE}, "kind", "required"),
-    "other-kind": ({"kind": "TFJob"}, "kind", "unsupported_kind"),
+    "other-kind": ({"kind": "RayJob"}, "kind", "unsupported_kind"),
     "kind-as-a-list": ({"kind": []}, "kind", "unsupported_kind"),
     "other-version": ({"apiVersion": "kubeflow.org/v2"}, "apiVersion", "unsupported_kind"),
     "no-name": ({"metadata": GONE}, "metadata.name", "required"),

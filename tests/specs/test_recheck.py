@@ -96,7 +96,9 @@ def compare_under_every_pair_of_targets(submission, policy):
 
 
 def test_the_jobs_are_of_every_kind():
-    assert {check(job).kind for job in JOBS.values()} == set(kind_names())
+    assert {
+        check_job(job, OPERATOR).kind for text in TEXTS.values() for job in read_submissions(text)
+    } == set(kind_names())
 
 
 @pytest.mark.parametrize("policy", POLICIES)

@@ -16,6 +16,8 @@ from jobsvc.client.models import JobSummary
 from jobsvc.specs.kinds import Kind
 from jobsvc.specs.status.reasons import Reason
 
+# How many cases run side by side, so that a cluster of one small node has room for their pods.
+AT_ONCE = 20
 ROUND_SECONDS = 1
 PUBLIC_IMAGE = "busybox:1.37"
 # The rest of a namespace's 63 characters are the service's prefix.
@@ -80,7 +82,7 @@ class Run:
         began, running = time.monotonic(), [(trial, _steps(trial)) for trial in self.trials]
         while running:
             snapshot = self._look(name for trial, _ in running for name in trial.companions)
-            for trial, steps in list(running):
+            for trial, steps in running[:AT_ONCE]:
                 trial.snapshot = snapshot
                 if ending := _advance(trial, steps):
                     running.remove((trial, steps))
@@ -108,8 +110,6 @@ class Run:
 
 
 def _steps(trial: Trial) -> Steps:
-    if not trial.samples.form:
-        raise SkippedError("The kind has no short form with a command to make a job from.")
     yield from CASES[trial.case](trial)
     if not trial.job.finished:
         attempt = trial.job.attempt

@@ -1,9 +1,10 @@
-"""The jobs of a run, made from each kind's short form."""
+"""The jobs of a run, made from each kind's short form or its sample."""
 
 from dataclasses import dataclass
 
 from jobsvc.specs.findings import Json
 from jobsvc.specs.forms import Form
+from jobsvc.specs.gang.keys import YUNIKORN_QUEUE
 from jobsvc.specs.kinds import Kind
 from jobsvc.specs.report import Report
 
@@ -63,16 +64,30 @@ class Samples:
         others = "true" if self.traits.waits_for_all else _IDLE
         return f'{_GREET}if [ "$rank" = {self.traits.failing_rank} ]; then {fail}; fi\n{others}'
 
-    def manifest(self, case: str, script: str, *, too_large: bool = False) -> Json:
+    def manifest(self, case: str, script: str, *, too_large: bool = False) -> list[Json]:
+        """A file's documents. With `too_large`, some or all of the job's pods fit nowhere."""
+        if self.form:
+            return [self._from_form(self.form, case, script, too_large)]
+        labels = {RUN_LABEL: self.run}
+        metadata: Json = {"name": f"test-{self.run}-{self.kind.name.lower()}-{case}", "labels": labels}
+        if self.queue:
+            # Any scheduler's spelling will do, as the service writes the cluster's.
+            metadata["annotations"] = {YUNIKORN_QUEUE: self.queue}
+        resources = _resources(TOO_MANY_CPUS, TOO_MANY_CPUS) if too_large else _resources("10m", "500m")
+        container = {"image": self.image, "command": ["sh", "-c", script], "resources": resources}
+        return self.kind.sample(
+            metadata, {"containers": [container], "terminationGracePeriodSeconds": GRACE_SECONDS}
+        )
+
+    def _from_form(self, form: Form, case: str, script: str, too_large: bool) -> Json:
         """With `too_large`, the last role's pods fit nowhere, and the other roles' pods do."""
-        assert self.form
-        name = f"test-{self.run}-{self.form.name}-{case}"
+        name = f"test-{self.run}-{form.name}-{case}"
         values: Json = {"name": name, "labels": {RUN_LABEL: self.run}, "command": script, "queue": self.queue}
         # Each form takes those of these spellings that it has.
         values |= {"image": self.image, "task_images": [self.image], "retry": 0, "shared_memory": 0}
         values |= dict.fromkeys(("workers", "parallelism", "task_replicas", "min_available"), 2)
-        known = {field: value for field, value in values.items() if field in _field_names(self.form)}
-        manifest = self.form.expand(known, Report())
+        known = {field: value for field, value in values.items() if field in _field_names(form)}
+        manifest = form.expand(known, Report())
         for template in self.kind.templates(manifest):
             template.body["spec"]["terminationGracePeriodSeconds"] = GRACE_SECONDS
             container = template.body["spec"]["containers"][0]

@@ -60,7 +60,7 @@ class Trial:
             raise FailedError("Someone else deleted the job.")
         return self.snapshot.jobs[self.submitted.id]
 
-    def submit(self, manifest: Json) -> Steps:
+    def submit(self, manifest: list[Json]) -> Steps:
         try:
             (dry_run,) = self.client.dry_run(manifest)
         except ApiError as error:
