@@ -42,6 +42,8 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
     "jobsvc.tenants",
     "jobsvc.jobs",
+    "jobsvc.metrics",
+    "jobsvc.sweeps",
     "jobsvc.portal",
     "django_htmx",
     "workers",

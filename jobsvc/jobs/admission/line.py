@@ -18,7 +18,7 @@ from jobsvc.tenants.models import Placement
 
 # All that admission reads of a job that it leaves as it is.
 FIELDS = (
-    *("id", "state", "reason", "message", "priority", "queued_at", "created_at"),
+    *("id", "state", "reason", "message", "labels", "priority", "queued_at", "created_at"),
     *("resources", "resource_set", "depends_on", "placements", "preemptible", "deadline_seconds"),
 )
 ORDER = ("-priority", "queued_at", "created_at", "id")
