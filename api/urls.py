@@ -2,7 +2,19 @@ from django.urls import URLPattern, URLResolver, include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from api.problems import no_such_route
-from api.views import governance, health, inventory, jobs, logs, records, tenants, tokens, webhooks
+from api.views import (
+    code,
+    governance,
+    health,
+    inventory,
+    jobs,
+    logs,
+    records,
+    secrets,
+    tenants,
+    tokens,
+    webhooks,
+)
 from jobsvc.jobs import actions
 
 Routes = list[URLPattern | URLResolver]
@@ -25,6 +37,11 @@ tenant_routes: Routes = [
     path("jobs/bulk", jobs.Bulk.as_view()),
     path("jobs/<uuid:id>", jobs.OneJob.as_view()),
     path("jobs/<uuid:id>/", include(job_routes)),
+    path("code", code.Snapshots.as_view()),
+    path("code/<slug:id>", code.OneSnapshot.as_view()),
+    path("code/<slug:id>/archive", code.Archive.as_view()),
+    path("secrets", secrets.Secrets.as_view()),
+    path("secrets/<str:name>", secrets.OneSecret.as_view()),
     path("objects", inventory.Objects.as_view()),
     path("policy", governance.TenantPolicy.as_view()),
     path("approval-rules", governance.ApprovalRules.as_view()),

@@ -7,6 +7,7 @@ import django_stubs_ext
 import environ
 
 from jobsvc.broker import clean_redis_url
+from jobsvc.specs.yaml_text import MAX_BYTES
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -42,6 +43,8 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
     "jobsvc.tenants",
     "jobsvc.jobs",
+    "jobsvc.code",
+    "jobsvc.secrets",
     "jobsvc.metrics",
     "jobsvc.sweeps",
     "jobsvc.portal",
@@ -223,6 +226,8 @@ LEASE_SECONDS = env.float("JOBSVC_LEASE_SECONDS", default=60)
 # 0 keeps them for ever.
 KEEP_JOBS_DAYS = env.float("JOBSVC_KEEP_JOBS_DAYS", default=0)
 KEEP_LOGS_DAYS = env.float("JOBSVC_KEEP_LOGS_DAYS", default=0)
+KEEP_CODE_DAYS = env.float("JOBSVC_KEEP_CODE_DAYS", default=7)
+CODE_MAX_BYTES = min(env.int("JOBSVC_CODE_MAX_BYTES", default=16 * 1024 * 1024), MAX_BYTES)
 HEARTBEAT_DIR = env.str("JOBSVC_HEARTBEAT_DIR", default="")
 # Takes the place of busybox in the portal's examples.
 EXAMPLE_IMAGE = env.str("JOBSVC_EXAMPLE_IMAGE", default="")

@@ -9,6 +9,7 @@ from django.db.models import Func, QuerySet, UUIDField
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from jobsvc.code.pruning import prune_copies, prune_snapshots
 from jobsvc.jobs.actions import discard_jobs
 from jobsvc.jobs.logs.store import delete_job_logs
 from jobsvc.jobs.models import Delivery, IdempotencyKey, Job, Log
@@ -33,6 +34,8 @@ def prune() -> None:
             _retire_jobs(_days_ago(settings.KEEP_JOBS_DAYS))
         if settings.KEEP_LOGS_DAYS:
             _expire_logs(_days_ago(settings.KEEP_LOGS_DAYS))
+        prune_snapshots()
+        prune_copies()
 
 
 def _days_ago(days: float) -> datetime:

@@ -17,6 +17,7 @@ from typing import Any, Self, Unpack
 import httpx
 
 from jobsvc.client import models
+from jobsvc.client.code import Code
 from jobsvc.client.config import Config, resolve
 from jobsvc.client.errors import (
     ApiError,
@@ -29,6 +30,7 @@ from jobsvc.client.errors import (
 )
 from jobsvc.client.logs import LogOptions, split_lines, stream_log
 from jobsvc.client.models import FINAL_STATES, STATES, UNFINISHED_STATES, Job, JobSummary, Json
+from jobsvc.client.secrets import Secrets
 from jobsvc.client.transport import OnRetry, Transport, may_pass
 
 logger = logging.getLogger("jobsvc.client")
@@ -67,6 +69,7 @@ class Client:
         self._config = resolve(Config(url or "", token or "", tenant or ""))
         self._transport = Transport(self._config, timeout, retry_seconds, on_retry)
         self.url = self._config.url
+        self.code, self.secrets = Code(self), Secrets(self._call)
 
     def __enter__(self) -> Self:
         return self

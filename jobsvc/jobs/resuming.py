@@ -30,7 +30,7 @@ def meet_policy(access: Access, job: Job) -> None:
     spec = job.spec
     # Not the submitted text, which would get another generated name and today's defaults.
     stored = read_submissions(json.dumps([spec.manifest, *spec.config_maps], ensure_ascii=False))
-    (review,) = review_jobs(access, stored)
+    (review,) = review_jobs(access, stored, resuming=True)
     if not (today := review.job):
         first = review.errors[0]
         message = f"The job is no longer allowed. {first.path}: {first.message.rstrip('.')}. Submit it anew."

@@ -54,7 +54,7 @@ class Terms:
     rules: list[ApprovalRule]
 
 
-def review_jobs(access: Access, submissions: Sequence[Submission]) -> list[Review]:
+def review_jobs(access: Access, submissions: Sequence[Submission], *, resuming: bool = False) -> list[Review]:
     access.require(Role.SUBMITTER)
     placement, rules = access.tenant.placement, list(access.tenant.approval_rules.all())
     terms, *elsewhere = (
@@ -78,7 +78,7 @@ def review_jobs(access: Access, submissions: Sequence[Submission]) -> list[Revie
             review.errors.append(Finding(ROOT, "too_many_errors", "checking stopped after this job"))
             break
     _check_dependencies(access, reviews)
-    jobs_reviewed.send(Job, access=access, reviews=reviews)
+    jobs_reviewed.send(Job, access=access, reviews=reviews, resuming=resuming)
     return reviews
 
 

@@ -3,7 +3,7 @@
 from django.dispatch import Signal
 
 # With `access` and `reviews`, once all the jobs of a request are judged, also in a dry run. A receiver may
-# add to a review's errors and to its job's warnings.
+# add to a review's errors and to its job's warnings. With `resuming`, the job is stored and may be another's.
 jobs_reviewed = Signal()
 # With `jobs`, all of one tenant, inside the transaction that stores them.
 jobs_created = Signal()

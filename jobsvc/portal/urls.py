@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from jobsvc.jobs.actions import RULES
-from jobsvc.portal.views import actions, job, jobs, overview, people, records, submit, webhooks
+from jobsvc.portal.views import actions, code, job, jobs, overview, people, records, secrets, submit, webhooks
 
 app_name = "portal"
 
@@ -19,6 +19,10 @@ tenant_routes = [
     path("jobs/<uuid:id>", job.Summary.as_view(), name="job"),
     path("approvals", jobs.Approvals.as_view(), name="approvals"),
     path("submit", submit.Submit.as_view(), name="submit"),
+    path("code", code.Snapshots.as_view(), name="code"),
+    path("code/<slug:id>/archive", code.Archive.as_view(), name="code_archive"),
+    path("secrets", secrets.Secrets.as_view(), name="secrets"),
+    path("secrets/<str:name>/delete", secrets.DeleteSecret.as_view(), name="delete_secret"),
     path("usage", records.Usage.as_view(), name="usage"),
     path("usage.csv", records.UsageCsv.as_view(), name="usage_csv"),
     path("audit", records.Audit.as_view(), name="audit"),

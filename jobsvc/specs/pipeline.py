@@ -8,6 +8,7 @@ from uuid import UUID
 
 from jobsvc.specs import gang, metadata, names
 from jobsvc.specs.advice import advise
+from jobsvc.specs.code import check_room_for_code
 from jobsvc.specs.config_maps import check_config_maps
 from jobsvc.specs.findings import ROOT, SPEC, Finding, Json
 from jobsvc.specs.forms.common import JOB_ANNOTATIONS
@@ -174,6 +175,7 @@ def _default_and_validate(checked: Checked, kind: Kind, target: Target, report: 
     checked.depends_on = metadata.read_dependencies(own, report)
     for template in kind.templates(manifest):
         check_template(template, report, exported=exported)
+    check_room_for_code(own, kind.templates(manifest), report)
     gang.read_intent(own, kind.templates(manifest), target.gang_scheduler, report)
 
 

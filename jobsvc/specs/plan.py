@@ -6,6 +6,7 @@ from decimal import Decimal
 from enum import StrEnum
 
 from jobsvc.specs.findings import FieldPath, Json
+from jobsvc.specs.supplies import Supplies
 from jobsvc.specs.target import Backend, GangScheduler, Resource, Target
 
 
@@ -180,6 +181,7 @@ class Plan:
     subdomain: str | None = None
     # The ConfigMaps that came in the job's file, as submitted.
     config_maps: tuple[Json, ...] = ()
+    supplies: Supplies = field(default_factory=Supplies)
 
     @property
     def replicas(self) -> int:

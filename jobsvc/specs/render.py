@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from jobsvc.specs.accelerators import count_gpus
+from jobsvc.specs.code import CODE, add_code
 from jobsvc.specs.config_maps import copy_for_job, refer_to_copies
 from jobsvc.specs.findings import Json
 from jobsvc.specs.gang import write_gang
@@ -14,6 +15,7 @@ from jobsvc.specs.pods import containers_of
 from jobsvc.specs.pods.network import headless_service, join_job_network
 from jobsvc.specs.pods.repeats import drop_overridden_env
 from jobsvc.specs.resources import claimed_devices
+from jobsvc.specs.secrets import refer_to_secret_copies
 from jobsvc.specs.target import Backend, Resource
 from jobsvc.specs.trees import clone, section
 
@@ -64,6 +66,10 @@ def render_job(manifest: Json, plan: Plan, identity: Identity) -> Rendering:
         if gpus := count_gpus(claimed_devices(template["spec"], plan.target)):
             section(template, "metadata", "annotations")[CLAIMED_GPUS_ANNOTATION] = str(gpus)
         refer_to_copies(template, plan.config_maps, identity)
+        refer_to_secret_copies(template, plan.supplies.secrets, identity)
+        if snapshot := CODE.read(plan.metadata):
+            main = next((role.main_container for role in plan.roles if role.name == role_name), "")
+            add_code(template, main, snapshot, plan.supplies.code_parts, plan.target)
         _keep_last_words(template)
     companions = [
         *(copy_for_job(config_map, identity) for config_map in plan.config_maps),

@@ -64,6 +64,10 @@ class Things:
     def delivery(self, who):
         return Delivery.objects.create(webhook_id=self.webhook(who), payload={}).id
 
+    def snapshot(self, who):
+        snapshots = self.submitter.access.tenant.snapshots
+        return snapshots.create(digest="c" * 64, file="code/lost.tar.gz", size=1, files=1).digest
+
     def own_token(self, who):
         return self.people.get(who, self.submitter).user.tokens.get().id
 

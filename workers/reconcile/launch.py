@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from jobsvc.cluster.errors import ConflictError, MissingError
+from jobsvc.code.copies import provide_code
 from jobsvc.jobs.models import Attempt, ClusterObject
+from jobsvc.secrets.copies import secret_copies
 from jobsvc.specs.findings import Json
 from jobsvc.specs.identity import FINALIZER, Identity
 from jobsvc.specs.plan import Role
@@ -53,8 +55,9 @@ class Launch:
         return owner
 
     def create_companions(self, owner: ClusterObject) -> None:
-        for companion in self.rendering.companions:
+        for companion in (*secret_copies(self.attempt, self.identity), *self.rendering.companions):
             self._create(self._owned_by(owner, companion))
+        provide_code(self.attempt)
         mark_launched(self.lease, self.attempt)
 
     def create_pods(self, owner: ClusterObject, replicas: Iterable[tuple[Role, int]]) -> None:

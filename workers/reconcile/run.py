@@ -93,6 +93,8 @@ def _name_is_free(lease: Lease) -> bool:
 def _advance(lease: Lease, attempt: Attempt) -> None:
     try:
         _launch_and_judge(lease, attempt)
+    except CannotRunError as error:
+        conclude(lease, attempt, Verdict(Phase.FAILED, Reason.REFUSED, str(error)))
     except InvalidError as error:
         message = refusal(attempt.plan, str(error)).message
         conclude(lease, attempt, Verdict(Phase.FAILED, Reason.REFUSED, message))

@@ -72,6 +72,8 @@ rules:
 
   # What else it owns, and takes with it when it goes. If a name is taken, a get tells by whom.
   - {apiGroups: [""], resources: [secrets, configmaps], verbs: [create, get]}
+  # A copy of code serves many jobs, so none owns it.
+  - {apiGroups: [""], resources: [configmaps], verbs: [delete]}
   - {apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io, scheduling.run.ai], resources: [podgroups], verbs: [create, get, list, delete]}
 
   # To say why it waits.

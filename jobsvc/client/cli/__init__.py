@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from jobsvc.client.cli import account, actions, admin, logs, offline, showing, submit, waiting
+from jobsvc.client.cli import account, actions, admin, code, logs, offline, secrets, showing, submit, waiting
 from jobsvc.client.cli.session import Tenant, report
 from jobsvc.client.errors import JobsvcError
 
@@ -65,6 +65,8 @@ def jobsvc(
 
 
 app.add_typer(submit.app, name="submit")
+app.add_typer(code.app, name="code")
+app.add_typer(secrets.app, name="secret")
 app.add_typer(admin.app, name="admin")
 app.command("list")(showing.list_jobs)
 for command in (

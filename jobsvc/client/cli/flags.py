@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
+from jobsvc.client.cli.code import CODE_HELP
 from jobsvc.client.cli.files import read_file
 from jobsvc.client.models import Finding, Json
 from jobsvc.specs.forms import FieldType, Form, FormField
@@ -22,6 +23,7 @@ ARENA_NAMES = {
     "labels": ("--label", "-l"),
     "annotations": ("--annotation", "-a"),
     "data": ("-d",),
+    "secrets": ("--secret",),
     "devices": ("--device",),
     "node_selector": ("--selector",),
     "tolerations": ("--toleration",),
@@ -30,7 +32,7 @@ ARENA_NAMES = {
     "shared_memory": ("--share-memory",),
     "clean_pod_policy": ("--clean-task-policy",),
 }
-MOUNTS = ("data", "config_maps")
+MOUNTS = ("data", "config_maps", "secrets")
 # These join a list with spaces for the shell, so the words must be quoted to stay as they were typed.
 JOINING_FORMS = ("volcano",)
 CONFIG_FILES = FormField(
@@ -56,6 +58,8 @@ def _fields(form: Form) -> Iterator[FormField]:
     for field in form.fields:
         if field.name == "depends_on":
             field = replace(field, help="Jobs that must succeed before this one starts, by name or id.")
+        if field.name == "code":
+            field = replace(field, help=CODE_HELP)
         yield field
         if field.name == "config_maps":
             yield CONFIG_FILES
@@ -83,6 +87,7 @@ def _annotation(field: FormField) -> Any:
         return Annotated[bool | None, typer.Option(both, help=field.help)]
     metavar = "|".join(field.choices) or _METAVARS.get(field.type, "TEXT")
     metavar = "FILE:PATH" if field is CONFIG_FILES else "NAME:PATH" if field.name in MOUNTS else metavar
+    metavar = "FOLDER" if field.name == "code" else metavar
     default = ",".join(field.default) if isinstance(field.default, list) else field.default
     option = typer.Option(
         *names,

@@ -1,6 +1,7 @@
 import hashlib
 import uuid
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 import orjson
@@ -16,6 +17,7 @@ from jobsvc.specs.plan import Plan
 from jobsvc.specs.resources import Amounts, format_resources
 from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.stored import from_stored
+from jobsvc.specs.supplies import Supplies
 from jobsvc.specs.target import Target
 from jobsvc.tenants.models import Placement, Tenant, Token
 
@@ -204,6 +206,8 @@ class JobSpec(models.Model):
     source = models.TextField("submitted text")
     manifest = models.JSONField()
     config_maps = models.JSONField(default=list)
+    # The fields of its `Supplies`.
+    supplies = models.JSONField(default=dict, db_default=models.Value({}, models.JSONField()))
     changes = models.JSONField(default=list)
     warnings = models.JSONField(default=list)
     # The settings that it was checked under. Each attempt has its own.
@@ -214,7 +218,8 @@ class JobSpec(models.Model):
 
     def plan(self, target: Target | None = None) -> Plan:
         """By default, under the settings that it was checked under."""
-        return plan_job(self.manifest, self.config_maps, target or from_stored(Target, self.target))
+        plan = plan_job(self.manifest, self.config_maps, target or from_stored(Target, self.target))
+        return replace(plan, supplies=from_stored(Supplies, self.supplies)) if self.supplies else plan
 
 
 def insert_specs(specs: Sequence[JobSpec]) -> None:
@@ -222,7 +227,7 @@ def insert_specs(specs: Sequence[JobSpec]) -> None:
 
     The values skip their fields' conversion, which text and JSON do not need.
     """
-    columns = ("job_id", "source", "manifest", "config_maps", "changes", "warnings", "target")
+    columns = ("job_id", "source", "manifest", "config_maps", "supplies", "changes", "warnings", "target")
     names, source = ", ".join(columns), "jsonb_populate_recordset(NULL::jobs_jobspec, %s::jsonb)"
     statement = f"INSERT INTO jobs_jobspec ({names}) SELECT {names} FROM {source}"
     step = SOURCE_BYTES_PER_INSERT // max((len(spec.source) for spec in specs), default=1) + 1

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from jobsvc.specs.code import CODE
 from jobsvc.specs.findings import ROOT, FieldPath, Json
 from jobsvc.specs.forms import FieldType, FormField
 from jobsvc.specs.forms.annotations import JobAnnotation
@@ -17,7 +18,7 @@ _READ_BY_KUBERNETES = re.compile(r"\$\$++|\$(?=\()")
 _REFERENCE = re.compile(r"(?<!\$)\$\(([A-Z_][A-Z0-9_]++)\)")
 
 NAME = FormField("name", FieldType.TEXT, "The job's name.", required=True)
-JOB_ANNOTATIONS: tuple[JobAnnotation[Any], ...] = (PREEMPTIBLE, CLUSTERS)
+JOB_ANNOTATIONS: tuple[JobAnnotation[Any], ...] = (CODE, PREEMPTIBLE, CLUSTERS)
 METADATA_FIELDS = (
     FormField("labels", FieldType.TEXT_MAP, "Labels for the job and its pods."),
     FormField("annotations", FieldType.TEXT_MAP, "Annotations for the job and its pods."),

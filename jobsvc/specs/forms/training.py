@@ -32,6 +32,7 @@ def training_fields(workers_help: str, *own: FormField) -> tuple[FormField, ...]
         FormField("memory", FieldType.QUANTITY, "Memory for each worker, such as 16Gi."),
         *own,
         FormField("env", text_map, "Environment variables.", schema=_SCALARS),
+        FormField("secret_env", text_list, "Secrets whose keys become environment variables."),
         FormField(
             "devices", text_map, "Other resources for each worker: name and amount.", schema=map_of(QUANTITY)
         ),
@@ -44,7 +45,10 @@ def training_fields(workers_help: str, *own: FormField) -> tuple[FormField, ...]
         FormField(
             "config_maps", text_map, "ConfigMaps to mount: name and path. They may be in the same file."
         ),
-        FormField("working_dir", text, "Where the command starts; by default, where the image says."),
+        FormField("secrets", text_map, "Secrets to mount, with a file for each key: name and path."),
+        FormField(
+            "working_dir", text, "Where the command starts; by default, in its code or where the image says."
+        ),
         FormField("shell", text, "The shell that runs a command given as a string.", "sh"),
         FormField(
             "image_pull_policy", text, "When to pull the image.", choices=("Always", "IfNotPresent", "Never")
@@ -146,6 +150,8 @@ def place_environment(container: Placer) -> None:
         for name, value in sorted((container.values["env"] or {}).items())
     ]
     container.place("env", "env", value=variables)
+    sources = [{"secretRef": {"name": name}} for name in container.values["secret_env"] or ()]
+    container.place("secret_env", "envFrom", value=sources)
 
 
 def place_resources(container: Placer) -> None:
@@ -167,6 +173,8 @@ def place_volumes(pod: Placer, container: Placer, *, shared_memory: bool) -> Non
         mounts.append((ROOT / "data" / claim, at, {"persistentVolumeClaim": {"claimName": claim}}))
     for name, source in config_map_volumes(values["config_maps"] or {}, values[SENT_KEYS]).items():
         mounts.append((ROOT / "config_maps" / name, values["config_maps"][name], source))
+    for name, at in sorted((values["secrets"] or {}).items()):
+        mounts.append((ROOT / "secrets" / name, at, {"secret": {"secretName": name}}))
     for index, (origin, at, source) in enumerate(mounts):
         name = f"{origin.parts[0]}-{index}".replace("_", "-")
         pod.into.setdefault("volumes", []).append({"name": name, **source})

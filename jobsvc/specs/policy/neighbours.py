@@ -16,7 +16,7 @@ from jobsvc.specs.policy.terms import Policy
 from jobsvc.specs.report import Report, show
 
 SSH_SUFFIX = "-ssh"
-_COPY_OF_CONFIG_MAP = re.compile(f"(.+){COPY_SUFFIX}")
+_COPY = re.compile(f"(.+){COPY_SUFFIX}")
 _JOB_UID_KEYS = frozenset({"controller-uid", "batch.kubernetes.io/controller-uid"})
 
 
@@ -33,8 +33,10 @@ def check_neighbours(manifest: Json, templates: Sequence[Template], policy: Poli
                     f"use a Secret whose name does not end in {SSH_SUFFIX}, or have a platform admin allow it"
                 )
                 report.error(at, "another_jobs_object", message)
+            if (copy := _COPY.fullmatch(name)) and name not in policy.allowed_secrets:
+                report.error(at, "another_jobs_object", f"is another job's copy of a secret; name {copy[1]}")
         for at, reference in references(spec, path):
-            if copy := _COPY_OF_CONFIG_MAP.fullmatch(reference["name"]):
+            if copy := _COPY.fullmatch(reference["name"]):
                 message = (
                     f"is another job's copy of a ConfigMap; name {copy[1]}, and send it in this job's file"
                 )

@@ -127,7 +127,9 @@ FORM = Form(
             "After the timeout, Soft places the pods one by one and Hard fails them.",
             choices=STYLES,
         ),
-        *training.shared_fields("env", "devices", "shared_memory", "data", "config_maps"),
+        *training.shared_fields(
+            "env", "secret_env", "devices", "shared_memory", "data", "config_maps", "secrets"
+        ),
         FormField("retry", FieldType.INTEGER, "How many failed pods are replaced.", schema=integer()),
         *METADATA_FIELDS,
     ),

@@ -43,7 +43,7 @@ _FIELDS = (
     FormField("task_cpu", FieldType.QUANTITY, "CPUs for each pod.", "250m", schema=_AMOUNT),
     FormField("task_memory", FieldType.QUANTITY, "Memory for each pod.", "128Mi", schema=_AMOUNT),
     FormField("task_port", FieldType.INTEGER, "The port that each container declares.", 2222),
-    *training.shared_fields("env"),
+    *training.shared_fields("env", "secret_env", "data", "config_maps", "secrets"),
     *METADATA_FIELDS,
 )
 _AMOUNTS = {field.name for field in _FIELDS if field.type in (FieldType.INTEGER, FieldType.QUANTITY)}
@@ -107,8 +107,14 @@ def _task(values: Json, index: int, report: Report) -> Json:
     template: Json = {"metadata": pod_metadata(values, path / "template", report)}
     if index == 0:
         section(template, "metadata", "labels")["volcano-role"] = "driver"
-    container = _container(values, index, path / "template" / "spec" / "containers" / 0, report)
+    at = path / "template" / "spec"
+    container = _container(values, index, at / "containers" / 0, report)
     template["spec"] = {"restartPolicy": "Never", "containers": [container]}
+    training.place_volumes(
+        Placer(values, report, template["spec"], at),
+        Placer(values, report, container, at / "containers" / 0),
+        shared_memory=False,
+    )
     task: Json = {}
     placer = Placer(values, report, task, path)
     placer.place("task_name", "name", value=f"{values['task_name']}-{index}")
