@@ -117,10 +117,15 @@ def reject_job(access: Access, job_id: UUID, comment: str = "") -> Job:
 
 def resubmit_job(access: Access, job_id: UUID, *, idempotency_key: str = "") -> Job:
     """A new job from the submitted text, judged by today's policy and approval rules."""
+    job = find_resubmittable(access, job_id)
+    return submit_job(access, job.spec.source, idempotency_key=idempotency_key, resubmits=str(job.id))
+
+
+def find_resubmittable(access: Access, job_id: UUID) -> Job:
     job = find_job(visible_jobs(access), job_id)
     if refusal := _refusal(access, job, "resubmit"):
         raise refusal
-    return submit_job(access, job.spec.source, idempotency_key=idempotency_key, resubmits=str(job.id))
+    return job
 
 
 def delete_job(access: Access, job_id: UUID) -> None:

@@ -8,12 +8,14 @@ from django.utils import timezone
 
 from jobsvc.cluster.errors import ClusterError
 from jobsvc.database import release_connection
+from jobsvc.jobs.dependencies import link_dependencies
 from jobsvc.jobs.models import Job, JobSpec
 from jobsvc.jobs.placing import choose_placements
 from jobsvc.jobs.signals import jobs_reviewed
 from jobsvc.jobs.states import State
+from jobsvc.specs.cron_jobs import is_cron_job
 from jobsvc.specs.findings import ROOT, Finding, Json
-from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, Identity
+from jobsvc.specs.identity import Identity
 from jobsvc.specs.pipeline import Checked, check_job
 from jobsvc.specs.policy import Policy
 from jobsvc.specs.policy.scheduling import UNKNOWN_PRIORITY_CLASS
@@ -143,6 +145,9 @@ def await_approval(rule: ApprovalRule) -> tuple[State, Reason, str]:
 
 def _review(access: Access, submission: Submission, terms: Terms) -> Review:
     tenant, caller, policy = access.tenant, access.caller, terms.policy
+    if is_cron_job(submission.document):
+        message = "is CronJob, which is a schedule and not a job; send it by itself to schedules"
+        return Review(submission, Checked([], [], []), [Finding(ROOT / "kind", "is_schedule", message)])
     checked = check_job(submission, terms.target, policy=policy)
     plan = checked.plan
     if plan is None:
@@ -155,7 +160,6 @@ def _review(access: Access, submission: Submission, terms: Terms) -> Review:
         backend=plan.backend,
         labels=plan.metadata.get("labels", {}),
         priority=checked.priority,
-        depends_on=checked.depends_on,
         deadline_seconds=policy.run_seconds(plan.run.deadline_seconds),
         owner=caller.name,
         owner_user=caller.user,
@@ -187,12 +191,11 @@ def _set_first_state(job: Job, rules: list[ApprovalRule], gpus: int) -> None:
 
 
 def _check_dependencies(access: Access, reviews: list[Review]) -> None:
-    named = [(review, each) for review in reviews if review.job for each in review.job.depends_on]
-    if not named:
-        return
-    found = access.tenant.jobs.filter(pk__in={each for _, each in named}, deleted_at=None)
-    known = set(found.values_list("id", flat=True))
-    path = ROOT / "metadata" / "annotations" / DEPENDS_ON_ANNOTATION
-    for review, dependency in [pair for pair in named if pair[1] not in known][:MAX_ERRORS]:
-        message = f"{dependency} is not the id of a job of this tenant."
-        review.errors.append(Finding(path, "unknown_dependency", message))
+    documents, written = (
+        [each.submission.document for each in reviews],
+        [each.checked.depends_on for each in reviews],
+    )
+    for position, fault in link_dependencies(
+        access.tenant, documents, written, [each.job for each in reviews]
+    ):
+        reviews[position].errors.append(fault)

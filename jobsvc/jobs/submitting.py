@@ -1,6 +1,6 @@
 """Accepting jobs: all of a request, or none."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -30,12 +30,21 @@ AUDITED_ERRORS, AUDITED_FIELD_LENGTH = 10, 300
 
 
 def submit_job(access: Access, text: str, *, idempotency_key: str = "", **audit_detail: str) -> Job:
-    return _submit(access, text, idempotency_key, bulk=False, audit_detail=audit_detail)[0]
+    return _submit(
+        access, partial(_read, access, text, False), idempotency_key, bulk=False, audit_detail=audit_detail
+    )[0]
 
 
 def submit_jobs(access: Access, text: str, *, idempotency_key: str = "") -> list[Job]:
     """An error's field begins with the position of its job: `[2].spec`."""
-    return _submit(access, text, idempotency_key, bulk=True, audit_detail={})
+    return _submit(access, partial(_read, access, text, True), idempotency_key, bulk=True, audit_detail={})
+
+
+def submit_read(
+    access: Access, submissions: list[Submission], *, idempotency_key: str = "", **audit_detail: str
+) -> list[Job]:
+    """As `submit_jobs`, for jobs that come from several texts."""
+    return _submit(access, lambda: submissions, idempotency_key, len(submissions) > 1, audit_detail)
 
 
 def dry_run(access: Access, text: str, *, bulk: bool = False) -> list[tuple[Job, list[bytes]]]:
@@ -50,11 +59,15 @@ def dry_run(access: Access, text: str, *, bulk: bool = False) -> list[tuple[Job,
 
 
 def _submit(
-    access: Access, text: str, idempotency_key: str, bulk: bool, audit_detail: dict[str, str]
+    access: Access,
+    read: Callable[[], list[Submission]],
+    idempotency_key: str,
+    bulk: bool,
+    audit_detail: dict[str, str],
 ) -> list[Job]:
     try:
         access.require(Role.SUBMITTER)
-        submissions = _read(access, text, bulk)
+        submissions = read()
         key = new_key(access, idempotency_key, submissions) if idempotency_key else None
         if key and (earlier := jobs_made_with(key)):
             return earlier
@@ -135,7 +148,9 @@ def _with_free_names(access: Access, reviews: list[Review], bulk: bool) -> list[
         clashes = _name_clashes(access, reviews)
         if not clashes:
             return reviews
-        again = dict(zip(clashes, review_jobs(access, [reviews[i].submission for i in clashes]), strict=True))
+        # A job that is judged again gets a new id, which the others may have to wait for.
+        redone = range(len(reviews)) if any(each.checked.depends_on for each in reviews) else list(clashes)
+        again = dict(zip(redone, review_jobs(access, [reviews[i].submission for i in redone]), strict=True))
         reviews = [again.get(index, review) for index, review in enumerate(reviews)]
     errors = [
         _located(index, Finding(ROOT / "metadata" / "name", "name_in_use", _name_in_use(name)), bulk)

@@ -1,13 +1,26 @@
 from django.urls import include, path
 
 from jobsvc.jobs.actions import RULES
-from jobsvc.portal.views import actions, code, job, jobs, overview, people, records, secrets, submit, webhooks
+from jobsvc.portal.views import (
+    actions,
+    code,
+    job,
+    jobs,
+    overview,
+    people,
+    pipelines,
+    records,
+    secrets,
+    submit,
+    webhooks,
+)
 
 app_name = "portal"
 
 job_routes = [
     path("logs", job.Logs.as_view(), name="logs"),
     path("logs/text", job.LogText.as_view(), name="log_text"),
+    path("resubmit-downstream", pipelines.ResubmitDownstream.as_view(), name="resubmit_downstream"),
     path("manifests", job.Manifests.as_view(), name="manifests"),
     *(path(action, actions.Act.as_view(action=action), name=action) for action in RULES),
 ]

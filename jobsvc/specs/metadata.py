@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from uuid import UUID
 
 from jobsvc.specs.findings import ROOT, FieldPath, Json
-from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, PREFIX, PRIORITY_ANNOTATION
+from jobsvc.specs.identity import PREFIX, PRIORITY_ANNOTATION
 from jobsvc.specs.report import Report, did_you_mean, show
 from jobsvc.specs.schemas import SUBDOMAIN_PATTERN, WORD_PATTERN
 
@@ -13,7 +12,6 @@ METADATA = ROOT / "metadata"
 ANNOTATIONS = METADATA / "annotations"
 KUEUE_QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 MAX_ANNOTATION_BYTES = 256 * 1024  # Kubernetes' limit.
-MAX_DEPENDENCIES = 100
 MAX_PRIORITY = 1_000_000_000
 
 _SERVER_FILLED = (
@@ -106,23 +104,6 @@ def read_priority(metadata: Json, report: Report) -> int:
     message = f"must be a whole number from -{MAX_PRIORITY} to {MAX_PRIORITY}, not {show(text)}"
     report.error(ANNOTATIONS / PRIORITY_ANNOTATION, "invalid_value", message)
     return 0
-
-
-def read_dependencies(metadata: Json, report: Report) -> list[UUID]:
-    path = ANNOTATIONS / DEPENDS_ON_ANNOTATION
-    words = metadata.get("annotations", {}).get(DEPENDS_ON_ANNOTATION, "").replace(",", " ").split()
-    if len(words) > MAX_DEPENDENCIES:
-        report.error(path, "too_large", f"must list at most {MAX_DEPENDENCIES} jobs")
-        return []
-    ids = []
-    for word in words:
-        try:
-            ids.append(UUID(word))
-        except ValueError:
-            report.error(
-                path, "invalid_value", f"must be job ids separated by commas; {show(word)} is not an id"
-            )
-    return list(dict.fromkeys(ids))
 
 
 def asks_to_suspend(manifest: Json, policy: Json) -> bool:

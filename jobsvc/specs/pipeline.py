@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
-from uuid import UUID
 
 from jobsvc.specs import gang, metadata, names
 from jobsvc.specs.advice import advise
 from jobsvc.specs.code import check_room_for_code
 from jobsvc.specs.config_maps import check_config_maps
+from jobsvc.specs.cron_jobs import is_cron_job, read_cron_job, trace_job
+from jobsvc.specs.dependencies import Dependency, read_dependencies
 from jobsvc.specs.findings import ROOT, SPEC, Finding, Json
 from jobsvc.specs.forms.common import JOB_ANNOTATIONS
 from jobsvc.specs.forms.wording import Wording
@@ -52,7 +53,7 @@ class Checked:
     plan: Plan | None = None
     kind: str = ""
     priority: int = 0
-    depends_on: list[UUID] = field(default_factory=list)
+    depends_on: list[Dependency] = field(default_factory=list)
 
 
 def check_job(submission: Submission, target: Target, *, policy: Policy | None = None) -> Checked:
@@ -110,6 +111,10 @@ def _expand(submission: Submission, report: Report) -> Json | None:
         message = f"a job must be at most {MAX_JOB_BYTES >> 20} MiB as JSON; move scripts and data out of it"
         report.error(ROOT, "too_large", message)
         return None
+    if is_cron_job(document):
+        _, job = read_cron_job(document, report)
+        trace_job(report)
+        return None if report.errors else job
     if "form" not in document or "kind" in document:
         return clone(document)
     forms, name = all_forms(), str(document["form"])
@@ -172,7 +177,7 @@ def _default_and_validate(checked: Checked, kind: Kind, target: Target, report: 
     for each in JOB_ANNOTATIONS:
         each.check(own, report)
     checked.priority = metadata.read_priority(own, report)
-    checked.depends_on = metadata.read_dependencies(own, report)
+    checked.depends_on = read_dependencies(own, report)
     for template in kind.templates(manifest):
         check_template(template, report, exported=exported)
     check_room_for_code(own, kind.templates(manifest), report)

@@ -98,6 +98,8 @@ ROUTES = {
     f"POST {T}/jobs/<id>/approve": Open(APPROVERS, id="held_job"),
     f"POST {T}/jobs/<id>/reject": Open(APPROVERS, id="held_job"),
     f"POST {T}/jobs/<id>/resubmit": Open(SUBMITTERS, id="finished_job"),
+    f"POST {T}/jobs/<id>/resubmit-downstream": Open(SUBMITTERS, id="finished_job"),
+    f"GET {T}/jobs/<id>/pipeline": Open(MEMBERS),
     f"GET {T}/jobs/<id>/events": Open(MEMBERS),
     f"GET {T}/jobs/<id>/pods": Open(MEMBERS),
     f"GET {T}/jobs/<id>/logs": Open(MEMBERS),
@@ -141,6 +143,7 @@ ROUTES = {
     f"POST {P}/jobs/<id>/approve": Open(APPROVERS, id="held_job"),
     f"POST {P}/jobs/<id>/reject": Open(APPROVERS, id="held_job"),
     f"POST {P}/jobs/<id>/resubmit": Open(SUBMITTERS, id="finished_job"),
+    f"POST {P}/jobs/<id>/resubmit-downstream": Open(SUBMITTERS, id="finished_job"),
     f"POST {P}/jobs/<id>/delete": Open(OWNER, id="finished_job"),
 }
 

@@ -312,9 +312,9 @@ def test_a_failure_spreads_down_a_chain_in_one_admission_and_few_queries(tenant,
     assert [now[job.id].reason for job in chain] == ["dependency_failed"] * 200 + ["suspended"] + [
         "dependency"
     ] * 2
-    assert now[chain[0].id].message.endswith("(cancelled).")
+    assert now[chain[0].id].message.endswith("root to succeed, but it was cancelled.")
     assert now[chain[150].id].events.last().message == now[chain[150].id].message
-    assert now[chain[150].id].message.startswith(f"Job {chain[149].id}, which")
+    assert now[chain[150].id].message.startswith(f"This job needed {chain[149].name} ")
     resume(owner, vars(chain[200]))
     admitted()
     assert Job.objects.filter(reason="dependency_failed").count() == 203

@@ -107,7 +107,7 @@ def test_a_form_can_bring_its_script():
         ({"tolerations": ["a:Sometimes"]}, "tolerations"),
         ({"running_timeout": "soon"}, "running_timeout"),
         ({"running_timeout": "99999999d"}, "running_timeout"),
-        ({"depends_on": ["a"]}, "depends_on"),
+        ({"depends_on": ["a:b"]}, "depends_on"),
         ({"nproc_per_node": "many"}, "nproc_per_node"),
     ],
     ids=str,

@@ -42,7 +42,7 @@ REFUSED = {
     "misspelt-annotation": ({f"{OURS}priorty": "1"}, f"{OURS}priorty", "reserved"),
     "priority": ({f"{OURS}priority": "high"}, f"{OURS}priority", "invalid_value"),
     "huge-priority": ({f"{OURS}priority": "9" * 10}, f"{OURS}priority", "invalid_value"),
-    "dependency": ({f"{OURS}depends-on": "prepare"}, f"{OURS}depends-on", "invalid_value"),
+    "dependency": ({f"{OURS}depends-on": "prepare:done"}, f"{OURS}depends-on", "invalid_value"),
     "large-annotations": ({"metadata.annotations.a": "x" * 300_000}, "metadata.annotations", "too_large"),
     "too-many-replicas": ({f"{WORKER}.replicas": 10**9}, f"{WORKER}.replicas", "too_large"),
     "too-many-in-all": ({f"{WORKER}.replicas": 5000}, "spec", "too_large"),
@@ -70,7 +70,11 @@ def test_generate_name_gives_a_new_name_each_time():
 def test_priority_and_dependencies_come_from_annotations():
     one, two = uuid4(), uuid4()
     checked = check(edited({f"{OURS}priority": "-5", f"{OURS}depends-on": f"{one}, {two},{one}"}))
-    assert (checked.kind, checked.priority, checked.depends_on) == ("PyTorchJob", -5, [one, two])
+    assert (checked.kind, checked.priority, [each.id for each in checked.depends_on]) == (
+        "PyTorchJob",
+        -5,
+        [one, two],
+    )
 
 
 def test_another_namespace_is_replaced_with_a_warning():

@@ -8,10 +8,12 @@ from uuid import UUID
 from django.utils import timezone
 
 from jobsvc.jobs.admission.order import describe, lacking, needs_of
+from jobsvc.jobs.dependencies import Step, condition_of, find_steps
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.states import FINAL, State
 from jobsvc.jobs.transitions import change_state
 from jobsvc.specs.accelerators import is_accelerator
+from jobsvc.specs.dependencies import Condition
 from jobsvc.specs.resources import Amounts, parse_amounts
 from jobsvc.specs.status.reasons import Reason
 from jobsvc.tenants.models import Cluster, Placement
@@ -19,6 +21,8 @@ from jobsvc.tenants.quota import limits_for
 
 # Of one statement.
 MOST_ROWS = 200
+_AWAITED_NAMED = 3
+_VERBS = {Condition.SUCCEEDED: "succeed", Condition.FAILED: "fail", Condition.ENDED: "end"}
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,6 @@ BACKFILLED = Decision(
 LENT = Decision(
     State.STARTING, Reason.ADMITTED, "The job borrows idle capacity, and may have to give way.", borrowed=True
 )
-DEPENDENT = Decision(State.QUEUED, Reason.DEPENDENCY, "Waiting for the jobs that it depends on to succeed.")
 RELEASED = Decision(
     State.QUEUED, Reason.QUEUED, "The job is no longer held, and is about to be considered for launch."
 )
@@ -50,8 +53,17 @@ def admitted_unless(short: Sequence[str], needs: Amounts) -> Decision:
     return Decision(State.QUEUED, Reason.QUOTA, f"Waiting for quota: the job needs {describe(needs, short)}.")
 
 
-def dependency_failed(dependency: UUID, state: str | None) -> Decision:
-    message = f"Job {dependency}, which this one depends on, did not succeed ({state or 'deleted'})."
+def ruled_out(condition: Condition, ended: Step) -> Decision | None:
+    """What becomes of a job that waits for one which has ended, unless that ended as it had to."""
+    if condition in (Condition.ENDED, ended.state):
+        return None
+    if ended.reason == Reason.NOT_NEEDED:
+        return Decision(State.CANCELLED, Reason.NOT_NEEDED, f"Not needed, as {ended} was not.")
+    outcome = ended.state if ended.state in (State.SUCCEEDED, State.FAILED) else f"was {ended.state}"
+    if condition is Condition.FAILED:
+        message = f"Not needed: this job runs only if {ended} fails, and it {outcome}."
+        return Decision(State.CANCELLED, Reason.NOT_NEEDED, message)
+    message = f"This job needed {ended} to succeed, but it {outcome}."
     return Decision(State.FAILED, Reason.DEPENDENCY_FAILED, message)
 
 
@@ -95,21 +107,30 @@ def too_large(needs: Amounts, quota: Amounts) -> Decision | None:
 
 def kept_out_of_line(jobs: Sequence[Job], placements: Sequence[Placement]) -> dict[Job, Decision]:
     """Those that depend on a job that has not succeeded, or could never fit, and so do not compete."""
-    dependencies = {dependency for job in jobs for dependency in job.depends_on}
-    states = dict(Job.objects.filter(pk__in=dependencies).values_list("id", "state")) if dependencies else {}
+    steps = find_steps({dependency for job in jobs for dependency in job.depends_on})
     return {
         job: decision
         for job in jobs
-        if (decision := _unmet(job.depends_on, states) or beyond_quota(job, job.choices_among(placements)))
+        if (decision := _unmet(job, steps) or beyond_quota(job, job.choices_among(placements)))
     }
 
 
-def _unmet(depends_on: Iterable[UUID], states: Mapping[UUID, str]) -> Decision | None:
-    unmet = {job: states.get(job) for job in depends_on if states.get(job) != State.SUCCEEDED}
-    for job, state in unmet.items():
-        if state is None or state in FINAL:
-            return dependency_failed(job, state)
-    return DEPENDENT if unmet else None
+def _unmet(job: Job, steps: Mapping[UUID, Step]) -> Decision | None:
+    awaited = []
+    for each in job.depends_on:
+        condition = condition_of(job, each)
+        if not (step := steps.get(each)):
+            return Decision(State.FAILED, Reason.DEPENDENCY_FAILED, "A job that this one needed was deleted.")
+        if step.state not in FINAL:
+            awaited.append(f"{step} to {_VERBS[condition]}")
+        elif decision := ruled_out(condition, step):
+            return decision
+    if not awaited:
+        return None
+    others = f" and {len(awaited) - _AWAITED_NAMED} more" * (len(awaited) > _AWAITED_NAMED)
+    return Decision(
+        State.QUEUED, Reason.DEPENDENCY, f"Waiting for {', '.join(awaited[:_AWAITED_NAMED])}{others}."
+    )
 
 
 def lock_if_queued(placement: Placement, ids: Iterable[UUID]) -> list[Job]:

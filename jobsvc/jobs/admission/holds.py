@@ -5,17 +5,19 @@ They are looked at again only when a job that they depend on ends, or the quota 
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from uuid import UUID
 
 from jobsvc.jobs.admission.decisions import (
     RELEASED,
     Decision,
-    dependency_failed,
     kept_out_of_line,
     lock_if_queued,
     record,
+    ruled_out,
 )
 from jobsvc.jobs.admission.line import FIELDS
+from jobsvc.jobs.dependencies import Step, condition_of
 from jobsvc.jobs.models import AppliedQuota, Departure, Job
 from jobsvc.jobs.models.jobs import HAS_DEPENDENCIES, HELD_REASONS
 from jobsvc.jobs.states import State
@@ -64,23 +66,25 @@ def update_holds(placement: Placement, jobs: Sequence[Job]) -> Collection[Job]:
         for job, decision in kept_out.items()
         if (decision.reason, decision.message) != (job.reason, job.message)
     }
-    if failed := [job.id for job in record(placement, changes) if job.state == State.FAILED]:
-        _fail_downstream(placement, failed)
+    if ended := [job for job in record(placement, changes) if job.is_finished]:
+        _end_downstream(placement, ended)
     return kept_out
 
 
-def _fail_downstream(placement: Placement, failed: list[UUID]) -> None:
+def _end_downstream(placement: Placement, ended: list[Job]) -> None:
+    """Ends at once all that these rule out. The jobs that they release are found by their departures."""
     # Followed again once the jobs are locked: one that was suspended meanwhile shields those behind it.
+    reached = Job.objects.raw(DOWNSTREAM, [[job.id for job in ended]])
     dependents: defaultdict[UUID, list[Job]] = defaultdict(list)
-    for job in lock_if_queued(placement, [job.id for job in Job.objects.raw(DOWNSTREAM, [failed])]):
+    for job in lock_if_queued(placement, [job.id for job in reached]):
         for dependency in job.depends_on:
             dependents[dependency].append(job)
-    causes = list(failed)
+    causes = list(map(Step.of, ended))
     decisions: dict[Job, Decision] = {}
     while causes:
         cause = causes.pop()
-        for job in dependents[cause]:
-            if job not in decisions:
-                decisions[job] = dependency_failed(cause, State.FAILED)
-                causes.append(job.id)
+        for job in dependents[cause.id]:
+            if job not in decisions and (decision := ruled_out(condition_of(job, cause.id), cause)):
+                decisions[job] = decision
+                causes.append(replace(Step.of(job), state=decision.state, reason=decision.reason))
     record(placement, decisions)

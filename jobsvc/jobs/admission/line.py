@@ -19,7 +19,15 @@ from jobsvc.tenants.models import Placement
 # All that admission reads of a job that it leaves as it is.
 FIELDS = (
     *("id", "state", "reason", "message", "labels", "priority", "queued_at", "created_at"),
-    *("resources", "resource_set", "depends_on", "placements", "preemptible", "deadline_seconds"),
+    *(
+        "resources",
+        "resource_set",
+        "depends_on",
+        "conditions",
+        "placements",
+        "preemptible",
+        "deadline_seconds",
+    ),
 )
 ORDER = ("-priority", "queued_at", "created_at", "id")
 FIRST_PAGE, LATER_PAGE = 4, 200

@@ -56,6 +56,8 @@ class Job(models.Model):
     resource_set = models.CharField(max_length=32, blank=True)
     priority = models.IntegerField(default=0)
     depends_on = ArrayField(models.UUIDField(), default=list)
+    # By id, how each of those must end. One that must succeed is left out.
+    conditions = models.JSONField(default=dict, db_default={})
     deadline_seconds = models.BigIntegerField(null=True)
     preemptible = models.BooleanField(default=False, db_default=False)
     # It was last admitted beyond its tenant's quota.

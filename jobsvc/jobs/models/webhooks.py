@@ -7,18 +7,32 @@ from django.utils import timezone
 
 from jobsvc.encryption import EncryptedField
 from jobsvc.jobs.states import State
-from jobsvc.tenants.models import Tenant
+from jobsvc.tenants.models import Tenant, Token
 
 
 class Webhook(models.Model):
+    """Somewhere that messages are sent to: for the whole tenant or, if it has an `owner`, for one person."""
+
+    class Channel(models.TextChoices):
+        WEBHOOK = "webhook"
+        SLACK = "slack"
+        EMAIL = "email"
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="webhooks")
+    channel = models.CharField(max_length=20, choices=Channel, default=Channel.WEBHOOK, db_default="webhook")
+    # For email, the address.
     url = models.CharField(max_length=2000)
     secret = EncryptedField(editable=False)
     # For a service token, its maker.
     made_by = models.ForeignKey(User, models.CASCADE, null=True, editable=False, related_name="+")
     # The states to tell of; all, if empty.
     states = ArrayField(models.CharField(max_length=20, choices=State), default=list, blank=True)
+    # These four are a person's: whose jobs to tell of, which events, and where links lead.
+    owner = models.CharField(max_length=200, blank=True, db_default="")
+    owner_token = models.ForeignKey(Token, models.CASCADE, null=True, editable=False, related_name="+")
+    events = ArrayField(models.CharField(max_length=20), default=list, db_default=[], blank=True)
+    site = models.CharField(max_length=300, blank=True, db_default="")
     created_at = models.DateTimeField(default=timezone.now)
     # A receiver that did not answer is left alone until then, so that it cannot tie up the workers.
     paused_until = models.DateTimeField(null=True, editable=False)

@@ -12,7 +12,8 @@ from django_htmx.http import HTMX_STOP_POLLING
 from jobsvc.cluster.errors import ClusterError
 from jobsvc.jobs.logs.choosing import Choice, LogQuery
 from jobsvc.jobs.logs.http import log_response
-from jobsvc.jobs.queries import find_attempt, find_failure, shown_pods, visible_jobs
+from jobsvc.jobs.pipelines import links_after, links_before
+from jobsvc.jobs.queries import find_attempt, find_failure, shown_pods
 from jobsvc.jobs.timeline import Source, timeline
 from jobsvc.portal.listing import listed
 from jobsvc.portal.pods import by_role
@@ -66,7 +67,8 @@ class Summary(Tab):
             events=shown[::-1],
             hidden_events=len(events) - len(shown),
             every_event=every_event,
-            dependencies=visible_jobs(self.access).filter(pk__in=job.depends_on),
+            before=links_before(job),
+            after=links_after(self.access, job),
         )
 
 

@@ -23,7 +23,11 @@ METADATA_FIELDS = (
     FormField("labels", FieldType.TEXT_MAP, "Labels for the job and its pods."),
     FormField("annotations", FieldType.TEXT_MAP, "Annotations for the job and its pods."),
     FormField("priority", FieldType.INTEGER, "Among the tenant's waiting jobs, a higher one starts first."),
-    FormField("depends_on", FieldType.TEXT_LIST, "Ids of jobs that must succeed before this one starts."),
+    FormField(
+        "depends_on",
+        FieldType.TEXT_LIST,
+        "Jobs to wait for, by name or id: NAME, NAME:failed, NAME:ended or sweep/NAME.",
+    ),
     *(each.field for each in JOB_ANNOTATIONS),
 )
 

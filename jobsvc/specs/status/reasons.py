@@ -60,6 +60,7 @@ class Reason(StrEnum):
     DEACTIVATED = auto()
     UNEVEN_GANG = auto()
     DEPENDENCY_FAILED = auto()
+    NOT_NEEDED = auto()
     DEADLINE_EXCEEDED = auto()
     OUT_OF_MEMORY = auto()
     CUDA_OUT_OF_MEMORY = auto()
