@@ -18,6 +18,9 @@ endif
 ifeq ($(origin NODE),command line)
 RUN_OPTIONS += --node '$(NODE)'
 endif
+ifeq ($(origin ML)$(ML),command line1)
+RUN_OPTIONS += --ml
+endif
 
 .PHONY: run test test-stack chaos bench snapshot lint openapi lock
 

@@ -11,8 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn, get_args
 
-from sandbox import REPOSITORY, SandboxError, demo, programs, say
-from sandbox.nodes.real import why_no_real_node
+from sandbox import REPOSITORY, SandboxError, demo, images, programs, say
+from sandbox.nodes.real import RealNode, why_no_real_node
 from sandbox.stack import ADMIN_USER, NodeMode, Stack
 from sandbox.state import claimed, private_folder, sweep
 
@@ -28,6 +28,7 @@ def parse_arguments() -> argparse.Namespace:
         "--node", choices=get_args(NodeMode), help="default: real if possible, else simulated"
     )
     cluster.add_argument("--kubeconfig", type=existing_file, help="use this cluster instead of starting one")
+    parser.add_argument("--ml", action="store_true", help=f"put {images.ML}, with PyTorch, on the node")
     parser.add_argument("--state", type=Path, default=REPOSITORY / ".sandbox", help="where the data is kept")
     return parser.parse_args()
 
@@ -102,12 +103,17 @@ def run(arguments: argparse.Namespace, state: Path) -> NoReturn:
     sweep(state / "local")
     node, cluster = choose_cluster(arguments)
     say(cluster)
+    if arguments.ml and node != "real":
+        raise SandboxError("ML=1 needs the real node, as no other can be given an image; run it as root.")
     # Jobs and tenants belong to one cluster, so each has data of its own.
     own_cluster = arguments.kubeconfig and hashlib.sha256(bytes(arguments.kubeconfig)).hexdigest()[:8]
     folder = private_folder(state / (f"cluster-{own_cluster}" if own_cluster else "local"))
     with Stack(
         folder, node=node, kubeconfig=arguments.kubeconfig, port=PREFERRED_PORT, durable=True, progress=say
     ) as stack:
+        if arguments.ml and isinstance(stack.node, RealNode):
+            stack.node.add_image(images.ml())
+            say(f"The node has {images.ML}, with PyTorch and Open MPI")
         token = demo.tenant_token(stack, folder / "demo-token")
         if stack.node or own_cluster:
             try:

@@ -9,7 +9,7 @@ from sandbox.bench.cancel import cancel
 from sandbox.bench.deep_queue import deep_queue
 from sandbox.bench.figures import Figure, table
 from sandbox.bench.history import history
-from sandbox.bench.one_job import one_job
+from sandbox.bench.one_job import one_job, with_code
 from sandbox.bench.steady import steady_state
 from sandbox.bench.submitting import submit
 
@@ -17,6 +17,7 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Figure]]] = {
     "burst": burst,
     "submit": submit,
     "one-job": one_job,
+    "code": with_code,
     "history": history,
     "steady-state": steady_state,
     "growth": growth,

@@ -1,7 +1,12 @@
 """One short job on the real node, from its submission until its success can be read."""
 
+import os
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
+from jobsvc.client import Client
+from jobsvc.specs.code import CODE
 from sandbox.bench import SkippedError
 from sandbox.bench.figures import Figure
 from sandbox.bench.load import seconds_for, until
@@ -12,6 +17,7 @@ from sandbox.nodes.real import why_no_real_node
 
 # The kubelet looks at its containers once a second, so single runs differ by that much.
 LEAST_RUNS = 9
+CODE_FILES, CODE_BYTES = 64, 1024 * 1024
 
 
 def one_job(runs: int) -> Iterator[Figure]:
@@ -26,6 +32,29 @@ def one_job(runs: int) -> Iterator[Figure]:
             ours.append(seconds_for(_run_job, team, pytorch_job(f"served-{run}")))
     # The first run warms up.
     yield Figure("One job of 4 pods, until it has succeeded", "s", ours[1:], baseline[1:], 1.2)
+
+
+def with_code(runs: int) -> Iterator[Figure]:
+    """Each run packs and sends a folder that the service has not seen, and that does not compress."""
+    if reason := why_no_real_node():
+        raise SkippedError(reason)
+    baseline, ours = [], []
+    with new_site("real") as site, tempfile.TemporaryDirectory() as folder:
+        team = site.new_team()
+        with Client(site.stack.url, site.stack.admin_token, team.name) as client:
+            for run in range(max(runs, LEAST_RUNS) + 1):
+                for number in range(CODE_FILES):
+                    Path(folder, f"{number}.bin").write_bytes(os.urandom(CODE_BYTES // CODE_FILES))
+                baseline.append(seconds_for(_run_job, team, pytorch_job(f"plain-{run}", 1)))
+                ours.append(seconds_for(_run_folder, team, client, folder, pytorch_job(f"code-{run}", 1)))
+    yield Figure(
+        "A job of one pod with 1 MiB of new code, against one with none", "s", ours[1:], baseline[1:], 1.5
+    )
+
+
+def _run_folder(team: Team, client: Client, folder: str, manifest: Object) -> None:
+    manifest["metadata"]["annotations"] = {CODE.key: client.code.upload(folder).id}
+    _run_job(team, manifest)
 
 
 def _run_directly(site: Site, team: Team, objects: list[Object]) -> None:
