@@ -43,6 +43,7 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
     "jobsvc.tenants",
     "jobsvc.jobs",
+    "jobsvc.nodes",
     "jobsvc.code",
     "jobsvc.secrets",
     "jobsvc.metrics",
@@ -179,6 +180,10 @@ if log_bucket := env.str("JOBSVC_LOG_S3_BUCKET", default=""):
     }
 LOG_MAX_BYTES = env.int("JOBSVC_LOG_MAX_BYTES", default=32 * 1024 * 1024)
 LOG_COPY_SECONDS = env.float("JOBSVC_LOG_COPY_SECONDS", default=15)
+# The shortest silence that is taken for a stall. Above ten minutes, at which many jobs report.
+STALL_SECONDS = env.float("JOBSVC_STALL_SECONDS", default=900)
+# How long a job waits for other nodes before it may return to one that it failed of.
+AVOID_SECONDS = env.float("JOBSVC_AVOID_SECONDS", default=1800)
 LOG_WAIT_SECONDS = env.float("JOBSVC_LOG_WAIT_SECONDS", default=60)
 LOG_FOLLOWERS = env.int("JOBSVC_LOG_FOLLOWERS", default=32)
 
@@ -283,5 +288,5 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_DB_REUSE_MAX = 1000
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"expires": seconds + 10}}
-    for task, seconds in {"sweep": 1, "survey": POLL_SECONDS, "prune": 30, "meter": 60}.items()
+    for task, seconds in {"sweep": 1, "survey": POLL_SECONDS, "stalls": 5, "prune": 30, "meter": 60}.items()
 }

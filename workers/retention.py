@@ -15,6 +15,7 @@ from jobsvc.jobs.logs.store import delete_job_logs
 from jobsvc.jobs.models import Delivery, IdempotencyKey, Job, Log
 from jobsvc.jobs.states import UNFINISHED
 from jobsvc.locks import one_of
+from jobsvc.nodes.faults import prune_faults
 
 BATCH = 1000
 # Each job takes several requests to the storage.
@@ -30,6 +31,7 @@ def prune() -> None:
         _delete_all(IdempotencyKey.objects.filter(created_at__lt=_days_ago(IDEMPOTENCY_KEY_DAYS)))
         _delete_all(Delivery.objects.filter(created_at__lt=_days_ago(DELIVERY_DAYS), next_try_at=None))
         _delete_all(Session.objects.filter(expire_date__lt=timezone.now()))
+        prune_faults()
         if settings.KEEP_JOBS_DAYS:
             _retire_jobs(_days_ago(settings.KEEP_JOBS_DAYS))
         if settings.KEEP_LOGS_DAYS:

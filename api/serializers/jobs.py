@@ -138,7 +138,13 @@ class PodSerializer(serializers.Serializer[Pod]):
     restarts = serializers.IntegerField()
     created_at = serializers.DateTimeField()
     gone_at = serializers.DateTimeField(allow_null=True)
+    wrote_at = serializers.SerializerMethodField(help_text="Of its last line that has been copied, if any.")
     containers = ContainerSerializer(many=True)
+
+    @extend_schema_field(serializers.DateTimeField(allow_null=True))
+    def get_wrote_at(self, pod: Pod) -> str | None:
+        at = self.context["last_writes"].get(pod.uid)
+        return serializers.DateTimeField().to_representation(at) if at else None
 
 
 def show_jobs(serializer: type[JobSummarySerializer], tenant: Tenant, jobs: Sequence[Job]) -> list[Json]:

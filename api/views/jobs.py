@@ -23,6 +23,7 @@ from api.serializers.jobs import (
 )
 from api.views.base import IDEMPOTENCY_KEY, JobView, PageQuery, TenantView, results_of
 from jobsvc.jobs import actions
+from jobsvc.jobs.logs.writing import last_writes
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.queries import JobFilter, find_attempt, shown_pods, visible_jobs
 from jobsvc.jobs.submitting import dry_run, submit_job, submit_jobs
@@ -184,4 +185,4 @@ class Pods(JobView):
     def get(self, request: Request, tenant: str, id: UUID) -> Response:
         """The pods of one attempt, also those that are gone."""
         attempt = find_attempt(self.job, self.query(AttemptQuery)["attempt"])
-        return self.listing(PodSerializer, shown_pods(attempt))
+        return self.listing(PodSerializer, shown_pods(attempt), last_writes=last_writes(attempt))

@@ -115,6 +115,12 @@ class RunPolicy:
     restart_all: bool = False
     # How many times in all a job may run when RESTART_JOB is what ends a run.
     max_runs: int = 1
+    # The limit that the controller counts against, where it does the counting.
+    controller_limit: int = 0
+
+    @property
+    def retries(self) -> int:
+        return self.controller_limit if self.backoff_limit is None else self.backoff_limit
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,10 @@ from jobsvc.cluster.errors import BusyError, ClusterError
 from jobsvc.cluster.logs import QuietError
 from jobsvc.jobs.logs.live import NoLogError, RunGoneError, read_live
 from jobsvc.jobs.logs.runs import FIRST_COPY_SECONDS
-from jobsvc.jobs.logs.store import Appender, delete_files, end_of, parts_of
+from jobsvc.jobs.logs.store import Appender, Part, delete_files, end_of, parts_of, read_part
+from jobsvc.jobs.logs.writing import Rhythm
 from jobsvc.jobs.models import Log
+from jobsvc.specs.status.hardware import shows_fault
 from jobsvc.specs.status.pods import storable
 from workers.backoff import backoff
 from workers.due import make_due
@@ -30,8 +32,16 @@ QUIET_SECONDS = 2
 BUSY_BYTES_PER_SECOND = 32 * 1024
 # The kubelet also says that it has no log for a moment, while a container is being replaced.
 NO_LOG_TRIES = 3
+# As much as is read to explain a failure.
+TAIL_BYTES = 200_000
 FIRST_BACKOFF_SECONDS = 0.25
 LONGEST_BACKOFF_SECONDS = 15
+
+
+def _ends_in_fault(parts: list[Part]) -> bool:
+    """Looked for once, here, so that the reconciler reads no log of an ordinary crash."""
+    pieces = (piece.text for part in parts[-2:] for batch in read_part(part) for piece in batch)
+    return shows_fault(b"".join(pieces)[-TAIL_BYTES:].decode(errors="replace"))
 
 
 class Copy:
@@ -39,7 +49,8 @@ class Copy:
         self.log, self.appender, self.began = log, Appender(log), timezone.now()
         is_at_risk = log.stage == Log.Stage.LEAVING or (log.stage == Log.Stage.RUNNING and log.busy)
         self.follows = is_at_risk and not log.awaited and not log.failures
-        self.reached_end = False
+        self.reached_end = self.shows_fault = False
+        self.rhythm = Rhythm(log)
         self.error: Exception | None = None
 
     def run(self) -> "Copy":
@@ -51,6 +62,7 @@ class Copy:
             except ClusterError as error:
                 self.error = error  # What came before it is still worth keeping.
             self.appender.flush()
+            self.shows_fault = bool(self.log.exit_code) and _ends_in_fault(self.appender.parts)
         except Exception as error:
             # Each storage backend has errors of its own, and one log must not stall the others.
             logger.exception("The log of %s could not be stored", self.log)
@@ -65,8 +77,10 @@ class Copy:
                 was_awaited, had_store_error = row.awaited, bool(row.store_error)
                 self._update(row)
                 row.save()
-                if (was_awaited and not row.awaited) or (
-                    row.wanted_at and had_store_error != bool(row.store_error)
+                if (
+                    self.shows_fault
+                    or (was_awaited and not row.awaited)
+                    or (row.wanted_at and had_store_error != bool(row.store_error))
                 ):
                     make_due(self.log.cluster, {self.log.pod.attempt_id})
         if row:
@@ -82,6 +96,7 @@ class Copy:
         with closing(read_live(self.log, position, QUIET_SECONDS if self.follows else 0)) as batches:
             for batch in batches:
                 self.appender.add(batch)
+                self.rhythm.add(batch)
                 if time.monotonic() > stop_at:
                     return
         self.reached_end = True
@@ -91,6 +106,8 @@ class Copy:
         log, error = self.log, self.error
         has_ended = log.stage == Log.Stage.ENDED
         row.parts = [asdict(part) for part in self.appender.parts]
+        self.rhythm.update(row)
+        row.shows_fault |= self.shows_fault
         row.lease = row.lease_until = None
         row.failures = row.failures + 1 if error else 0
         if error and not isinstance(error, ClusterError):

@@ -12,7 +12,10 @@ from jobsvc.jobs.resuming import seconds_run
 from jobsvc.jobs.states import State
 from jobsvc.jobs.transitions import begin_stopping, change_state
 from jobsvc.jobs.usage.metering import meter
+from jobsvc.specs.avoidance import Avoidance
 from jobsvc.specs.plan import Plan
+from jobsvc.specs.stall_timeout import STALL_TIMEOUT
+from jobsvc.specs.status.hardware import WHAT_FAILED
 from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.status.retries import count_crashes
 from jobsvc.specs.status.verdict import Phase, Verdict
@@ -34,7 +37,7 @@ ATTEMPT_OUTCOMES = {
 }
 
 
-def begin_attempt(lease: Lease, plan: Plan) -> Attempt:
+def begin_attempt(lease: Lease, plan: Plan, avoidance: Avoidance | None = None) -> Attempt:
     job = lease.job
     attempt = Attempt(
         job=job,
@@ -42,6 +45,10 @@ def begin_attempt(lease: Lease, plan: Plan) -> Attempt:
         placement=lease.placement,
         target=asdict(plan.target),
         resource=asdict(plan.owner),
+        stall_seconds=STALL_TIMEOUT.read(plan.metadata) or job.tenant.stall_timeout,
+        avoidance=asdict(avoidance) if avoidance else None,
+        retries_before=job.retries_spent,
+        restarts_before=job.restarts,
     )
     attempt.plan = plan
     deadline_at = job.deadline_at
@@ -63,6 +70,24 @@ def mark_stuck(lease: Lease, attempt: Attempt, is_stuck: bool) -> None:
         attempt.stuck_since = timezone.now() if is_stuck else None
         with lease.guarded():
             attempt.save(update_fields=["stuck_since"])
+
+
+def mark_stalled(lease: Lease, attempt: Attempt, since: datetime | None) -> None:
+    """Begins a stall at that time or, with None, ends the one that is open."""
+    if since != attempt.stalled_since:
+        if attempt.stalled_since:
+            attempt.stalls[-1][1] = (since or timezone.now()).isoformat()
+        if since:
+            # Spans never overlap, though a silence may go on after it had ceased to count.
+            for span in attempt.stalls[-1:]:
+                span[1] = min(datetime.fromisoformat(span[1]), since).isoformat()
+            attempt.stalls.append([since.isoformat(), None])
+        with lease.guarded():
+            attempt.save(update_fields=["stalls"])
+
+
+def give_back_retries(lease: Lease, attempt: Attempt) -> None:
+    lease.save(retries_spent=attempt.retries_before, restarts=attempt.restarts_before)
 
 
 def end_attempt(lease: Lease, attempt: Attempt, *, grace_seconds: float = 0) -> None:
@@ -98,7 +123,9 @@ def conclude(lease: Lease, attempt: Attempt | None, verdict: Verdict, *, grace: 
     message = verdict.message or f"The job {verdict.phase}."
     with lease.guarded():
         if attempt:
-            grace_seconds = seconds.get(verdict.phase, 0) if grace else 0
+            # A pod on a second faulty node gets the time to show it.
+            phase = Phase.FAILED if reason in WHAT_FAILED else verdict.phase
+            grace_seconds = seconds.get(phase, 0) if grace else 0
             end_attempt(lease, attempt, grace_seconds=grace_seconds)
             attempt.ended_by, attempt.reason = verdict.pod_uid, reason
             attempt.outcome = ATTEMPT_OUTCOMES.get(verdict.phase, AttemptOutcome.FAILED)
@@ -110,8 +137,9 @@ def conclude(lease: Lease, attempt: Attempt | None, verdict: Verdict, *, grace: 
             pause = backoff(FIRST_BACKOFF_SECONDS, job.disruptions, LONGEST_BACKOFF_SECONDS)
             _restart(job, reason, message, disruptions=job.disruptions + 1, launch_after=_in(pause))
         elif verdict.phase is Phase.RETRYING and attempt:
-            spent = job.retries_spent + max(count_crashes(attempt.plan, attempt.pods()), 1)
-            message += f" This is retry {spent} of {attempt.plan.run.backoff_limit}."
+            crashes = count_crashes(attempt.plan, attempt.pods()) + (reason is Reason.STALLED)
+            spent = job.retries_spent + max(crashes, 1)
+            message += f" This is retry {spent} of {attempt.plan.run.retries}."
             pause = backoff(1, job.retries_spent, LONGEST_BACKOFF_SECONDS)
             _restart(job, reason, message, retries_spent=spent, launch_after=_in(pause))
         elif verdict.phase is Phase.RESTARTING and attempt and job.restarts + 1 < attempt.plan.run.max_runs:

@@ -33,6 +33,10 @@ from workers.observe.events import catch_events
 logger = logging.getLogger(__name__)
 
 DEADLINE_REMEDY = "raise activeDeadlineSeconds, or see from the last log lines whether the job had hung"
+REMEDIES = LOSS_REMEDIES | {
+    Reason.DEADLINE_EXCEEDED: DEADLINE_REMEDY,
+    Reason.STALLED: "see from the last log lines where it hung, or raise the stall timeout if it was at work",
+}
 OTHER_REMEDY = "see the job's message for the cause, and these log lines for how far it got"
 ABSENT_REMEDY = "see the job's events for what held it up, or ask for a gang, whose pods are placed together"
 # Every other rank's traceback, and then the launcher's summary, follow the error that matters.
@@ -75,8 +79,8 @@ def _blame(attempt: Attempt, so_far: Diagnosis) -> Diagnosis:
     assert attempt.halt_at
     if lost := next((pod for pod in pods if pod.uid == attempt.ended_by and reason in LOSS_REMEDIES), None):
         return replace(so_far, failure=_bystander(attempt, lost, LOSS_REMEDIES[reason]))
-    if deaths := own_deaths(pods, attempt.halt_at):
-        first, uncertain = first_to_fail(_suspects(attempt, deaths))
+    if reason is not Reason.STALLED and (deaths := own_deaths(pods, attempt.halt_at)):
+        first, uncertain = first_to_fail(suspects_among(attempt, deaths))
         # Only an event tells that a probe had the container killed.
         _catch_events(attempt, first.death.pod)
         first = examine(plan, first.death, first.lines, attempt.notices())
@@ -94,15 +98,13 @@ def _blame(attempt: Attempt, so_far: Diagnosis) -> Diagnosis:
         return Diagnosis(first.cause.reason or reason, message, failure, first.cause.exception)
     started = [pod for role in plan.roles for pod in pods if pod.role == role.name and pod.started]
     named = (pod for pod in started if pod.uid == attempt.ended_by)
-    remedy = LOSS_REMEDIES.get(
-        reason, DEADLINE_REMEDY if reason is Reason.DEADLINE_EXCEEDED else OTHER_REMEDY
-    )
+    remedy = REMEDIES.get(reason, OTHER_REMEDY)
     return (
         replace(so_far, failure=_bystander(attempt, next(named, started[0]), remedy)) if started else so_far
     )
 
 
-def _suspects(attempt: Attempt, deaths: list[Death]) -> list[Suspect]:
+def suspects_among(attempt: Attempt, deaths: list[Death]) -> list[Suspect]:
     suspects = [examine(attempt.plan, death, _status_lines(death)) for death in deaths]
     likeliest = sorted(range(len(deaths)), key=lambda index: suspects[index].cause.secondary)
     read: set[int] = set()

@@ -38,7 +38,10 @@ class Launch:
 
     @cached_property
     def rendering(self) -> Rendering:
-        return render_job(self.attempt.job.spec.manifest, self.attempt.plan, self.identity)
+        rendering = render_job(self.attempt.job.spec.manifest, self.attempt.plan, self.identity)
+        for template in rendering.templates.values():
+            self.attempt.avoided.write(template["spec"])
+        return rendering
 
     def create_owner(self) -> ClusterObject:
         attempt = self.attempt

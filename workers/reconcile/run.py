@@ -17,11 +17,14 @@ from jobsvc.specs.status.waiting import find_obstacle, slow_from, still_starting
 from jobsvc.tenants.namespaces import prepare_namespace, recheck_if_shut_out
 from workers.observe.store import record_afresh
 from workers.reconcile.attempt import begin_attempt, conclude, mark_stuck, start_over
+from workers.reconcile.avoid import avoidance_for, stops_waiting, with_avoided_nodes
 from workers.reconcile.backends import LIVE_PHASES, backend_of
 from workers.reconcile.blocked import report_obstacle, view_of, waits_for_resource_quota
 from workers.reconcile.cleanup import RECHECK_SECONDS
+from workers.reconcile.heal import heal_ended, heal_running
 from workers.reconcile.launch import Launch, NameTakenError
 from workers.reconcile.lease import Lease
+from workers.reconcile.stalls import handle_stall
 from workers.reconcile.stop import stop_attempt
 
 LONGEST_RETRY_SECONDS = 30
@@ -62,6 +65,8 @@ def _next_attempt(lease: Lease) -> Attempt | None:
     job = lease.job
     if not all(stop_attempt(lease, attempt, discard=True) for attempt in lease.attempts):
         return None
+    if lease.attempts and heal_ended(lease, lease.attempts[-1]):
+        return None
     if job.launch_after and job.launch_after > timezone.now():
         lease.look_again(job.launch_after)
         return None
@@ -72,7 +77,7 @@ def _next_attempt(lease: Lease) -> Attempt | None:
         return None
     if waits_for_resource_quota(lease, plan) or not _name_is_free(lease):
         return None
-    return begin_attempt(lease, plan)
+    return begin_attempt(lease, plan, avoidance_for(lease, plan))
 
 
 def _name_is_free(lease: Lease) -> bool:
@@ -130,20 +135,24 @@ def _launch_and_judge(lease: Lease, attempt: Attempt) -> None:
     if verdict.phase in (*LIVE_PHASES, Phase.DISRUPTED) and attempt.hold and attempt.hold.eviction:
         eviction = kueue_eviction(attempt.hold.eviction)
         verdict = eviction if eviction.phase is Phase.FAILED else verdict
-    if verdict.phase in LIVE_PHASES:
-        _report_progress(lease, attempt, verdict, pods)
-    else:
+    if verdict.phase not in LIVE_PHASES:
         conclude(lease, attempt, verdict)
+    elif not heal_running(lease, attempt, pods):
+        _report_progress(lease, attempt, verdict, pods)
 
 
 def _report_progress(lease: Lease, attempt: Attempt, verdict: Verdict, pods: list[Pod]) -> None:
     state = State.RUNNING if verdict.phase is Phase.RUNNING else State.STARTING
     view = view_of(attempt, pods)
     obstacle = find_obstacle(view)
+    if state is State.RUNNING and handle_stall(lease, attempt, pods, may_report=not obstacle):
+        return
+    if obstacle and stops_waiting(lease, attempt, view, obstacle):
+        return
     # A queue that has suspended the job is why its pods are down.
     is_suspended = verdict.reason is Reason.WAITING_FOR_ADMISSION
     if obstacle and not (is_suspended and obstacle.reason is Reason.POD_DOWN):
-        report_obstacle(lease, attempt, state, obstacle)
+        report_obstacle(lease, attempt, state, with_avoided_nodes(attempt, obstacle))
         return
     mark_stuck(lease, attempt, False)
     activity = still_starting(view)

@@ -14,12 +14,9 @@ from jobsvc.jobs.transitions import change_state
 from jobsvc.specs.findings import Json
 from jobsvc.specs.plan import CleanPods
 from jobsvc.specs.status.pods import HALT_DEADLINE, Pod
-from jobsvc.specs.status.progress import late_loss
-from jobsvc.specs.status.retries import CRASHES
-from jobsvc.specs.status.verdict import Verdict
 from jobsvc.specs.target import POD
 from workers.observe.store import record_pods_afresh, record_seen
-from workers.reconcile.attempt import conclude, end_attempt, mark_stopped
+from workers.reconcile.attempt import end_attempt, mark_stopped
 from workers.reconcile.backends import backend_of
 from workers.reconcile.batches import send_each
 from workers.reconcile.cleanup import (
@@ -32,6 +29,7 @@ from workers.reconcile.cleanup import (
 )
 from workers.reconcile.deletion import delete_pods, is_overdue
 from workers.reconcile.diagnose import diagnose
+from workers.reconcile.heal import heal_ended
 from workers.reconcile.lease import Lease, LeaseLostError
 
 logger = logging.getLogger(__name__)
@@ -50,8 +48,7 @@ def stop_job(lease: Lease) -> None:
         lease.save(message=f"{job.message} {STORE_FAILED}")
     if not all(stop_attempt(lease, each, discard=not has_result, may_linger=True) for each in lease.attempts):
         return
-    if job.outcome == State.FAILED and job.reason in CRASHES and (loss := _late_loss(lease.attempts[-1])):
-        conclude(lease, lease.attempts[-1], loss)
+    if job.outcome == State.FAILED and lease.attempts and heal_ended(lease, lease.attempts[-1]):
         return
     diagnosis = diagnose(job, lease.attempts)
     message = diagnosis.message.removesuffix(f" {STORE_FAILED}")
@@ -64,12 +61,6 @@ def stop_job(lease: Lease) -> None:
     for attempt in lease.attempts:
         if attempt.remove_at and attempt.phase == AttemptPhase.STOPPED:
             lease.look_again(attempt.remove_at)
-
-
-def _late_loss(attempt: Attempt) -> Verdict | None:
-    pods = attempt.pods()
-    # The plan is read only if need be: a job whose plan is unreadable must still be able to end.
-    return late_loss(attempt.plan, pods) if any(pod.disrupted or pod.node_silent for pod in pods) else None
 
 
 def stop_attempt(lease: Lease, attempt: Attempt, *, discard: bool, may_linger: bool = False) -> bool:

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from jobsvc.cluster.client import ClusterClient
 from jobsvc.jobs.models.jobs import Job
+from jobsvc.specs.avoidance import Avoidance
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.status.notices import Notice
 from jobsvc.specs.status.pods import Pod
@@ -76,8 +77,11 @@ class Attempt(models.Model):
     stalls = models.JSONField(default=list, db_default=models.Value([], models.JSONField()))
     # The fields of the `Avoidance` that it was launched with, if it avoids any node.
     avoidance = models.JSONField(null=True)
-    # The names of the nodes that it failed of. Null until its end has been examined for them.
+    # The names of the nodes that it failed of, if any.
     faulty_nodes = models.JSONField(null=True)
+    # The job's counts as it began, which the job gets back if its failure turns out to be a node's.
+    retries_before = models.PositiveIntegerField(default=0, db_default=0)
+    restarts_before = models.PositiveIntegerField(default=0, db_default=0)
 
     # The fields of the `GangHold` that its PodGroup or Workload last showed.
     gang_hold = models.JSONField(null=True)
@@ -104,6 +108,16 @@ class Attempt(models.Model):
     @property
     def hold(self) -> GangHold | None:
         return from_stored(GangHold, self.gang_hold) if self.gang_hold else None
+
+    @property
+    def avoided(self) -> Avoidance:
+        return from_stored(Avoidance, self.avoidance or {})
+
+    @property
+    def stalled_since(self) -> datetime | None:
+        """If its last stall has not ended."""
+        start, end = self.stalls[-1] if self.stalls else (None, None)
+        return datetime.fromisoformat(start) if start and not end else None
 
     def stalled_spans(self, now: datetime) -> list[tuple[datetime, datetime]]:
         """In order, and apart. Each begins at the last line before the silence."""

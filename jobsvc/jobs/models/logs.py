@@ -38,6 +38,8 @@ class Log(models.Model):
     # In how many different seconds it has written, and the longest time between two lines.
     seconds_written = models.PositiveIntegerField(db_default=0)
     longest_pause = models.DurationField(null=True)
+    # The run has failed, and its last lines speak of faulty hardware.
+    shows_fault = models.BooleanField(db_default=False)
 
     # When the pod was first about to be deleted by us, and for how long that is put off.
     wanted_at = models.DateTimeField(null=True)

@@ -11,6 +11,7 @@ from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, PREFIX, PRIORITY_ANNOTA
 from jobsvc.specs.metadata import ANNOTATIONS, METADATA
 from jobsvc.specs.report import Report
 from jobsvc.specs.sharing import CLUSTERS, PREEMPTIBLE
+from jobsvc.specs.stall_timeout import STALL_TIMEOUT
 from jobsvc.specs.trees import clone, section
 
 # Kubernetes reads $$ as $, and $(NAME) as a variable's value.
@@ -18,7 +19,7 @@ _READ_BY_KUBERNETES = re.compile(r"\$\$++|\$(?=\()")
 _REFERENCE = re.compile(r"(?<!\$)\$\(([A-Z_][A-Z0-9_]++)\)")
 
 NAME = FormField("name", FieldType.TEXT, "The job's name.", required=True)
-JOB_ANNOTATIONS: tuple[JobAnnotation[Any], ...] = (CODE, PREEMPTIBLE, CLUSTERS)
+JOB_ANNOTATIONS: tuple[JobAnnotation[Any], ...] = (STALL_TIMEOUT, CODE, PREEMPTIBLE, CLUSTERS)
 METADATA_FIELDS = (
     FormField("labels", FieldType.TEXT_MAP, "Labels for the job and its pods."),
     FormField("annotations", FieldType.TEXT_MAP, "Annotations for the job and its pods."),

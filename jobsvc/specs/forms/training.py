@@ -1,22 +1,17 @@
 """The fields that the `pytorch` and `mpi` forms share. They follow the flags of `arena submit`."""
 
-import re
-
 from jobsvc.specs.advice.sizing import DEFAULT_SHARED_MEMORY
 from jobsvc.specs.findings import ROOT, SPEC, FieldPath, Json
 from jobsvc.specs.forms import SENT_KEYS, FieldType, FormField
 from jobsvc.specs.forms.common import METADATA_FIELDS, NAME, Placer, as_typed, command_arguments, pod_metadata
+from jobsvc.specs.forms.durations import DURATION, seconds_in
 from jobsvc.specs.forms.nesting import config_map_volumes
-from jobsvc.specs.quantities import SECONDS_IN, parse_quantity
+from jobsvc.specs.quantities import parse_quantity
 from jobsvc.specs.report import Report
 from jobsvc.specs.resources import GPU
-from jobsvc.specs.schemas import MAX_PODS, QUANTITY, integer, map_of, matching
+from jobsvc.specs.schemas import MAX_PODS, QUANTITY, integer, map_of
 
 SHARED_MEMORY = "2Gi"
-_DURATION = matching("[0-9]{1,9}|([0-9]{1,9}[dhms])+", "seconds, or a duration such as 90m or 2h30m", 40) | {
-    "type": ["string", "integer"],
-    "minimum": 0,
-}
 _SCALARS = map_of({"type": ["string", "integer"], "description": "text; put it in quotes"})
 
 
@@ -69,8 +64,8 @@ def training_fields(workers_help: str, *own: FormField) -> tuple[FormField, ...]
             0,
             schema=integer(),
         ),
-        FormField("running_timeout", text, "Fail the job after this long, such as 2h30m.", schema=_DURATION),
-        FormField("ttl_after_finished", text, "Remove the pods this long after the end.", schema=_DURATION),
+        FormField("running_timeout", text, "Fail the job after this long, such as 2h30m.", schema=DURATION),
+        FormField("ttl_after_finished", text, "Remove the pods this long after the end.", schema=DURATION),
         FormField(
             "clean_pod_policy",
             text,
@@ -101,8 +96,7 @@ def run_policy(values: Json, pods: int, report: Report) -> Json:
         ("running_timeout", "activeDeadlineSeconds"),
         ("ttl_after_finished", "ttlSecondsAfterFinished"),
     ):
-        parts = re.findall("([0-9]+)([dhms]?)", str(values[field]))
-        placer.place(field, key, value=sum(int(number) * SECONDS_IN[unit] for number, unit in parts))
+        placer.place(field, key, value=seconds_in(str(values[field])))
     return policy
 
 

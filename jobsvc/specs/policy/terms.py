@@ -70,6 +70,7 @@ class Policy:
     max_priority: int = 1000
     default_run_seconds: int | None = None
     max_run_seconds: int | None = None
+    stall_timeout: int | None = None
     max_grace_seconds: int = 3600
     default_cpu: str = "50m"
     default_memory: str = "64Mi"

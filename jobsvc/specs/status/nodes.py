@@ -26,7 +26,7 @@ class NodeGroup:
         return all(amount <= room.get(name, 0) for name, amount in requests.items())
 
     def untolerated(self, tolerations: list[Json]) -> list[str]:
-        return [taint for taint in self.taints if not any(_tolerates(each, taint) for each in tolerations)]
+        return [taint for taint in self.taints if not any(tolerates(each, taint) for each in tolerations)]
 
 
 def group_nodes(nodes: Iterable[Json]) -> list[NodeGroup]:
@@ -45,7 +45,7 @@ def _taints(node: Json) -> tuple[str, ...]:
     )
 
 
-def _tolerates(toleration: Json, taint: str) -> bool:
+def tolerates(toleration: Json, taint: str) -> bool:
     label, _, effect = taint.rpartition(":")
     key, _, value = label.partition("=")
     return (

@@ -81,7 +81,7 @@ class Cluster(models.Model):
 
     default_backoff_limit = models.PositiveIntegerField(default=6, help_text="For jobs that set none.")
     max_disruptions = models.PositiveIntegerField(
-        default=5, help_text="New attempts that a job gets after evictions, preemptions and lost nodes."
+        default=5, help_text="New attempts that a job gets after evictions, preemptions and faulty nodes."
     )
     start_grace_seconds = models.PositiveIntegerField(
         default=300, help_text="How long a start that cannot heal, such as a missing image, is kept trying."
@@ -118,6 +118,11 @@ class Cluster(models.Model):
 
     paused_at = models.DateTimeField(null=True, editable=False)
     pause_message = models.CharField(max_length=500, blank=True, editable=False)
+
+    # The names of the nodes that new attempts avoid. `jobsvc.nodes` keeps it.
+    set_aside_nodes = models.JSONField(
+        default=list, db_default=models.Value([], models.JSONField()), editable=False
+    )
 
     # Kept by the poll.
     node_capacity = models.JSONField("what its ready nodes have", default=dict, editable=False)

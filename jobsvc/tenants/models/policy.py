@@ -121,6 +121,12 @@ class PolicyFields(models.Model):
         validators=[MinValueValidator(1)],
         help_text="The longest deadline. Blank: none.",
     )
+    stall_timeout = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="The seconds of silence that end an attempt, for a job that sets none. Blank: never.",
+    )
     max_grace_seconds = models.PositiveIntegerField(
         default=DEFAULT.max_grace_seconds, help_text="The longest terminationGracePeriodSeconds."
     )

@@ -32,6 +32,7 @@ def plan(manifest: Json, target: Target) -> Plan:
             deadline_seconds=spec.get("activeDeadlineSeconds"),
             ttl_seconds=spec.get("ttlSecondsAfterFinished"),
             suspend=asks_to_suspend(manifest, spec),
+            controller_limit=spec.get("backoffLimitPerIndex", spec.get("backoffLimit", 0)),
         ),
         gang=Gang(
             min_members=pods,
