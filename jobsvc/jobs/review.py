@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from jobsvc.cluster.errors import ClusterError
 from jobsvc.database import release_connection
+from jobsvc.jobs.definitions import ClusterDefinitions
 from jobsvc.jobs.dependencies import link_dependencies
 from jobsvc.jobs.models import Job, JobSpec
 from jobsvc.jobs.placing import choose_placements
@@ -54,13 +55,14 @@ class Terms:
     target: Target
     policy: Policy
     rules: list[ApprovalRule]
+    definitions: ClusterDefinitions
 
 
 def review_jobs(access: Access, submissions: Sequence[Submission], *, resuming: bool = False) -> list[Review]:
     access.require(Role.SUBMITTER)
     placement, rules = access.tenant.placement, list(access.tenant.approval_rules.all())
     terms, *elsewhere = (
-        Terms(each, each.target, _knowing_every_class(each.policy), rules)
+        Terms(each, each.target, _knowing_every_class(each.policy), rules, ClusterDefinitions(each))
         for each in access.tenant.all_placements
     )
     reviews, errors, has_asked = [], 0, False
@@ -148,7 +150,7 @@ def _review(access: Access, submission: Submission, terms: Terms) -> Review:
     if is_cron_job(submission.document):
         message = "is CronJob, which is a schedule and not a job; send it by itself to schedules"
         return Review(submission, Checked([], [], []), [Finding(ROOT / "kind", "is_schedule", message)])
-    checked = check_job(submission, terms.target, policy=policy)
+    checked = check_job(submission, terms.target, policy=policy, definitions=terms.definitions.of(submission))
     plan = checked.plan
     if plan is None:
         return Review(submission, checked, list(checked.errors))

@@ -15,7 +15,7 @@ from jobsvc.specs.findings import ROOT, SPEC, Finding, Json
 from jobsvc.specs.forms.common import JOB_ANNOTATIONS
 from jobsvc.specs.forms.wording import Wording
 from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, PRIORITY_ANNOTATION
-from jobsvc.specs.kinds import Kind, all_forms, find_kind, job_resources, kind_of
+from jobsvc.specs.kinds import Kind, accepted_resources, all_forms, find_kind, kind_of
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods.repeats import check_repeats
 from jobsvc.specs.pods.rules import check_template
@@ -56,15 +56,20 @@ class Checked:
     depends_on: list[Dependency] = field(default_factory=list)
 
 
-def check_job(submission: Submission, target: Target, *, policy: Policy | None = None) -> Checked:
-    """Never raises, and leaves the submission as it is. There is a plan exactly when there are no errors."""
+def check_job(
+    submission: Submission, target: Target, *, policy: Policy | None = None, definitions: Sequence[Json] = ()
+) -> Checked:
+    """Never raises, and leaves the submission as it is. There is a plan exactly when there are no errors.
+
+    `definitions` are the cluster's, which yield to those in the job's file.
+    """
     report = Report()
     checked = Checked(report.errors, report.warnings, report.changes)
     with suppress(TooManyErrorsError):
         manifest = _expand(submission, report)
         if manifest is not None and (kind := _recognise(manifest, report)):
             checked.manifest, checked.kind = manifest, kind.name
-            _default_and_validate(checked, kind, target, report)
+            _default_and_validate(checked, kind, target, (*submission.definitions, *definitions), report)
             checked.config_maps = check_config_maps(submission.config_maps, manifest, report)
             can_be_planned = not report.errors
             if policy:
@@ -131,7 +136,7 @@ def _recognise(manifest: Json, report: Report) -> Kind | None:
     if kind := find_kind(manifest):
         return kind
     versions: dict[str, list[str]] = {}
-    for resource in job_resources():
+    for resource in accepted_resources():
         versions.setdefault(resource.kind, []).append(resource.api_version)
     supported = "; ".join(f"{name} ({', '.join(versions[name])})" for name in sorted(versions))
     written = manifest.get("kind")
@@ -160,13 +165,16 @@ def _shape(api_version: str, kind_name: str) -> Shape:
     return Shape(record(fields | {"spec": kind.spec_schema(api_version)}, required=["spec"]))
 
 
-def _default_and_validate(checked: Checked, kind: Kind, target: Target, report: Report) -> None:
+def _default_and_validate(
+    checked: Checked, kind: Kind, target: Target, definitions: Sequence[Json], report: Report
+) -> None:
     manifest = checked.manifest
     exported = metadata.drop_server_fields(manifest, report)
     _shape(manifest["apiVersion"], manifest["kind"]).conform(manifest, report)
     own = manifest.setdefault("metadata", {})
     names.resolve_name(own, report)
     metadata.set_namespace(own, target.namespace, metadata.METADATA, report)
+    kind.expand(manifest, definitions, report)
     kind.default(manifest, target, report)
 
     kind.validate(manifest, target, report)

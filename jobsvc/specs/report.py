@@ -73,6 +73,10 @@ class Report:
             parts in self._holds_broken or self._is_broken(parts) for parts in map(self._as_written, paths)
         )
 
+    def within(self, path: FieldPath) -> "Report":
+        """For rules that take a part of the manifest for the whole."""
+        return _Part(self, path)
+
     def _add(self, findings: list[Finding], path: FieldPath, code: str, message: str) -> None:
         path = FieldPath(self._as_written(path))
         if not self._is_broken(path.parts) and (path, code) not in self._said:
@@ -93,6 +97,32 @@ class Report:
         ]:
             before, parts = max(steps)
         return parts
+
+
+class _Part(Report):
+    def __init__(self, whole: Report, path: FieldPath) -> None:
+        self._whole, self._path = whole, path
+
+    def _full(self, path: FieldPath) -> FieldPath:
+        return FieldPath(self._path.parts + path.parts)
+
+    def error(self, path: FieldPath, code: str, message: str) -> None:
+        self._whole.error(self._full(path), code, message)
+
+    def warn(self, path: FieldPath, code: str, message: str) -> None:
+        self._whole.warn(self._full(path), code, message)
+
+    def change(self, path: FieldPath, code: str, message: str) -> None:
+        self._whole.change(self._full(path), code, message)
+
+    def trace(self, path: FieldPath, origin: FieldPath, *, whole: bool = False) -> None:
+        self._whole.trace(self._full(path), self._full(origin), whole=whole)
+
+    def mark_broken(self, path: FieldPath) -> None:
+        self._whole.mark_broken(self._full(path))
+
+    def intact(self, *paths: FieldPath) -> bool:
+        return self._whole.intact(*map(self._full, paths))
 
 
 def show(value: Any) -> str:

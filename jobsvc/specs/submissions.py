@@ -1,4 +1,4 @@
-"""Sorts a file's documents into jobs, each with the ConfigMaps that it refers to."""
+"""Sorts a file's documents into jobs, each with the ConfigMaps and the definitions that it refers to."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -7,6 +7,7 @@ import orjson
 
 from jobsvc.specs.config_maps import CONFIG_MAPS, references
 from jobsvc.specs.findings import ROOT, FieldPath, Json
+from jobsvc.specs.kinds import DEFINITIONS, Reference, reference_to, wanted_definitions
 from jobsvc.specs.reading import Document, UnreadableError, read_documents
 from jobsvc.specs.report import did_you_mean
 from jobsvc.specs.trees import json_size
@@ -19,15 +20,23 @@ MAX_COPIED_BYTES = 64 * 1024 * 1024
 class Submission:
     """One job as it was sent: a manifest or a short form, not yet checked."""
 
-    def __init__(self, job: Document, config_maps: Sequence[Document] = (), text: str | None = None) -> None:
+    def __init__(
+        self,
+        job: Document,
+        config_maps: Sequence[Document] = (),
+        text: str | None = None,
+        definitions: Sequence[Document] = (),
+    ) -> None:
         self._job, self._config_maps, self._text = job, config_maps, text
         self.document: Json = job.value
         self.config_maps: tuple[Json, ...] = tuple(config_map.value for config_map in config_maps)
+        self._definitions = definitions
+        self.definitions: tuple[Json, ...] = tuple(definition.value for definition in definitions)
 
     @cached_property
     def source(self) -> str:
         """Text that reads back as this job alone: the user's own, unless it held other jobs too."""
-        documents = [self.document, *self.config_maps]
+        documents = [self.document, *self.definitions, *self.config_maps]
         if not self._text and self._job.is_json:
             return "\n".join(orjson.dumps(each, option=orjson.OPT_INDENT_2).decode() for each in documents)
         return self._text or dump_yaml(documents)
@@ -37,6 +46,8 @@ class Submission:
         for index, config_map in enumerate(self._config_maps):
             if path.parts[:2] == (CONFIG_MAPS / index).parts:
                 return config_map.locate(FieldPath(path.parts[2:]))
+        if self._definitions and path.parts[:1] == (DEFINITIONS,):
+            return self._definitions[0].locate(FieldPath(path.parts[1:]))
         return self._job.locate(path)
 
 
@@ -44,8 +55,13 @@ def read_submissions(text: str, on_copies: OnCopies | None = None) -> list[Submi
     """At least one submission. Raises UnreadableError, an InvalidJobError that knows its line."""
     jobs: list[Document] = []
     config_maps: dict[str, Document] = {}
+    definitions: dict[Reference, Document] = {}
     for document in read_documents(text, on_copies):
-        if (document.value.get("apiVersion"), document.value.get("kind")) != ("v1", "ConfigMap"):
+        if reference := reference_to(document.value):
+            if definitions.setdefault(reference, document) is not document:
+                message = f"names a second {reference.resource.kind} {reference.name}; keep one"
+                raise _refusal(document, "duplicate", message)
+        elif (document.value.get("apiVersion"), document.value.get("kind")) != ("v1", "ConfigMap"):
             jobs.append(document)
         elif (name := _name_of(document)) in config_maps:
             raise _refusal(document, "duplicate", f"names a second ConfigMap {name}; keep one")
@@ -54,7 +70,11 @@ def read_submissions(text: str, on_copies: OnCopies | None = None) -> list[Submi
     if not jobs:
         raise UnreadableError("no_job", "the file holds no job; send a manifest or a short form")
 
-    wanted = [_wanted(job.value) if config_maps else set() for job in jobs]
+    used = _definitions_by_job(jobs, definitions)
+    wanted = [
+        {name for each in (job, *own) for name in _wanted(each.value)} if config_maps else set()
+        for job, own in zip(jobs, used, strict=True)
+    ]
     all_wanted = set().union(*wanted)
     for name, document in config_maps.items():
         if name not in all_wanted:
@@ -62,7 +82,9 @@ def read_submissions(text: str, on_copies: OnCopies | None = None) -> list[Submi
             message = f"names the ConfigMap {name}, which no job in the file refers to{hint}"
             raise _refusal(document, "unused_config_map", message)
     sizes = {name: json_size(document.value) for name, document in config_maps.items()}
-    if (copied := sum(sizes.get(name, 0) for names in wanted for name in names)) > MAX_COPIED_BYTES:
+    copied = sum(sizes.get(name, 0) for names in wanted for name in names)
+    copied += sum(json_size(each.value) for own in used for each in own)
+    if copied > MAX_COPIED_BYTES:
         message = (
             f"the jobs' copies of the ConfigMaps come to more than {MAX_COPIED_BYTES >> 20} MiB; send fewer "
             "jobs at a time, or keep the files in an image or a volume"
@@ -72,9 +94,22 @@ def read_submissions(text: str, on_copies: OnCopies | None = None) -> list[Submi
         on_copies(copied)
     whole = text if len(jobs) == 1 else None
     return [
-        Submission(job, [config_maps[name] for name in sorted(names) if name in config_maps], whole)
-        for job, names in zip(jobs, wanted, strict=True)
+        Submission(job, [config_maps[name] for name in sorted(names) if name in config_maps], whole, own)
+        for job, names, own in zip(jobs, wanted, used, strict=True)
     ]
+
+
+def _definitions_by_job(jobs: list[Document], definitions: dict[Reference, Document]) -> list[list[Document]]:
+    wanted = [wanted_definitions(job.value) if definitions else [] for job in jobs]
+    all_wanted = {reference for own in wanted for reference in own}
+    for reference, document in definitions.items():
+        if reference not in all_wanted:
+            message = (
+                f"names the {reference.resource.kind} {reference.name}, which no job in the file refers to; "
+                "give a job both that kind and that name, or remove it"
+            )
+            raise _refusal(document, "unused_runtime", message)
+    return [[definitions[each] for each in own if each in definitions] for own in wanted]
 
 
 def _name_of(config_map: Document) -> str:

@@ -17,6 +17,7 @@ class GangScheduler(StrEnum):
     YUNIKORN = "yunikorn"
     COSCHEDULING = "coscheduling"
     KUEUE = "kueue"
+    KAI = "kai"
 
 
 # For `Target.gang_scheduler` where there is no cluster: each job has the scheduler that it names.

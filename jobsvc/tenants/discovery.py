@@ -5,7 +5,7 @@ import logging
 from django.utils import timezone
 
 from jobsvc.cluster.errors import BusyError, RefusedError
-from jobsvc.specs.kinds import job_resources
+from jobsvc.specs.kinds import definition_resources, job_resources
 from jobsvc.specs.target import Resource
 from jobsvc.tenants.models import Cluster
 
@@ -15,7 +15,8 @@ PRIORITY_CLASS = Resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclas
 
 
 def discover_kinds(cluster: Cluster) -> None:
-    cluster.served = sorted(resource.key for resource in cluster.connect().served(job_resources()))
+    resources = [*job_resources(), *definition_resources()]
+    cluster.served = sorted(resource.key for resource in cluster.connect().served(resources))
     cluster.discovered_at = timezone.now()
     cluster.save(update_fields=["served", "discovered_at"])
     try:

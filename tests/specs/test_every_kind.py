@@ -23,11 +23,11 @@ from tests.specs.judge import Judge
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 UPSTREAM = "upstream/*/examples/*/*.yaml"
+SAMPLES = "upstream/kinds/samples/[jt]*/*.yaml"
 # The API server cannot serve these two at once, as both are mpijobs.kubeflow.org.
 MPI_CRDS = {"kubeflow.org/v2beta1": "*_v2beta1.yaml.gz", "kubeflow.org/v1": "mpijobs.kubeflow.org_v1.yaml.gz"}
 WRONG = {
     "kueue-pod-group.yaml": [("kind", "unsupported_kind")],
-    "sample-jobset.yaml": [("kind", "unsupported_kind")],
     "invalid-duplicate-task-name.yaml": [("spec.tasks[1].name", "duplicate")],
     # A pod's field is priorityClassName. A lenient client drops this one, and with it the example's point.
     "elastic.yaml": [(f"spec.tasks[{n}].template.spec.priorityClass", "unknown_field") for n in range(2)],
@@ -86,7 +86,7 @@ Sample = namedtuple("Sample", "submission kind")
 @pytest.fixture(scope="module")
 def jobs():
     """Ours and upstream's, by name."""
-    paths = [*EXAMPLES.glob("*.yaml"), *shared_path(".").glob(UPSTREAM)]
+    paths = [*EXAMPLES.glob("*.yaml"), *shared_path(".").glob(UPSTREAM), *shared_path(".").glob(SAMPLES)]
     named = {
         f"{path.parent.name}/{path.name}[{index}]": submission
         for path in sorted(paths)
@@ -148,7 +148,7 @@ def test_the_api_server_accepts_every_kind_on_every_backend_under_every_schedule
 
 @pytest.mark.parametrize("resource", [None, *job_resources()], ids=lambda each: each.key if each else "pods")
 def test_only_kueue_with_an_operator_that_it_cannot_manage_is_refused(jobs, resource):
-    managed = {"batch/v1", "kubeflow.org/v1", "kubeflow.org/v2beta1"}
+    managed = {"batch/v1", "kubeflow.org/v1", "kubeflow.org/v2beta1", "jobset.x-k8s.io/v1alpha2"}
     target = Target(served=[resource.key] if resource else [])
     for name, scheduler, checked, rendering in renderings(jobs, target):
         codes = {error.code for error in checked.errors}

@@ -8,6 +8,7 @@ from jobsvc.specs.gang import checks
 from jobsvc.specs.gang.claims import Claim, scheduling_claims
 from jobsvc.specs.gang.coscheduling import Coscheduling
 from jobsvc.specs.gang.intent import read_intent
+from jobsvc.specs.gang.kai import Kai
 from jobsvc.specs.gang.keys import ASKS_FOR_GANG, Meaning
 from jobsvc.specs.gang.kueue import Kueue
 from jobsvc.specs.gang.request import DEFAULT_SCHEDULER, Request, group_name
@@ -36,6 +37,7 @@ SCHEDULERS: dict[GangScheduler, Scheduler] = {
     GangScheduler.YUNIKORN: YuniKorn(),
     GangScheduler.COSCHEDULING: Coscheduling(),
     GangScheduler.KUEUE: Kueue(),
+    GangScheduler.KAI: Kai(),
 }
 
 

@@ -34,7 +34,7 @@ class Kai(Scheduler):
         for role in request.plan.roles:
             _check_shares(role, report)
         for statement in request.intent.statements:
-            if statement.key in _SHARES and (statement.role is None or statement.section == "labels"):
+            if statement.key in _SHARES and statement.role is None:
                 message = "is read by KAI only among the annotations of a pod template; move it there"
                 report.error(statement.path, "misplaced", message)
             elif statement.key.startswith(keys.KAI) and statement.meaning is keys.Meaning.OPTION:

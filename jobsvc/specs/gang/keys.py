@@ -10,9 +10,11 @@ from jobsvc.specs.pods import Template
 from jobsvc.specs.target import GangScheduler
 
 VOLCANO_GROUP = "scheduling.k8s.io/group-name"
+VOLCANO_MIN_MEMBERS = "scheduling.volcano.sh/group-min-member"
 VOLCANO_QUEUE = "scheduling.volcano.sh/queue-name"
 VOLCANO_TASK = "volcano.sh/task-spec"
 COSCHEDULING_GROUP = "scheduling.x-k8s.io/pod-group"
+COSCHEDULING_MIN_MEMBERS = "pod-group.scheduling.sigs.k8s.io/min-available"
 YUNIKORN = "yunikorn.apache.org/"
 YUNIKORN_APPLICATION = YUNIKORN + "app-id"
 YUNIKORN_QUEUE = YUNIKORN + "queue"
@@ -24,6 +26,11 @@ KUEUE_GROUP = KUEUE + "pod-group-name"
 KUEUE_GROUP_SIZE = KUEUE + "pod-group-total-count"
 KUEUE_RETRIABLE = KUEUE + "retriable-in-group"
 KUEUE_MIN_PARALLELISM = KUEUE + "job-min-parallelism"
+KAI = "kai.scheduler/"
+KAI_QUEUE = KAI + "queue"
+KAI_GROUP = "pod-group-name"
+KAI_SKIP_GROUPER = KAI + "skip-podgrouper"
+GPU_FRACTION, GPU_MEMORY, GPU_DEVICES = "gpu-fraction", "gpu-memory", "gpu-fraction-num-devices"
 
 
 class Meaning(Enum):
@@ -51,7 +58,7 @@ _KEYS: dict[GangScheduler, dict[str, Meaning]] = {
     GangScheduler.VOLCANO: {
         VOLCANO_GROUP: Meaning.GROUP,
         "scheduling.volcano.sh/group-name": Meaning.GROUP,
-        "scheduling.volcano.sh/group-min-member": Meaning.MIN_MEMBERS,
+        VOLCANO_MIN_MEMBERS: Meaning.MIN_MEMBERS,
         VOLCANO_QUEUE: Meaning.QUEUE,
         "volcano.sh/queue-name": Meaning.QUEUE,
         VOLCANO_TASK: Meaning.GENERATED,
@@ -61,7 +68,7 @@ _KEYS: dict[GangScheduler, dict[str, Meaning]] = {
         "pod-group.scheduling.sigs.k8s.io": Meaning.GROUP,
         # Arena's --gang writes these two. The name is derived from the job's, and no object stands behind it.
         "pod-group.scheduling.sigs.k8s.io/name": Meaning.GENERATED,
-        "pod-group.scheduling.sigs.k8s.io/min-available": Meaning.MIN_MEMBERS,
+        COSCHEDULING_MIN_MEMBERS: Meaning.MIN_MEMBERS,
     },
     GangScheduler.YUNIKORN: {
         YUNIKORN_QUEUE: Meaning.QUEUE,
@@ -98,6 +105,14 @@ _KEYS: dict[GangScheduler, dict[str, Meaning]] = {
             Meaning.GENERATED,
         ),
     },
+    GangScheduler.KAI: {
+        KAI_QUEUE: Meaning.QUEUE,
+        KAI_GROUP: Meaning.GROUP,
+        KAI + "batch-min-member": Meaning.MIN_MEMBERS,
+        KAI_SKIP_GROUPER: Meaning.GENERATED,
+        KAI + "subgroup-name": Meaning.GENERATED,
+        **dict.fromkeys((GPU_FRACTION, GPU_MEMORY, GPU_DEVICES), Meaning.OPTION),
+    },
 }
 KNOWN = {key: (scheduler, meaning) for scheduler, keys in _KEYS.items() for key, meaning in keys.items()}
 # Ordinary labels, except to YuniKorn.
@@ -106,7 +121,7 @@ PLAIN_LABELS = {
     "applicationId": (GangScheduler.YUNIKORN, Meaning.GENERATED),
     "spark-app-selector": (GangScheduler.YUNIKORN, Meaning.GENERATED),
 }
-_PREFIXES = {YUNIKORN: GangScheduler.YUNIKORN, KUEUE: GangScheduler.KUEUE}
+_PREFIXES = {YUNIKORN: GangScheduler.YUNIKORN, KUEUE: GangScheduler.KUEUE, KAI: GangScheduler.KAI}
 
 
 class Statement(NamedTuple):
@@ -142,6 +157,9 @@ def statements_in(metadata: Json, path: FieldPath, role: str | None = None) -> I
 
 
 def _look_up(section: str, key: str) -> tuple[GangScheduler, Meaning] | None:
+    # As labels, these are ordinary words.
+    if section == "labels" and key in (KAI_GROUP, GPU_FRACTION, GPU_MEMORY, GPU_DEVICES):
+        return None
     if key in KNOWN:
         return KNOWN[key]
     if scheduler := _PREFIXES.get(key.partition("/")[0] + "/"):

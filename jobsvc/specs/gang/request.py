@@ -21,6 +21,7 @@ SCHEDULER_NAMES = {
     GangScheduler.VOLCANO: "volcano",
     GangScheduler.YUNIKORN: "yunikorn",
     GangScheduler.COSCHEDULING: "scheduler-plugins-scheduler",
+    GangScheduler.KAI: "kai-scheduler",
 }
 _SCHEDULERS_BY_NAME = {name: scheduler for scheduler, name in SCHEDULER_NAMES.items()}
 # What Volcano and Kubeflow fill in for a job that names no queue.

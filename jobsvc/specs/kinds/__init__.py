@@ -15,6 +15,20 @@ from jobsvc.specs.schemas import Schema
 from jobsvc.specs.status.verdict import Verdict
 from jobsvc.specs.target import Backend, Resource, Target
 
+# Findings about a job's definition go under this key.
+DEFINITIONS = "runtime"
+
+
+class Reference(NamedTuple):
+    """Names a definition: an object that a job is made from, in its file or in the cluster."""
+
+    resource: Resource
+    name: str
+
+    @property
+    def namespaced(self) -> bool:
+        return not self.resource.kind.startswith("Cluster")
+
 
 class SharedClaim(NamedTuple):
     path: FieldPath  # Of `spec`. Any metadata stands beside it.
@@ -39,9 +53,19 @@ class Kind(Protocol):
     annotations: Sequence[str] = ()
     # The labels by which its controller, and the Services that it makes, find the pods of a job's name.
     name_labels: Sequence[str] = ()
+    # A kind that has these is expanded into another, and no object of its own is ever created.
+    definition_resources: Sequence[Resource] = ()
 
     def spec_schema(self, api_version: str) -> Schema:
         """Of the manifest's `spec`. Asked once for each version."""
+
+    def references(self, document: Json) -> list[Reference]:
+        """The definitions that a document of any shape names."""
+        return []
+
+    def expand(self, manifest: Json, definitions: Sequence[Json], report: Report) -> None:
+        """Makes a manifest and its definitions into one of another kind, in place, before it is defaulted."""
+        return
 
     def default(self, manifest: Json, target: Target, report: Report) -> None:
         """Converts legacy fields and sets what is unset, in place. A second run changes nothing.
@@ -119,8 +143,32 @@ def job_name_labels() -> frozenset[str]:
     return frozenset(label for kind in all_kinds() for label in kind.name_labels)
 
 
-def job_resources() -> list[Resource]:
+def accepted_resources() -> list[Resource]:
     return [resource for kind in all_kinds() for resource in kind.resources]
+
+
+def job_resources() -> list[Resource]:
+    """Those that a job may be created as."""
+    return [resource for kind in all_kinds() if not kind.definition_resources for resource in kind.resources]
+
+
+@cache
+def definition_resources() -> tuple[Resource, ...]:
+    return tuple(resource for kind in all_kinds() for resource in kind.definition_resources)
+
+
+def reference_to(document: Json) -> Reference | None:
+    """For a document of any shape: what a job would call it, if it is a definition."""
+    for resource in definition_resources():
+        if (resource.api_version, resource.kind) == (document.get("apiVersion"), document.get("kind")):
+            metadata = document.get("metadata")
+            return Reference(resource, str(metadata.get("name", "")) if isinstance(metadata, dict) else "")
+    return None
+
+
+def wanted_definitions(document: Json) -> list[Reference]:
+    kind = find_kind(document)
+    return kind.references(document) if kind else []
 
 
 def all_forms() -> dict[str, Form]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from jobsvc.specs.findings import Json
+from jobsvc.specs.gang import kai
 from jobsvc.specs.gang.keys import KUEUE
 from jobsvc.specs.resources import add_up, pod_requests
 from jobsvc.specs.status.endings import kueue_eviction
@@ -19,13 +20,19 @@ from jobsvc.specs.target import GangScheduler
 QUEUE_IS_FULL = re.compile(r"quota|overused")
 # The coscheduler prints a Go map of what is lacking.
 RESOURCE_GAP = re.compile(r"resource gap: map\[(.*)\]")
-PLACERS: dict[str, str] = {GangScheduler.VOLCANO: "Volcano", GangScheduler.COSCHEDULING: "the coscheduler"}
+PLACERS: dict[str, str] = {
+    GangScheduler.VOLCANO: "Volcano",
+    GangScheduler.COSCHEDULING: "the coscheduler",
+    GangScheduler.KAI: "KAI",
+}
 
 
 def read_gang_hold(group: Json) -> GangHold | None:
-    """Of a PodGroup of either sort, or a Workload. None once it has let the pods through."""
+    """Of a PodGroup of any sort, or a Workload. None once it has let the pods through."""
     if group["kind"] == "Workload":
         return _kueue_hold(group)
+    if group["apiVersion"] == kai.POD_GROUP.api_version:
+        return _kai_hold(group)
     status = group.get("status") or {}
     phase = status.get("phase") or "Pending"
     if "volcano" not in group["apiVersion"]:
@@ -46,6 +53,19 @@ def read_queue_hold(name: str, queue: Json | None) -> GangHold | None:
     if state == "Open":
         return None
     return GangHold("Volcano", True, name, f"is {state.lower()}" if state else "does not exist", refused=True)
+
+
+def _kai_hold(group: Json) -> GangHold | None:
+    """Its group has no phase, only a condition for each pool of nodes that turned it down."""
+    conditions = (group.get("status") or {}).get("schedulingConditions") or ()
+    if not (refusals := [each for each in conditions if each.get("type") == "UnschedulableOnNodePool"]):
+        return None
+    queue, reasons = group["spec"].get("queue", ""), refusals[-1].get("reasons") or ()
+    codes = {each.get("reason") for each in reasons}
+    if "QueueDoesNotExist" in codes:
+        return GangHold("KAI", True, queue, "does not exist", refused=True)
+    detail = next(filter(None, (*(each.get("message") for each in reasons), refusals[-1].get("message"))), "")
+    return GangHold("KAI", bool(codes & {"OverLimit", "NonPreemptibleOverQuota"}), queue, storable(detail))
 
 
 def _kueue_hold(workload: Json) -> GangHold | None:

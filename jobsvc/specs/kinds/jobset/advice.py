@@ -32,7 +32,7 @@ def advise(manifest: Json, plan: Plan, report: Report) -> None:
 
 def _advise_on_gang(jobs: list[ReplicatedJob], plan: Plan, report: Report) -> None:
     # KAI gets a group for each role that starts later.
-    if plan.target.gang_scheduler in (AS_WRITTEN, GangScheduler.NONE, "kai"):
+    if plan.target.gang_scheduler in (AS_WRITTEN, GangScheduler.NONE, GangScheduler.KAI):
         return
     later = {role.name for role in plan.roles if role.starts_after and role.replicas > 1}
     is_queued_whole = plan.target.gang_scheduler == GangScheduler.KUEUE and plan.backend is Backend.OPERATOR

@@ -34,7 +34,8 @@ def expand(manifest: Json, definitions: Sequence[Json], report: Report) -> None:
         return
     runtime, is_stock = found
     _take_template(manifest, runtime["template"], is_stock, report)
-    message = f"expanded into a JobSet, with {'the built-in' if is_stock else 'the'} runtime {own['runtimeRef']['name']}"
+    whose = "the built-in" if is_stock else "the"
+    message = f"expanded into a JobSet, with {whose} runtime {own['runtimeRef']['name']}"
     report.change(ROOT / "kind", "expanded", message)
     for path, patch in entries(own, "runtimePatches", SPEC):
         template = patch.get("trainingRuntimeSpec", {}).get("template", {})

@@ -31,7 +31,7 @@ def references(document: Json) -> list[Reference]:
     match document:
         case {"spec": {"runtimeRef": {"name": str(name), **rest}}}:
             kind = str(rest.get("kind") or DEFAULT_KIND)
-            return [Reference(RESOURCES[kind], name, kind != DEFAULT_KIND)] if kind in RESOURCES else []
+            return [Reference(RESOURCES[kind], name)] if kind in RESOURCES else []
     return []
 
 
