@@ -52,3 +52,8 @@ spec:
                       dist.destroy_process_group()
                   resources:
                     requests: {cpu: 100m, memory: 512Mi}
+                  volumeMounts:
+                    - {name: shm, mountPath: /dev/shm}
+              volumes:
+                - name: shm
+                  emptyDir: {medium: Memory, sizeLimit: 256Mi}

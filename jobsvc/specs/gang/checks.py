@@ -65,7 +65,9 @@ def advise_as_written(request: Request, report: Report) -> None:
     for name in request.scheduler_names:
         first = request.scheduler_names[0].value
         if name.value not in usual and (meant := closest(name.value, SCHEDULER_NAMES.values())):
-            if meant not in name.value:
+            # Many unrelated names share this ending.
+            stems = [each.removesuffix("-scheduler") for each in (name.value, meant)]
+            if meant not in name.value and (stems[0] == name.value or closest(stems[0], stems[1:])):
                 message = f"names no well-known scheduler; did you mean {meant}?"
                 report.warn(name.path, "unknown_scheduler", message)
         elif name.value != first and {name.value, first} & set(SCHEDULER_NAMES.values()):

@@ -8,7 +8,7 @@ from jobsvc.specs.kinds import DEFINITIONS, Reference, reference_to
 from jobsvc.specs.kinds.jobset import rules as jobset
 from jobsvc.specs.kinds.trainjob.stock import STOCK
 from jobsvc.specs.metadata import drop_server_fields
-from jobsvc.specs.report import Report, did_you_mean
+from jobsvc.specs.report import Report
 from jobsvc.specs.schemas import MAX_PODS, TEXT, integer, kubernetes, record
 from jobsvc.specs.schemas.crds import load_spec
 from jobsvc.specs.shape import Shape
@@ -60,11 +60,10 @@ def find_runtime(manifest: Json, definitions: Sequence[Json], report: Report) ->
         return _checked(clone(given), image, report), False
     if wanted.name in STOCK and not wanted.namespaced:
         return STOCK[wanted.name](image), True
-    hint = (
-        did_you_mean(wanted.name, STOCK.keys() - {wanted.name})
-        or f"; without one, there are {', '.join(STOCK)}"
+    message = (
+        f"names no {wanted.resource.kind} in this file or in the cluster; put it in the file, or use a "
+        f"built-in {DEFAULT_KIND}: {', '.join(STOCK)}"
     )
-    message = f"names no {wanted.resource.kind} in this file or in the cluster; put it in the file{hint}"
     report.error(RUNTIME_REF / "name", "unknown_runtime", message)
     return None
 
