@@ -99,6 +99,16 @@ class AttemptQuery(serializers.Serializer[Any]):
     )
 
 
+class ResubmissionSerializer(Input):
+    changes = serializers.DictField(
+        default=dict,
+        help_text="Fields of the job's form. A mapping is merged, and null removes a field or a key.",
+    )
+    config_maps = serializers.ListField(
+        child=serializers.DictField(), default=list, help_text="To add, or to replace those of their names."
+    )
+
+
 class DecisionSerializer(Input):
     reason = serializers.CharField(default="", allow_blank=True, max_length=MAX_COMMENT_LENGTH)
 

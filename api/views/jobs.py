@@ -18,6 +18,7 @@ from api.serializers.jobs import (
     JobSerializer,
     JobSummarySerializer,
     PodSerializer,
+    ResubmissionSerializer,
     SubmitQuery,
     show_jobs,
 )
@@ -161,13 +162,15 @@ def decision(action: Callable[[Access, UUID, str], Job], description: str) -> Ca
 class Resubmit(TenantView):
     @extend_schema(
         operation_id="resubmit_job",
-        request=None,
+        request=ResubmissionSerializer,
         parameters=[IDEMPOTENCY_KEY],
         responses={201: JobSerializer},
     )
     def post(self, request: Request, tenant: str, id: UUID) -> Response:
         """Submits a finished job's text as a new job, under today's policy and approval rules."""
-        job = actions.resubmit_job(self.access, id, idempotency_key=idempotency_key(request))
+        job = actions.resubmit_job(
+            self.access, id, **self.body(ResubmissionSerializer), idempotency_key=idempotency_key(request)
+        )
         return created(self.access, job)
 
 

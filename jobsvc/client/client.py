@@ -214,9 +214,17 @@ class Client:
     def reject(self, job: JobRef, reason: str = "") -> Job:
         return self._act(job, "reject", "rejected", json={"reason": reason})
 
-    def resubmit(self, job: JobRef, *, idempotency_key: str | None = None) -> Job:
-        """A new job from a finished one's text."""
-        return Job.from_json(self._create(f"{self._path(job)}/resubmit", b"", idempotency_key))
+    def resubmit(
+        self,
+        job: JobRef,
+        changes: Mapping[str, Any] | None = None,
+        *,
+        config_maps: Iterable[Json] = (),
+        idempotency_key: str | None = None,
+    ) -> Job:
+        """A new job from a finished one, with any fields of its form changed: `{"env": {"LR": "0.1"}}`."""
+        body = _body({"changes": dict(changes or {}), "config_maps": list(config_maps)})
+        return Job.from_json(self._create(f"{self._path(job)}/resubmit", body, idempotency_key))
 
     def delete(self, job: JobRef) -> None:
         """Deletes a finished job, with its events and logs."""

@@ -1,6 +1,6 @@
 """What people do to a job after submitting it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from uuid import UUID
@@ -17,10 +17,12 @@ from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, LIVE, UNADMITTED, UNFINISHE
 from jobsvc.jobs.submitting import submit_job
 from jobsvc.jobs.transitions import begin_stopping, change_state
 from jobsvc.jobs.wake import wake
+from jobsvc.specs.changes import changed_source
+from jobsvc.specs.findings import InvalidJobError, Json
 from jobsvc.specs.status.reasons import Reason, known_reason
 from jobsvc.tenants.access import Access, Caller
 from jobsvc.tenants.audit import audit, audit_entry
-from jobsvc.tenants.errors import ConflictError, ForbiddenError, ServiceError
+from jobsvc.tenants.errors import ConflictError, ForbiddenError, InvalidError, ServiceError
 from jobsvc.tenants.models import AuditEntry, Role, Tenant
 
 # Of what an approver says with a decision.
@@ -115,10 +117,21 @@ def reject_job(access: Access, job_id: UUID, comment: str = "") -> Job:
     return job
 
 
-def resubmit_job(access: Access, job_id: UUID, *, idempotency_key: str = "") -> Job:
+def resubmit_job(
+    access: Access,
+    job_id: UUID,
+    changes: Json | None = None,
+    config_maps: Sequence[Json] = (),
+    *,
+    idempotency_key: str = "",
+) -> Job:
     """A new job from the submitted text, judged by today's policy and approval rules."""
     job = find_resubmittable(access, job_id)
-    return submit_job(access, job.spec.source, idempotency_key=idempotency_key, resubmits=str(job.id))
+    try:
+        source = changed_source(job.spec.source, changes or {}, config_maps)
+    except InvalidJobError as invalid:
+        raise InvalidError(invalid.errors) from None
+    return submit_job(access, source, idempotency_key=idempotency_key, resubmits=str(job.id))
 
 
 def find_resubmittable(access: Access, job_id: UUID) -> Job:

@@ -1,12 +1,17 @@
 """A submitted job with a change, which is given as fields of a short form."""
 
+from collections.abc import Sequence
+
 from jobsvc.specs.findings import ROOT, Finding, InvalidJobError, Json
 from jobsvc.specs.forms import Form
 from jobsvc.specs.forms.common import METADATA_FIELDS, NAME, as_typed, job_metadata
 from jobsvc.specs.forms.training import shared_fields
 from jobsvc.specs.policy.references import find_fields
+from jobsvc.specs.reading import read_documents
 from jobsvc.specs.report import Report, TooManyErrorsError, did_you_mean
+from jobsvc.specs.submissions import read_submissions
 from jobsvc.specs.trees import clone, section
+from jobsvc.specs.yaml_text import dump_yaml
 
 # What can be said of any manifest. Its image, command or size may stand in several places.
 MANIFEST_CHANGES = Form(
@@ -91,3 +96,26 @@ def _set_environment(container: Json, values: Json, report: Report) -> None:
         sources = container.get("envFrom") or []
         if (source := {"secretRef": {"name": name}}) not in sources:
             container["envFrom"] = [*sources, source]
+
+
+def changed_source(source: str, changes: Json, config_maps: Sequence[Json] = ()) -> str:
+    """The text of one job with the changes, and with these ConfigMaps in the place of any of their names."""
+    if not changes and not config_maps:
+        return source
+    job = read_submissions(source)[0].document
+    changed = with_changes(job, changes)
+    mounted = changed.get("config_maps") or ()
+    dropped = [
+        *map(_config_map_name, config_maps),
+        *(name for name in job.get("config_maps") or () if name not in mounted),
+    ]
+    kept = (each.value for each in read_documents(source))
+    others = [each for each in kept if each != job and _config_map_name(each) not in filter(None, dropped)]
+    return dump_yaml([changed, *others, *config_maps])
+
+
+def _config_map_name(document: Json) -> object:
+    metadata = document.get("metadata")
+    return (
+        metadata.get("name") if document.get("kind") == "ConfigMap" and isinstance(metadata, dict) else None
+    )

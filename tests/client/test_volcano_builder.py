@@ -1,6 +1,7 @@
 import pytest
 
 from jobsvc.client import InvalidError, VolcanoJobBuilder
+from jobsvc.specs.forms.common import METADATA_FIELDS
 from jobsvc.specs.kinds import all_forms
 
 SETTERS = [
@@ -22,7 +23,8 @@ SETTERS = [
 
 def test_the_setters_are_the_forms_fields_that_arena_has():
     fields = {field.name for field in all_forms()["volcano"].fields}
-    assert {name for name, _, _ in SETTERS} == fields - {"priority", "depends_on", "env"}
+    ours = {"env", "secret_env", "data", "config_maps", "secrets"} | {each.name for each in METADATA_FIELDS}
+    assert {name for name, _, _ in SETTERS} == fields - (ours - {"labels", "annotations"})
 
 
 @pytest.mark.parametrize(("setter", "value", "passed_over"), SETTERS)

@@ -8,7 +8,19 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from jobsvc.client.cli import account, actions, admin, code, logs, offline, secrets, showing, submit, waiting
+from jobsvc.client.cli import (
+    account,
+    actions,
+    admin,
+    code,
+    logs,
+    offline,
+    resubmit,
+    secrets,
+    showing,
+    submit,
+    waiting,
+)
 from jobsvc.client.cli.session import Tenant, report
 from jobsvc.client.errors import JobsvcError
 
@@ -68,10 +80,11 @@ app.add_typer(submit.app, name="submit")
 app.add_typer(code.app, name="code")
 app.add_typer(secrets.app, name="secret")
 app.add_typer(admin.app, name="admin")
+app.command(cls=resubmit.Resubmit)(resubmit.resubmit)
 app.command("list")(showing.list_jobs)
 for command in (
     *(showing.get, logs.logs, showing.events, showing.pods, waiting.wait),
-    *(actions.cancel, actions.suspend, actions.resume, actions.abandon, submit.resubmit),
+    *(actions.cancel, actions.suspend, actions.resume, actions.abandon),
     *(actions.approve, actions.reject, actions.delete),
     *(account.quota, account.usage, offline.validate, offline.render),
     *(account.login, account.logout, account.use, account.whoami),

@@ -8,10 +8,11 @@ from typing import Any
 
 from jobsvc.client.cli.terminal import printable
 from jobsvc.client.cli.views import finding_line
-from jobsvc.client.models import Finding
+from jobsvc.client.models import Finding, Json
+from jobsvc.specs.changes import with_changes
 from jobsvc.specs.config_maps import CONFIG_MAPS
 from jobsvc.specs.findings import ROOT
-from jobsvc.specs.reading import MAX_BYTES, UnreadableError, decode
+from jobsvc.specs.reading import MAX_BYTES, UnreadableError, decode, read_documents
 from jobsvc.specs.submissions import Submission, read_submissions
 
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -62,6 +63,14 @@ class Batch:
             return self._texts[0]
         shared = {json.dumps(each, sort_keys=True): each for _, job in self.jobs for each in job.config_maps}
         return json.dumps([*(job.document for _, job in self.jobs), *shared.values()])
+
+    def text_with(self, changes: Json) -> str:
+        """With these fields of a short form set in each job."""
+        jobs = {json.dumps(job.document) for _, job in self.jobs}
+        documents = (each.value for each in read_documents(self.text()))
+        return json.dumps(
+            [with_changes(each, changes) if json.dumps(each) in jobs else each for each in documents]
+        )
 
     def point(self, index: int, label: str, finding: Finding) -> str:
         name, job = self.jobs[index]

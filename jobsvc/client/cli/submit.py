@@ -1,4 +1,4 @@
-"""`submit`, from files or from flags, and `resubmit`."""
+"""`submit`, from files or from flags."""
 
 import inspect
 import re
@@ -11,11 +11,11 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from jobsvc.client.cli import views
+from jobsvc.client.cli.code import CODE_HELP, snapshot_id
 from jobsvc.client.cli.logs import follow_to_the_end
 from jobsvc.client.cli.session import (
     JobFormat,
     JobOutput,
-    OneJob,
     Status,
     Tenant,
     Timeout,
@@ -27,7 +27,7 @@ from jobsvc.client.cli.terminal import show
 from jobsvc.client.cli.waiting import leaving_jobs_alone, print_results, watch
 from jobsvc.client.client import Client, Source
 from jobsvc.client.errors import ApiError
-from jobsvc.client.models import Finding, Job
+from jobsvc.client.models import Finding, Job, Json
 
 if TYPE_CHECKING:
     from jobsvc.specs.forms import Form
@@ -74,26 +74,42 @@ class Options:
 
 
 def _send(client: Client, source: Source, options: Options, point: Point) -> None:
-    try:
+    def send() -> Sequence[Job]:
         if options.dry_run:
-            jobs: Sequence[Job] = client.dry_run(source)
-        else:
-            jobs = client.submit_many(source, idempotency_key=options.idempotency_key)
+            return client.dry_run(source)
+        return client.submit_many(source, idempotency_key=options.idempotency_key)
+
+    send_jobs(client, send, options, point)
+
+
+def send_jobs(
+    client: Client, send: Callable[[], Sequence[Job]], options: Options, point: Point, *, is_bulk: bool = True
+) -> None:
+    try:
+        jobs = send()
     except ApiError as error:
         if not error.errors:
             raise
-        show((_pointed(each, point) for each in error.errors), err=True)
+        show((_pointed(each, point, is_bulk) for each in error.errors), err=True)
         raise typer.Exit(Status.REFUSED) from None
     _carry_on(client, jobs, options, point)
 
 
-def _pointed(error: Finding, point: Point) -> str:
+def _pointed(error: Finding, point: Point, is_bulk: bool) -> str:
     if found := re.match(r"\[(\d+)]\.?", error.field):
         return point(int(found[1]), "error", replace(error, field=error.field[found.end() :]))
-    return _unplaced(0, "error", error)
+    return (unplaced if is_bulk else point)(0, "error", error)
 
 
-def _unplaced(index: int, label: str, finding: Finding) -> str:
+def complete(client: Client, form: Json) -> None:
+    """Turns what only the command line takes into what the service does."""
+    if names := form.get("depends_on"):
+        form["depends_on"] = [client.get(name).id for name in names]
+    if "code" in form:
+        form["code"] = snapshot_id(client, form["code"])
+
+
+def unplaced(index: int, label: str, finding: Finding) -> str:
     return views.finding_line(label, finding)
 
 
@@ -162,17 +178,16 @@ class FormCommand(TyperCommand):
         return rest
 
 
-def _form_command(form: "Form") -> Any:
+def form_command(form: "Form") -> Any:
     from jobsvc.client.cli import flags
 
     def submit_form(ctx: typer.Context, options: Options, **given: Any) -> None:
         options.check(ctx)
         documents = flags.documents(form, given)
         client = connect(ctx)
-        if names := documents[0].get("depends_on"):
-            documents[0]["depends_on"] = [client.get(name).id for name in names]
+        complete(client, documents[0])
         source = documents if documents[1:] else documents[0]
-        _send(client, source, options, lambda n, label, each: _unplaced(n, label, flags.as_typed(form, each)))
+        _send(client, source, options, lambda n, label, each: unplaced(n, label, flags.as_typed(form, each)))
 
     one = typer.Typer(add_completion=False, rich_markup_mode=None)
     one.command(form.name, cls=FormCommand, help=f"{form.help}\n\n{COMMAND_HELP}")(
@@ -196,7 +211,7 @@ class Forms(TyperGroup):
         if form := forms.get(cmd_name) or forms.get(
             ARENA_FORMS.get(cmd_name, cmd_name.lower().removesuffix("job"))
         ):
-            return _form_command(form)
+            return form_command(form)
         if not ctx.resilient_parsing:
             known = ", ".join(sorted(forms))
             is_file = Path(cmd_name).suffix or "/" in cmd_name
@@ -208,9 +223,9 @@ class Forms(TyperGroup):
         return None
 
 
-def _submit_files(ctx: typer.Context, options: Options, names: list[str] | None) -> None:
+def _submit_files(ctx: typer.Context, options: Options, names: list[str] | None, code: str | None) -> None:
     if ctx.invoked_subcommand:
-        if names or options != Options(tenant=options.tenant):
+        if names or code or options != Options(tenant=options.tenant):
             ctx.fail(f"Give either -f or a form, and put the other flags after {ctx.invoked_subcommand}.")
         return
     if not names:
@@ -222,7 +237,9 @@ def _submit_files(ctx: typer.Context, options: Options, names: list[str] | None)
         show(batch.faults, err=True)
         raise typer.Exit(Status.REFUSED)
     options.check(ctx, len(batch.jobs))
-    _send(connect(ctx), batch.text(), options, batch.point)
+    client = connect(ctx)
+    text = batch.text() if code is None else batch.text_with({"code": snapshot_id(client, code)})
+    _send(client, text, options, batch.point)
 
 
 _Files = Annotated[
@@ -231,6 +248,7 @@ _Files = Annotated[
         "--filename", "-f", metavar="FILE", help="Manifests or short forms; a folder; or - for stdin."
     ),
 ]
+_Code = Annotated[str | None, typer.Option("--code", metavar="FOLDER", help=CODE_HELP)]
 app = typer.Typer(
     cls=Forms, no_args_is_help=True, subcommand_metavar="[FORM [FLAGS] -- COMMAND...]", epilog=EXAMPLES
 )
@@ -240,22 +258,6 @@ app.callback(
     _with_options(
         _submit_files,
         inspect.Parameter("names", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_Files),
+        inspect.Parameter("code", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_Code),
     )
 )
-
-
-def resubmit(
-    ctx: typer.Context,
-    job: OneJob,
-    wait: Wait = False,
-    follow: Follow = False,
-    timeout: Timeout = None,
-    idempotency_key: Key = None,
-    output: JobOutput = JobFormat.TABLE,
-    tenant: Tenant = None,
-) -> None:
-    """Submit a finished job again, as a new one."""
-    options = Options(wait=wait, follow=follow, timeout=timeout, output=output)
-    options.check(ctx)
-    client = connect(ctx)
-    _carry_on(client, [client.resubmit(job, idempotency_key=idempotency_key)], options, _unplaced)

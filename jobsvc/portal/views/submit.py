@@ -30,6 +30,7 @@ EARLIER_JOBS = 5
 class Start(forms.Form):
     form = forms.CharField(required=False)
     example = forms.CharField(required=False)
+    code = forms.CharField(required=False)
     clone = forms.UUIDField(required=False)
 
 
@@ -61,7 +62,7 @@ class Submit(TenantPage):
             draft = Draft.of_source(example.text)
         else:
             form = all_forms().get(start["form"] or FIRST_FORM)
-            draft = Draft.of_inputs(form, blank(form)) if form else Draft()
+            draft = Draft.of_inputs(form, blank(form) | {"code": start["code"]}) if form else Draft()
         return self._show_draft(draft, Check() if draft.is_blank else self._check(draft))
 
     def post(self, request: HttpRequest) -> HttpResponse:

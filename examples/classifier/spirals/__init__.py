@@ -1,0 +1,1 @@
+"""A small network that tells three interleaved spirals apart."""
