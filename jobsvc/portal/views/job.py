@@ -10,6 +10,7 @@ from django.utils.http import content_disposition_header
 from django_htmx.http import HTMX_STOP_POLLING
 
 from jobsvc.cluster.errors import ClusterError
+from jobsvc.code.reviewing import code_of
 from jobsvc.jobs.logs.choosing import Choice, LogQuery
 from jobsvc.jobs.logs.http import log_response
 from jobsvc.jobs.pipelines import links_after, links_before
@@ -67,6 +68,7 @@ class Summary(Tab):
             events=shown[::-1],
             hidden_events=len(events) - len(shown),
             every_event=every_event,
+            code=code_of(job),
             before=links_before(job),
             after=links_after(self.access, job),
         )
