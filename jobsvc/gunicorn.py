@@ -5,8 +5,9 @@ import os
 # A followed log holds a thread for as long as it lasts, which the default worker cannot do.
 worker_class = "gthread"
 workers = int(os.environ.get("WEB_CONCURRENCY", "2"))
-# Made only when needed. 32 may wait for slow bodies and 32 for memory: see jobsvc/tenants/slots.py.
-threads = 96 + int(os.environ.setdefault("JOBSVC_LOG_FOLLOWERS", "32"))
+# Made only when needed. 32 may wait for slow bodies, 32 for memory, 32 for files that are copied and 64 for
+# commands and ports in jobs: see jobsvc/tenants/slots.py.
+threads = 192 + int(os.environ.setdefault("JOBSVC_LOG_FOLLOWERS", "32"))
 graceful_timeout = 10
 
 os.environ.setdefault("JOBSVC_DATABASE_POOL", "8")

@@ -17,6 +17,7 @@ from sandbox.nodes.real import RealNode
 from sandbox.nodes.simulated import SimulatedNodes
 from sandbox.process import Process
 from sandbox.state import kept_port, kept_secret, private_folder
+from sandbox.storage import Provisioner
 from sandbox.stores import Postgres, Redis
 
 NodeMode = Literal["real", "simulated", "none"]
@@ -58,6 +59,7 @@ class Stack:
                 self.node = RealNode(self.control_plane)
             elif node == "simulated":
                 self.node = SimulatedNodes(self.control_plane, simulated_nodes)
+        self.provisioner = Provisioner(self.node.control_plane) if self.node else None
         self.kubeconfig = kubeconfig
         self._bind = f"127.0.0.1:{kept_port(self.folder / 'port', port)}"
         self.url = f"http://{self._bind}"
@@ -110,8 +112,8 @@ class Stack:
     def processes(self) -> list[Process]:
         """Every process that should be running."""
         cluster = self.control_plane.processes if self.control_plane else []
-        if self.node:
-            cluster += [self.node.control_plane.scheduler, self.node]
+        if self.node and self.provisioner:
+            cluster += [self.node.control_plane.scheduler, self.provisioner, self.node]
         return [self.postgres, self.redis, *cluster, *self.services.values()]
 
     def start(self) -> None:
@@ -176,7 +178,7 @@ class Stack:
 
     def stop(self) -> None:
         with ExitStack() as in_reverse:
-            for part in (self.postgres, self.redis, self.control_plane, self.node):
+            for part in (self.postgres, self.redis, self.control_plane, self.provisioner, self.node):
                 if part:
                     in_reverse.callback(part.stop)
             self.stop_service()
@@ -191,7 +193,7 @@ class Stack:
         return httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
 
     def _start_cluster(self) -> None:
-        for part in (self.control_plane, self.node):
+        for part in (self.control_plane, self.provisioner, self.node):
             if part:
                 part.start()
 

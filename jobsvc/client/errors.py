@@ -22,6 +22,10 @@ class UnreachableError(JobsvcError):
         self.ever_connected = ever_connected
 
 
+class CopyError(JobsvcError):
+    """A copy of files could not be finished. No file is left half written under its name."""
+
+
 class WaitTimeoutError(JobsvcError, TimeoutError):
     """The wait is over, but not the jobs, which go on. `jobs` are those, as last seen."""
 

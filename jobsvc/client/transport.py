@@ -106,7 +106,7 @@ class Transport:
             prepared = self._http.build_request(method, path, params=params, timeout=timeout, **request)
             with closing(self._http.send(prepared, stream=True)) as response:
                 self._ever_connected = True
-                if not response.is_success:
+                if not (response.is_success or response.status_code == httpx.codes.SWITCHING_PROTOCOLS):
                     raise self._refusal(response)
                 yield response
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:

@@ -22,6 +22,11 @@ class Connection:
         self._credentials = Credentials(*self._source)
         self._pace = pace
 
+    def credentials(self) -> Credentials:
+        if self._credentials.are_outdated():
+            self._credentials = Credentials(*self._source)
+        return self._credentials
+
     @contextmanager
     def open(
         self,
@@ -36,9 +41,7 @@ class Connection:
         """A successful response, not yet read. Failures, also while reading it, are ClusterErrors."""
         if self._pace:
             self._pace.wait()
-        if self._credentials.are_outdated():
-            self._credentials = Credentials(*self._source)
-        credentials = self._credentials
+        credentials = self.credentials()
         headers = credentials.headers() | {"Content-Type": content_type}
         host = credentials.api.configuration.host
         try:

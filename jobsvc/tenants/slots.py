@@ -11,8 +11,8 @@ RETRY_SECONDS = 5
 
 
 class Slots:
-    def __init__(self, code: str, message: str) -> None:
-        self._code, self._message = code, message
+    def __init__(self, code: str, message: str, *, each: int = EACH_OWNER, in_all: int = ALL_OWNERS) -> None:
+        self._code, self._message, self._each, self._in_all = code, message, each, in_all
         self._lock = threading.Lock()
         self._owners: list[str] = []
 
@@ -20,7 +20,7 @@ class Slots:
         return LimitError(self._code, f"{self._message}; try again in {RETRY_SECONDS} s.", RETRY_SECONDS)
 
     def has_room(self, owner: str) -> bool:
-        return len(self._owners) < ALL_OWNERS and self._owners.count(owner) < EACH_OWNER
+        return len(self._owners) < self._in_all and self._owners.count(owner) < self._each
 
     @contextmanager
     def taken_by(self, owner: str) -> Iterator[None]:

@@ -30,6 +30,7 @@ rules:
   # To judge a job, and to say why it waits.
   - {apiGroups: [""], resources: [nodes], verbs: [list]}
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list]}
   - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [get]}
   - {apiGroups: [trainer.kubeflow.org], resources: [clustertrainingruntimes, trainingruntimes], verbs: [get]}
 ---
@@ -69,6 +70,11 @@ rules:
   # Its pods. A patch stops one and keeps its log, or takes off a finalizer.
   - {apiGroups: [""], resources: [pods], verbs: [create, get, patch, delete]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+  # Copying files, commands and ports. A WebSocket needs get and, from Kubernetes 1.35, create as well.
+  - {apiGroups: [""], resources: [pods/exec, pods/portforward], verbs: [create, get]}
+
+  # Volumes.
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [create, get, list, patch, delete]}
 
   # What else it owns, and takes with it when it goes. If a name is taken, a get tells by whom.
   - {apiGroups: [""], resources: [secrets, configmaps], verbs: [create, get]}

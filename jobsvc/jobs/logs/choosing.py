@@ -106,7 +106,7 @@ class Choice:
         pods = self._pods_in(attempt)
         if not pods:
             return []
-        container = self.query.container or _main_container(self.plan, pods[-1])
+        container = self.query.container or main_container(self.plan, pods[-1])
         logs = logs_in_order().filter(pod__in=[pod.uid for pod in pods], container=container)
         return list(logs.select_related(*RELATED))
 
@@ -132,19 +132,19 @@ class Choice:
         may_come = query.follow and not self.job.is_finished and query.pod.startswith(self.job.name[:40])
         if query.pod and not pods and not may_come:
             names = [pod.name for pod in shown_pods(attempt)]
-            raise NotFoundError("pod_not_found", f"The job has no pod {query.pod!r}; {_it_has(names)}.")
+            raise NotFoundError("pod_not_found", f"The job has no pod {query.pod!r}; {it_has(names)}.")
         if pods:
             names = [container.name for container in pods[-1].containers]
             if query.container and query.container not in names:
-                message = f"Pod {pods[-1].name} has no container {query.container!r}; {_it_has(names)}."
+                message = f"Pod {pods[-1].name} has no container {query.container!r}; {it_has(names)}."
                 raise NotFoundError("container_not_found", message)
 
 
-def _main_container(plan: Plan, pod: Pod) -> str:
+def main_container(plan: Plan, pod: Pod) -> str:
     planned = (role.main_container for role in plan.roles if role.name == pod.role)
     return next(planned, next(container.name for container in pod.containers if not container.init))
 
 
-def _it_has(names: list[str]) -> str:
+def it_has(names: list[str]) -> str:
     more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
     return f"it has {', '.join(names[:NAMES_SHOWN])}{more}" if names else "it has none"
