@@ -43,6 +43,7 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
     "jobsvc.tenants",
     "jobsvc.jobs",
+    "jobsvc.utilisation",
     "jobsvc.nodes",
     "jobsvc.code",
     "jobsvc.secrets",
@@ -238,6 +239,8 @@ HEARTBEAT_DIR = env.str("JOBSVC_HEARTBEAT_DIR", default="")
 EXAMPLE_IMAGE = env.str("JOBSVC_EXAMPLE_IMAGE", default="")
 # For the clusters that name none of their own.
 HELPER_IMAGE = env.str("JOBSVC_HELPER_IMAGE", default="") or "busybox:1.37"
+PROMETHEUS_URL = env.str("JOBSVC_PROMETHEUS_URL", default="")
+MEASURE_SECONDS = env.float("JOBSVC_MEASURE_SECONDS", default=30)
 METRICS_TOKEN = env.str("JOBSVC_METRICS_TOKEN", default="")
 WEBHOOK_NETWORKS = [ip_network(network) for network in env.list("JOBSVC_WEBHOOK_NETWORKS", default=[])]
 
@@ -288,5 +291,12 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_DB_REUSE_MAX = 1000
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"expires": seconds + 10}}
-    for task, seconds in {"sweep": 1, "survey": POLL_SECONDS, "stalls": 5, "prune": 30, "meter": 60}.items()
+    for task, seconds in {
+        "sweep": 1,
+        "survey": POLL_SECONDS,
+        "stalls": 5,
+        "prune": 30,
+        "meter": 60,
+        "gauge": MEASURE_SECONDS,
+    }.items()
 }

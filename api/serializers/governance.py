@@ -5,7 +5,8 @@ from django.contrib.auth.models import User
 from rest_framework import serializers
 
 from api.serializers.common import Input
-from jobsvc.jobs.usage.reports import DEFAULT_DAYS, GROUPS
+from jobsvc.jobs.models.usage import Outcome
+from jobsvc.jobs.usage.reports import CHOICES, DEFAULT_DAYS, DEFAULT_GROUPS
 from jobsvc.tenants.models import POLICY_FIELDS, ApprovalRule, AuditEntry, Cluster, Role, Tenant
 
 
@@ -104,18 +105,34 @@ class UsageQuery(serializers.Serializer[Any]):
         default=None, help_text=f"In UTC. By default, the range is {DEFAULT_DAYS} days."
     )
     until = serializers.DateField(default=None, help_text="Included. Today by default.")
-    group_by = serializers.CharField(default=",".join(GROUPS), help_text="Any of these, with commas between.")
+    group_by = serializers.CharField(
+        default=",".join(DEFAULT_GROUPS), help_text=f"Any of {CHOICES}, with commas between."
+    )
     format = serializers.ChoiceField(["json", "csv"], required=False, help_text="Or send `Accept: text/csv`.")
 
 
 class UsageRowSerializer(serializers.Serializer[Any]):
+    month = serializers.CharField(required=False, help_text="Such as 2026-01.")
     day = serializers.DateField(required=False)
     tenant = serializers.CharField(required=False)
+    cluster = serializers.CharField(
+        required=False, help_text="Null if the cluster has been deleted.", allow_null=True
+    )
     user = serializers.CharField(required=False)
     kind = serializers.CharField(required=False)
+    job = serializers.CharField(required=False, help_text="Its name.")
+    job_id = serializers.UUIDField(required=False)
+    accelerator = serializers.CharField(required=False, help_text="Empty for pods that have none.")
+    outcome = serializers.ChoiceField(Outcome.choices, required=False)
+    label = serializers.CharField(required=False, allow_null=True)  # type: ignore[assignment]
     gpu_hours = serializers.FloatField()
     cpu_hours = serializers.FloatField()
     memory_gib_hours = serializers.FloatField()
+    cost = serializers.FloatField(required=False, help_text="Once a cluster has prices.")
+
+    def to_representation(self, row: dict[str, Any]) -> dict[str, Any]:
+        # A field that may be null would otherwise appear in reports that are not grouped by it.
+        return {name: value for name, value in super().to_representation(row).items() if name in row}
 
 
 class UsageSerializer(serializers.Serializer[Any]):

@@ -12,12 +12,14 @@ from jobsvc.admin.tenant_forms import NamesField
 from jobsvc.tenants.clusters import all_clusters, check_cluster, delete_cluster, save_cluster
 from jobsvc.tenants.errors import ServiceError
 from jobsvc.tenants.models import Cluster
+from jobsvc.tenants.models.monitoring import MONITORING_FIELDS
 
 STATUS = ["health", "last_poll", "last_error", "kinds", "unknown_objects"]
 SETTINGS = {
     "Connection": ["name", "is_default", "kubeconfig", "context", "domain", "allow_metadata"],
     "Scheduling": ["backend", "gang_scheduler", "scheduler_name", "default_queue", "open_taints"],
     "Images": ["helper_image"],
+    "Measuring and prices": list(MONITORING_FIELDS),
     "Retries and clean-up": [
         *("default_backoff_limit", "max_disruptions"),
         *("start_grace_seconds", "finish_grace_seconds", "leftover_seconds"),

@@ -40,6 +40,12 @@ def count_gpus(amounts: Mapping[str, Decimal]) -> int:
     return int(sum(amount for name, amount in asked.items() if not is_share(name))) or min(len(asked), 1)
 
 
+def main_accelerator(amounts: Mapping[str, Decimal]) -> str:
+    """The one that usage goes under: the device that is asked for most, or else a share, if there is one."""
+    asked = (name for name, amount in amounts.items() if amount and is_accelerator(name))
+    return min(asked, key=lambda name: (is_share(name), -amounts[name], name), default="")
+
+
 def is_gpu(resource: str) -> bool:
     """The accelerators that are known to take one process each. For advice and slots, never for limits."""
     vendor, _, name = resource.partition("/")

@@ -75,6 +75,9 @@ class Attempt(models.Model):
     stall_seconds = models.PositiveIntegerField(null=True)
     # When each stall began and ended, in ISO 8601. One that has not ended has null.
     stalls = models.JSONField(default=list, db_default=models.Value([], models.JSONField()))
+    # The first and last reading of each long spell with all its GPUs idle, and whether the last goes on.
+    idle_spans = models.JSONField(default=list, db_default=models.Value([], models.JSONField()))
+    is_idle = models.BooleanField(default=False, db_default=False)
     # The fields of the `Avoidance` that it was launched with, if it avoids any node.
     avoidance = models.JSONField(null=True)
     # The names of the nodes that it failed of, if any.
@@ -123,6 +126,11 @@ class Attempt(models.Model):
         """In order, and apart. Each begins at the last line before the silence."""
         read = datetime.fromisoformat
         return [(read(start), read(end) if end else self.ended_at or now) for start, end in self.stalls]
+
+    def idle_times(self) -> list[tuple[datetime, datetime]]:
+        return [
+            (datetime.fromisoformat(start), datetime.fromisoformat(end)) for start, end in self.idle_spans
+        ]
 
     @cached_property
     def plan(self) -> Plan:

@@ -8,16 +8,31 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
-from django.db.models import QuerySet, Sum
+from django.db.models import CharField, F, Func, QuerySet, Sum, Value
+from django.db.models.expressions import Combinable
 from django.http import HttpResponse
 from django.utils import timezone
 
 from jobsvc.jobs.models import Usage
+from jobsvc.jobs.usage.prices import total_cost
 from jobsvc.tenants.access import Access, Caller
 from jobsvc.tenants.errors import InvalidError
 
-# What usage can be grouped by, and the column that holds it.
-GROUPS = {"day": "day", "tenant": "tenant__name", "user": "user", "kind": "kind"}
+# What usage can be grouped by, each with the columns that it adds.
+GROUPS: dict[str, dict[str, Combinable]] = {
+    "month": {"month": Func("day", Value("YYYY-MM"), function="to_char", output_field=CharField())},
+    "day": {"day": F("day")},
+    "tenant": {"tenant": F("tenant__name")},
+    "cluster": {"cluster": F("cluster__name")},
+    "user": {"user": F("user")},
+    "kind": {"kind": F("kind")},
+    "job": {"job": F("job_name"), "job_id": F("job_id")},
+    "accelerator": {"accelerator": F("accelerator")},
+    "outcome": {"outcome": F("outcome")},
+}
+DEFAULT_GROUPS = ("day", "tenant", "user", "kind")
+BY_LABEL = "label:"
+CHOICES = f"{', '.join(GROUPS)} and one {BY_LABEL}KEY"
 AMOUNTS = ("gpu_hours", "cpu_hours", "memory_gib_hours")
 DEFAULT_DAYS = 30
 # A second of 4m of a CPU still shows.
@@ -57,26 +72,40 @@ def usage_report(
     *,
     since: date | None = None,
     until: date | None = None,
-    group_by: Collection[str] = tuple(GROUPS),
+    group_by: Collection[str] = DEFAULT_GROUPS,
 ) -> UsageReport:
     """`among` is what the caller may see: `tenant_usage` or `platform_usage`. Both days are included."""
     until = until or timezone.now().date()
     since = since or until - min(timedelta(days=DEFAULT_DAYS - 1), until - date.min)
     if since > until:
         raise InvalidError.at("since", "invalid", f"Use a day no later than {until}.")
-    if not group_by or not set(group_by) <= GROUPS.keys():
-        raise InvalidError.at("group_by", "invalid", f"Use one or more of {', '.join(GROUPS)}.")
-    groups = [name for name in GROUPS if name in group_by]
-    keys = [GROUPS[name] for name in groups]
+    keys: dict[str, Any] = _columns(group_by)
+    amounts = {name: Sum(name) for name in AMOUNTS}
+    if cost := total_cost():
+        amounts["cost"] = cost
+    # Under other names, as an annotation may not have a field's.
+    keyed = {f"by_{name}": key for name, key in keys.items()}
     sums = (
         among.filter(day__range=(since, until))
-        .values_list(*keys)
-        .annotate(*map(Sum, AMOUNTS))
-        .order_by(*keys)
+        .annotate(**keyed)
+        .values_list(*keyed)
+        .annotate(**{f"total_{name}": total for name, total in amounts.items()})
+        .order_by(*keyed)
     )
-    columns = [*groups, *AMOUNTS]
+    columns = [*keys, *amounts]
     rows = [dict(zip(columns, map(_rounded, row), strict=True)) for row in sums]
     return UsageReport(since, until, columns, rows)
+
+
+def _columns(group_by: Collection[str]) -> dict[str, Combinable]:
+    labels = {name for name in group_by if name.startswith(BY_LABEL) and name != BY_LABEL}
+    if not group_by or len(labels) > 1 or not set(group_by) - labels <= GROUPS.keys():
+        raise InvalidError.at("group_by", "invalid", f"Use any of {CHOICES}.")
+    columns = {name: key for group in GROUPS if group in group_by for name, key in GROUPS[group].items()}
+    for label in labels:
+        key = Value(label.removeprefix(BY_LABEL))
+        columns["label"] = Func("labels", key, function="jsonb_extract_path_text", output_field=CharField())
+    return columns
 
 
 def _rounded(value: object) -> object:

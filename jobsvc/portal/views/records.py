@@ -7,7 +7,14 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from jobsvc.jobs.usage.reports import AMOUNTS, DEFAULT_DAYS, GROUPS, UsageReport, tenant_usage, usage_report
+from jobsvc.jobs.usage.reports import (
+    AMOUNTS,
+    DEFAULT_DAYS,
+    DEFAULT_GROUPS,
+    UsageReport,
+    tenant_usage,
+    usage_report,
+)
 from jobsvc.portal.charts import daily_chart
 from jobsvc.portal.views.base import TenantPage, cleaned
 from jobsvc.tenants.audit import matching_entries, tenant_audit
@@ -65,7 +72,7 @@ class Usage(UsagePage):
 
 class UsageCsv(UsagePage):
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.report(*GROUPS).as_download()
+        return self.report(*DEFAULT_GROUPS).as_download()
 
 
 class Audit(TenantPage):

@@ -71,6 +71,8 @@ class Policy:
     default_run_seconds: int | None = None
     max_run_seconds: int | None = None
     stall_timeout: int | None = None
+    idle_gpu_seconds: int = 1800
+    max_idle_gpu_seconds: int | None = None
     max_grace_seconds: int = 3600
     default_cpu: str = "50m"
     default_memory: str = "64Mi"

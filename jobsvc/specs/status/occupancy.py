@@ -5,13 +5,17 @@ from datetime import date, datetime, time, timedelta
 
 from jobsvc.specs.status.pods import Container, Pod
 
+Span = tuple[datetime, datetime]
 
-def seconds_by_day(pod: Pod, now: datetime) -> Iterator[tuple[date, float]]:
+
+def seconds_by_day(pod: Pod, now: datetime, within: Span | None = None) -> Iterator[tuple[date, float]]:
     """`now` is in UTC, and ends the time of a pod that still runs."""
     start = _start(pod)
     if start is None:
         return
     end = _end(pod) or now
+    if within:
+        start, end = max(start, within[0]), min(end, within[1])
     while start < end:
         midnight = datetime.combine(start.date() + timedelta(days=1), time(), start.tzinfo)
         yield start.date(), (min(end, midnight) - start).total_seconds()

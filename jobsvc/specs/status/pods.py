@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from jobsvc.specs.accelerators import count_gpus
+from jobsvc.specs.accelerators import count_gpus, main_accelerator
 from jobsvc.specs.findings import Json
 from jobsvc.specs.identity import FINALIZER, ROLE_LABEL
 from jobsvc.specs.resources import claimed_gpus, pod_requests
@@ -75,6 +75,7 @@ class Pod:
     accepted_at: str = ""
     # Its requests, with whatever the cluster added to them.
     gpus: int = 0
+    accelerator: str = ""
     cpus: float = 0
     memory_bytes: int = 0
     restart_policy: str = "Never"
@@ -238,6 +239,7 @@ def read_pod(pod: Json) -> Pod:
         created_at=metadata["creationTimestamp"],
         accepted_at=status.get("startTime") or "",
         gpus=count_gpus(requests) + claimed_gpus(pod),
+        accelerator=main_accelerator(requests),
         cpus=float(requests.get("cpu", 0)),
         memory_bytes=int(requests.get("memory", 0)),
         restart_policy=spec["restartPolicy"],

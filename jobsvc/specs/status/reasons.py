@@ -41,6 +41,7 @@ class Reason(StrEnum):
     CRASH_LOOP = auto()
     POD_DOWN = auto()
     STALLED = auto()
+    IDLE_GPUS = auto()
     CLUSTER_UNREACHABLE = auto()
     CLUSTER_ERROR = auto()
     INTERNAL_ERROR = auto()

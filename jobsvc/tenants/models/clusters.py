@@ -10,6 +10,7 @@ from jobsvc.specs.gang import SCHEDULERS
 from jobsvc.specs.policy.terms import ACCELERATOR_TAINTS, CLUSTER, ClusterTerms
 from jobsvc.specs.resources import Amounts, parse_amounts
 from jobsvc.specs.target import GangScheduler
+from jobsvc.tenants.models.monitoring import MonitoringFields
 from jobsvc.tenants.models.policy import names
 
 
@@ -39,7 +40,7 @@ def accelerator_taints() -> list[str]:
     return list(ACCELERATOR_TAINTS)
 
 
-class Cluster(models.Model):
+class Cluster(MonitoringFields):
     class Backend(models.TextChoices):
         AUTO = "auto", "The kind's operator where it is installed, otherwise plain pods"
         PODS = "pods", "Plain pods"
@@ -164,6 +165,11 @@ class Cluster(models.Model):
     @property
     def busybox(self) -> str:
         return self.helper_image or str(settings.HELPER_IMAGE)
+
+    @property
+    def prometheus(self) -> str:
+        is_the_services_own = not (self.kubeconfig or self.context)
+        return self.prometheus_url or (str(settings.PROMETHEUS_URL) if is_the_services_own else "")
 
     def connect(self) -> ClusterClient:
         return connect(self.kubeconfig, self.context)

@@ -127,6 +127,20 @@ class PolicyFields(models.Model):
         validators=[MinValueValidator(1)],
         help_text="The seconds of silence that end an attempt, for a job that sets none. Blank: never.",
     )
+    idle_gpu_seconds = models.PositiveIntegerField(
+        "idle GPU seconds",
+        default=DEFAULT.idle_gpu_seconds,
+        db_default=DEFAULT.idle_gpu_seconds,
+        validators=[MinValueValidator(1)],
+        help_text="A job whose GPUs are all idle for so long is flagged, and its owner is told.",
+    )
+    max_idle_gpu_seconds = models.PositiveIntegerField(
+        "max idle GPU seconds",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="A job whose GPUs are all idle for so long is stopped. Blank: never.",
+    )
     max_grace_seconds = models.PositiveIntegerField(
         default=DEFAULT.max_grace_seconds, help_text="The longest terminationGracePeriodSeconds."
     )

@@ -1,0 +1,1 @@
+"""What jobs use of what they ask for, read from each cluster's Prometheus."""
