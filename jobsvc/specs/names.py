@@ -4,6 +4,7 @@ import random
 import re
 
 from jobsvc.specs.findings import ROOT, Json
+from jobsvc.specs.placeholders import placeholder_hint
 from jobsvc.specs.report import Report, show
 from jobsvc.specs.schemas import SUBDOMAIN_PATTERN
 
@@ -30,6 +31,10 @@ def resolve_name(metadata: Json, report: Report) -> None:
     metadata["name"] = ""
 
 
+def _shown(name: str) -> str:
+    return show(name) + placeholder_hint(name)
+
+
 def check_object_name(name: str, report: Report) -> None:
     """The least that holds for every kind."""
     if len(name) > MAX_NAME or not re.fullmatch(SUBDOMAIN_PATTERN, name):
@@ -37,7 +42,7 @@ def check_object_name(name: str, report: Report) -> None:
             f"up to {MAX_NAME} lower-case letters, digits, '-' and '.', starting and ending with a letter "
             "or digit"
         )
-        report.error(NAME, "invalid_name", f"must be {rule}, not {show(name)}")
+        report.error(NAME, "invalid_name", f"must be {rule}, not {_shown(name)}")
 
 
 def check_host_names(name: str, longest_suffix: str, report: Report) -> None:
@@ -45,7 +50,7 @@ def check_host_names(name: str, longest_suffix: str, report: Report) -> None:
     room = MAX_NAME - len(longest_suffix)
     if not _HOST_NAME.fullmatch(name):
         rule = "lower-case letters, digits and '-', starting with a letter and ending with a letter or digit"
-        report.error(NAME, "invalid_name", f"becomes a host name, so it must be {rule}, not {show(name)}")
+        report.error(NAME, "invalid_name", f"becomes a host name, so it must be {rule}, not {_shown(name)}")
     elif len(name) > room:
         reason = f"so that the host name ending in {longest_suffix} fits in {MAX_NAME}"
         report.error(NAME, "invalid_name", f"must have at most {room} characters, not {len(name)}, {reason}")

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import jsonschema_rs
 
 from jobsvc.specs.findings import ROOT, FieldPath, Json
+from jobsvc.specs.placeholders import placeholder_hint
 from jobsvc.specs.quantities import parse_quantity
 from jobsvc.specs.report import Report, closest, did_you_mean, show
 from jobsvc.specs.schemas import INT32_MAX, Schema
@@ -30,7 +31,6 @@ _CODES = {
     "minItems": "required",
 }
 _NESTING = {"properties", "additionalProperties", "required", "items"}
-_PLACEHOLDER = re.compile(r"\{\{|\{%|\$\{|^\$[A-Z_]+|<[-\w ]+>")
 
 
 def _parses(parse: Callable[[str], object]) -> Callable[[str], bool]:
@@ -241,8 +241,8 @@ def _complaint(value: Any, schema: Schema, keyword: str) -> str:
 
 
 def _hint(text: str, schema: Schema) -> str:
-    if _PLACEHOLDER.search(text):
-        return "; it looks like a template that was never filled in"
+    if hint := placeholder_hint(text):
+        return hint
     if schema.get("format") == "quantity":
         sized = re.fullmatch(r"([0-9.]+) ?([KMGT])i?B?", text.strip(), re.IGNORECASE)
         return f"; did you mean {sized[1]}{sized[2].upper()}i?" if sized else ""

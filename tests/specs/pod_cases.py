@@ -7,6 +7,8 @@ LIMITS, REQUESTS = f"{C}.resources.limits", f"{C}.resources.requests"
 GPU = "nvidia.com/gpu"
 SIDE = {"name": "side", "image": "busybox:1"}
 EXEC = {"exec": {"command": ["true"]}}
+SCRATCH = "volumes[1].ephemeral.volumeClaimTemplate.spec"
+SPREAD = {"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "ScheduleAnyway"}
 TERMS = "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms"
 
 
@@ -16,6 +18,22 @@ def requiring(**expression):
 
 def from_field(path):
     return {f"{C}.env": [{"name": "A", "valueFrom": {"fieldRef": {"fieldPath": path}}}]}
+
+
+def by_field(key, *values):
+    return {TERMS: [{"matchFields": [{"key": key, "operator": "In", "values": list(values)}]}]}
+
+
+def scratch(**claim):
+    return {"volumes[1]": {"name": "a", "ephemeral": {"volumeClaimTemplate": {"spec": claim}}}}
+
+
+def downward(**item):
+    return {"volumes[1]": {"name": "a", "downwardAPI": {"items": [{"path": "a", **item}]}}}
+
+
+def projected(*sources):
+    return {"volumes[1]": {"name": "a", "projected": {"sources": list(sources)}}}
 
 
 def job_with(edits):
@@ -138,9 +156,131 @@ REFUSED = {
     "host-alias": ({"hostAliases": [{"ip": "a"}]}, "hostAliases[0].ip", "invalid_value"),
     "ephemeral": ({"ephemeralContainers": [SIDE]}, "ephemeralContainers", "forbidden"),
     "two-pid-spaces": ({"hostPID": True, "shareProcessNamespace": True}, "shareProcessNamespace", "conflict"),
+    "pages-as-bytes": ({f"{LIMITS}.hugepages-2Mi": 512}, f"{LIMITS}.hugepages-2Mi", "invalid_value"),
+    "page-size": ({f"{LIMITS}.hugepages-2MB": "2Mi"}, f"{LIMITS}.hugepages-2MB", "unknown_resource"),
+    "host-port-twice": (
+        {
+            "hostNetwork": True,
+            f"{C}.ports": [{"containerPort": 1}],
+            "containers[1]": SIDE | {"ports": [{"containerPort": 1}]},
+        },
+        "containers[1].ports[0].containerPort",
+        "duplicate",
+    ),
+    "divisor": (
+        {
+            f"{C}.env": [
+                {"name": "A", "valueFrom": {"resourceFieldRef": {"resource": "limits.cpu", "divisor": 2}}}
+            ]
+        },
+        f"{C}.env[0].valueFrom.resourceFieldRef.divisor",
+        "invalid_value",
+    ),
+    "folder-as-device": (
+        {
+            "volumes[1]": {"name": "a", "emptyDir": {}},
+            f"{C}.volumeDevices": [{"name": "a", "devicePath": "/dev/a"}],
+        },
+        f"{C}.volumeDevices[0].name",
+        "invalid_value",
+    ),
+    "recursive": (
+        {f"{C}.volumeMounts[0].recursiveReadOnly": "Enabled"},
+        f"{C}.volumeMounts[0].recursiveReadOnly",
+        "conflict",
+    ),
+    "readiness-grace": (
+        {f"{C}.readinessProbe": EXEC | {"terminationGracePeriodSeconds": 1}},
+        f"{C}.readinessProbe.terminationGracePeriodSeconds",
+        "forbidden",
+    ),
+    "sys-admin": (
+        {
+            f"{C}.securityContext": {
+                "allowPrivilegeEscalation": False,
+                "capabilities": {"add": ["CAP_SYS_ADMIN"]},
+            }
+        },
+        f"{C}.securityContext.allowPrivilegeEscalation",
+        "conflict",
+    ),
+    "unmasked": (
+        {f"{C}.securityContext.procMount": "Unmasked"},
+        f"{C}.securityContext.procMount",
+        "conflict",
+    ),
+    "claim-without-mode": (
+        scratch(resources={"requests": {"storage": "1Gi"}}),
+        f"{SCRATCH}.accessModes",
+        "required",
+    ),
+    "claim-without-size": (
+        scratch(accessModes=["ReadWriteOnce"]),
+        f"{SCRATCH}.resources.requests.storage",
+        "required",
+    ),
+    "address-as-file": (
+        downward(fieldRef={"fieldPath": "status.podIP"}),
+        "volumes[1].downwardAPI.items[0].fieldRef.fieldPath",
+        "invalid_value",
+    ),
+    "whose-limit": (
+        downward(resourceFieldRef={"resource": "limits.cpu"}),
+        "volumes[1].downwardAPI.items[0].resourceFieldRef.containerName",
+        "required",
+    ),
+    "brief-token": (
+        projected({"serviceAccountToken": {"path": "t", "expirationSeconds": 60}}),
+        "volumes[1].projected.sources[0].serviceAccountToken.expirationSeconds",
+        "too_small",
+    ),
+    "projected-twice": (
+        projected(*[{"secret": {"name": "s", "items": [{"key": "k", "path": "a"}]}}] * 2),
+        "volumes[1].projected.sources[1].secret.items[0].path",
+        "duplicate",
+    ),
+    "own-users": ({"hostUsers": False, "hostIPC": True}, "hostIPC", "conflict"),
+    "gated-on-a-node": ({"nodeName": "a", "schedulingGates": [{"name": "a"}]}, "nodeName", "conflict"),
+    "sysctl": (
+        {"securityContext.sysctls": [{"name": "A b", "value": "1"}]},
+        "securityContext.sysctls[0].name",
+        "invalid_value",
+    ),
+    "nodes-sysctl": (
+        {"hostNetwork": True, "securityContext.sysctls": [{"name": "net.core.somaxconn", "value": "1"}]},
+        "securityContext.sysctls[0].name",
+        "conflict",
+    ),
+    "search": ({"dnsConfig.searches": ["A b"]}, "dnsConfig.searches[0]", "invalid_value"),
+    "spread-twice": (
+        {"topologySpreadConstraints": [SPREAD] * 2},
+        "topologySpreadConstraints[1].topologyKey",
+        "duplicate",
+    ),
+    "domains": (
+        {"topologySpreadConstraints": [SPREAD | {"minDomains": 2}]},
+        "topologySpreadConstraints[0].minDomains",
+        "conflict",
+    ),
+    "keys-alone": (
+        {"topologySpreadConstraints": [SPREAD | {"matchLabelKeys": ["a"]}]},
+        "topologySpreadConstraints[0].labelSelector",
+        "required",
+    ),
+    "label-as-field": (by_field("zone", "a"), f"{TERMS}[0].matchFields[0].key", "invalid_value"),
+    "two-node-names": (
+        by_field("metadata.name", "a", "b"),
+        f"{TERMS}[0].matchFields[0].values",
+        "invalid_value",
+    ),
+    "affinity-value": (requiring(operator="In", values=["A100 80GB"]), f"{VALUES}[0]", "invalid_value"),
 }
 
 ACCEPTED = {
+    "huge-pages": {f"{LIMITS}.hugepages-2Mi": "5120Mi"},
+    "scratch": scratch(accessModes=["ReadWriteOnce"], resources={"requests": {"storage": "1Gi"}}),
+    "one-node-name": by_field("metadata.name", "a"),
+    "labels-as-file": downward(fieldRef={"fieldPath": "metadata.labels"}),
     "nulls-and-blanks": {
         "tolerations": None,
         "affinity": None,

@@ -190,7 +190,9 @@ GOOD = {
     ),
     "batch": indexed(f"--nnodes=2 --nproc_per_node=2 {MEETS}", subdomain="batch"),
     "batch-of-single-nodes": indexed("--nnodes=1 --node_rank=0 --master_addr=localhost --nproc_per_node=2"),
-    "volcano": tasks("torchrun --nnodes=2 --rdzv_endpoint=j-w-0.j:1 a.py", plugins={"svc": []}),
+    "volcano": tasks(
+        "torchrun --nnodes=2 --rdzv_backend=c10d --rdzv_endpoint=j-w-0.j:1 a.py", plugins={"svc": []}
+    ),
     "volcano-sweep": tasks("torchrun a.py --seed $VC_TASK_INDEX", plugins={"env": []}),
     "volcano-first-to-finish": tasks("python a.py", minAvailable=1, minSuccess=1),
     "volcano-launcher-names-torch": volcano.job(

@@ -3,17 +3,25 @@
 import re
 
 from jobsvc.specs.advice.scripts import advise_on_script
+from jobsvc.specs.advice.shell import ASSIGNMENT, SCRIPT_FLAG, SHELLS, base_name
 from jobsvc.specs.findings import FieldPath, Json
 from jobsvc.specs.pods import entries
 from jobsvc.specs.report import Report, show
 from jobsvc.specs.resources import container_gpus
 
-_SHELLS = ("sh", "bash", "dash", "ash", "zsh")
 # Programs that are known not to hand their arguments to a shell.
-_DIRECT = re.compile(r"python[0-9.]*|torchrun|accelerate")
-_SHELL_OPERATORS = ("&&", "||", "|", ">", ">>", "2>&1")
+_FILE_TOOLS = ("cp", "mv", "rm", "ls", "cat", "chmod", "chown")
+_DIRECT = re.compile(
+    r"python[0-9.]*|pip[0-9.]*|torchrun|accelerate|deepspeed|mpirun|mpiexec|horovodrun|tensorboard|Rscript"
+    r"|echo|sleep|mkdir|tar|git|curl|wget|aws|gsutil|nvidia-smi"
+    rf"|(huggingface|llamafactory)-cli|{'|'.join(_FILE_TOOLS)}"
+)
+_BUILT_INS = ("cd", "source", ".", "export", "set", "ulimit", "exec")
+_SUBSTITUTION = re.compile(r"(?<!\$)\$\((\(|(nproc|hostname|pwd|whoami|date)\)|[a-z][-\w]* )|(^|=)`[^`]+`$")
+_QUOTED_VALUE = re.compile(r"""--[-\w]+=(["'])[-\w./:]+\1""")
+_SHELL_OPERATORS = ("&&", "||", "|", ">", ">>", "2>&1", "&", ";", "\\")
 _SHELL_VARIABLE = re.compile(r"(?<!\$)\$\{?([A-Z_][A-Z0-9_]+)")
-_JOINED_FLAG = re.compile(r"(--[-\w]+|[-\w./]+\.py) \S")
+_JOINED_FLAG = re.compile(r"(--[-\w]+|-np?|-m|[-\w./]+\.py) \S")
 # What a word processor makes of two hyphens.
 _TYPESET_FLAG = re.compile("[\u2013\u2014]-?[a-z]")
 _CREDENTIAL = re.compile(
@@ -24,26 +32,46 @@ _CREDENTIAL = re.compile(
 
 def advise_on_command(container: Json, path: FieldPath, report: Report, *, is_lead: bool) -> None:
     if not container.get("command"):
-        return  # What the image's entrypoint makes of `args` is unknown.
+        _advise_on_entrypoints_options(container, path, report)
+        return
     words = [
         (path / key / index, word)
         for key in ("command", "args")
         for index, word in enumerate(container.get(key, ()))
     ]
     first = words[0][1]
-    program = first.rpartition("/")[2]
+    program = base_name(first)
     if re.search(r"\s", first.strip()):
         message = f"{show(first)} is taken as one program's name; split it into a list, or run it with sh -c"
         report.warn(words[0][0], "command_not_split", message)
-    elif program in _SHELLS:
+    elif (
+        first in _BUILT_INS
+        or ASSIGNMENT.match(first)
+        or first.startswith("~")
+        or _SHELL_VARIABLE.match(first)
+    ):
+        message = f"{show(first)} is no program, as only a shell understands it; run the command with sh -c"
+        report.warn(words[0][0], "needs_shell", message)
+    elif program in SHELLS:
         _advise_on_shell(words, report, is_lead)
-    elif _DIRECT.fullmatch(program) and not any(word == "-c" or word in _SHELLS for _, word in words):
+    elif _DIRECT.fullmatch(program) and not any(
+        word == "-c" or base_name(word) in SHELLS for _, word in words
+    ):
         for word_path, word in words[1:]:
-            _advise_on_argument(word, word_path, report)
+            _advise_on_argument(program, word, word_path, report)
+
+
+def _advise_on_entrypoints_options(container: Json, path: FieldPath, report: Report) -> None:
+    """What the image's entrypoint makes of `args` is unknown, but few expand the value of an option."""
+    for index, word in enumerate(container.get("args", ())):
+        if SCRIPT_FLAG.fullmatch(word) or base_name(word) in SHELLS:
+            return
+        if re.fullmatch(r"--[-\w]+=\S*", word) and _SHELL_VARIABLE.search(word):
+            _advise_on_argument("", word, path / "args" / index, report)
 
 
 def _advise_on_shell(words: list[tuple[FieldPath, str]], report: Report, is_lead: bool) -> None:
-    at = next((index + 1 for index, (_, word) in enumerate(words) if re.fullmatch("-[a-z]*c[a-z]*", word)), 0)
+    at = next((index + 1 for index, (_, word) in enumerate(words) if SCRIPT_FLAG.fullmatch(word)), 0)
     if not at:
         if words[1:] and " " in words[1][1].strip():
             message = f"{show(words[1][1])} is taken as the name of a file; put -c before it"
@@ -60,19 +88,30 @@ def _advise_on_shell(words: list[tuple[FieldPath, str]], report: Report, is_lead
         advise_on_script(words[at][1], options, words[at][0], report, is_lead=is_lead)
 
 
-def _advise_on_argument(word: str, path: FieldPath, report: Report) -> None:
+def _advise_on_argument(program: str, word: str, path: FieldPath, report: Report) -> None:
     if word in _SHELL_OPERATORS:
         report.warn(path, "needs_shell", f"{word} is passed on as an argument; run the command with sh -c")
     elif variable := _SHELL_VARIABLE.search(word):
         message = (
             f"no shell expands ${variable[1]} here; run the command with sh -c, "
-            f"or in a manifest write $({variable[1]})"
+            f"in a manifest write $({variable[1]}), or fill it in if it is a placeholder"
         )
         report.warn(path, "needs_shell", message)
+    elif _SUBSTITUTION.search(word) or (program in _FILE_TOOLS and "*" in word) or _is_in_home(program, word):
+        report.warn(path, "needs_shell", f"no shell expands {show(word)} here; run the command with sh -c")
+    elif _QUOTED_VALUE.fullmatch(word):
+        report.warn(
+            path, "needs_shell", f"no shell takes the quotes off {word}, so they are part of the value"
+        )
     elif _JOINED_FLAG.match(word):
         report.warn(path, "command_not_split", f"{show(word)} arrives as one argument; list its words apart")
     elif _TYPESET_FLAG.match(word):
         report.warn(path, "typeset_dash", f"{show(word)} begins with a long dash; write two hyphens")
+
+
+def _is_in_home(program: str, word: str) -> bool:
+    """A script may expand ~ in its own arguments."""
+    return word.startswith("~/") and (program in _FILE_TOOLS or word.endswith(".py"))
 
 
 def advise_on_environment(container: Json, path: FieldPath, report: Report) -> None:

@@ -2,6 +2,7 @@
 
 import re
 
+from jobsvc.specs.advice.shell import MAX_SCRIPT
 from jobsvc.specs.findings import FieldPath
 from jobsvc.specs.report import Report, show
 
@@ -16,13 +17,11 @@ _STRAY_FLAG = re.compile(r"\n[ \t]*+(--\w[-\w]*+)(?=[\s=]|$)(?![^\n]*\))")
 _IGNORES_FAILURE = re.compile(r"\|\|\s*+(true|:|exit 0)$")
 _LOGS_THROUGH_PIPE = re.compile(r"\|&?\s*+tee\b")
 _IDLES_AFTERWARDS = re.compile(r"(sleep (inf|infinity|[0-9]+d|[0-9]{6,})|tail -f /dev/null)$")
-# No one writes more by hand, and a longer one is most likely data.
-_MAX_LENGTH = 20_000
 
 
 def advise_on_script(script: str, options: str, path: FieldPath, report: Report, *, is_lead: bool) -> None:
     """`options` are the shell's own. The job waits for a lead's script, and takes its result."""
-    if len(script) > _MAX_LENGTH or "<<" in script:
+    if len(script) > MAX_SCRIPT or "<<" in script:
         return  # A here-document may hold any text.
     code = _INERT.sub(_blot, script).rstrip("; \t\n")
     if _FALSE_CONTINUATION.search(code):

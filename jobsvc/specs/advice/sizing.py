@@ -12,7 +12,12 @@ from jobsvc.specs.resources import GPU, container_gpus, pod_requests
 MIB = 1024 * 1024
 DEFAULT_SHARED_MEMORY = 64 * MIB
 IDLES = re.compile(r"\bsleep (inf|infinity|[0-9]+d|[0-9]{6,})\b|\btail -f /dev/null")
-_USES_TORCH = re.compile("torch|deepspeed|accelerate launch")
+_LOADER_WORKERS = re.compile(r"--(\w+[-_])?num[-_]workers[= ]+[1-9]")
+_NO_LOADERS = re.compile("tensorflow|keras|jax|xgboost|lightgbm|rapids")
+_RUNS_A_PROGRAM = re.compile(
+    r"\.(py|sh)\b|python[0-9.]* (-u )?-m|mpirun|mpiexec|horovodrun|nccl"
+    r"|_perf\b|train|vllm|torch|accelerate|deepspeed"
+)
 _TRAINS = re.compile(r"\b(torchrun|deepspeed|accelerate launch|torch\.distributed\.(run|launch))\b")
 _MISSPELT_GPU = re.compile(r"(?i)(nvi[adi]{2,4}|amd)(\.\w+)?/gpus?|alpha\.kubernetes\.io/nvidia-gpu")
 _WHOLE_GPUS = (GPU, "amd.com/gpu")
@@ -52,11 +57,30 @@ def _only_launches(role: Role, plan: Plan) -> bool:
     return role is plan.roles[0] and any(other.serves_others for other in plan.roles[1:])
 
 
+def _shares_memory(role: Role, plan: Plan) -> bool:
+    """Whether there is a sign of NCCL or of a data loader's workers. A GPU alone is none."""
+    _, container = main_container(role)
+    gpus, lead = container_gpus(container), main_container(plan.roles[0])[1]
+    command = command_line(lead if role.serves_others else container)
+    if _only_launches(role, plan) and not gpus:
+        return False
+    if _LOADER_WORKERS.search(command):
+        return True
+    # With no command, the image's own may do anything.
+    if not gpus or (command and not _RUNS_A_PROGRAM.search(command)):
+        return False
+    clues = f"{container['name']} {container['image']} {command}"
+    if gpus > 1 or (plan.pods_work_together and plan.replicas > 1):
+        return bool(command) or "torch" in clues
+    return bool(_TRAINS.search(command) or re.search("train|tun(e|ing)", command)) and not _NO_LOADERS.search(
+        clues
+    )
+
+
 def advise_on_shared_memory(role: Role, plan: Plan, report: Report) -> None:
     path, container = main_container(role)
     spec = role.template["spec"]
-    runs_torch = _USES_TORCH.search(command_line(container)) and not _only_launches(role, plan)
-    if not runs_torch and not container_gpus(container):
+    if not _shares_memory(role, plan):
         return
     mounts = {
         each["mountPath"].rstrip("/"): (at, each) for at, each in entries(container, "volumeMounts", path)

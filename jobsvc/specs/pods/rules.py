@@ -6,6 +6,7 @@ from jobsvc.specs.findings import FieldPath, Json
 from jobsvc.specs.metadata import check_key, check_metadata
 from jobsvc.specs.pods import Template, all_containers, entries
 from jobsvc.specs.pods.placement import check_placement
+from jobsvc.specs.pods.rarer_rules import check_rarer_fields
 from jobsvc.specs.pods.resource_rules import check_bytes, check_pod_resources, check_resources
 from jobsvc.specs.report import Report, did_you_mean, show
 
@@ -35,6 +36,7 @@ def check_template(template: Template, report: Report, *, exported: bool) -> Non
     _check_pod(spec, path, report)
     check_pod_resources(spec, path, report)
     check_placement(spec, path, report)
+    check_rarer_fields(spec, path, report)
 
 
 def check_unique(items: Iterable[tuple[FieldPath, Json]], key: str, report: Report) -> None:

@@ -62,7 +62,6 @@ FITTING = [
     "mpirun -npernode 1 torchrun --nproc-per-node 2 train.py",
     "mpirun -N 1 all_reduce_perf -b 8 -g 2",
     "deepspeed --hostfile /etc/mpi/hostfile train.py",
-    "echo 'unclosed",
 ]
 WARNED = {
     "ranks in args": (

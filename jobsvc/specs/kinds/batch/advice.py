@@ -1,14 +1,17 @@
 """Warnings about Jobs that are legal but will not do what they say."""
 
-from jobsvc.specs.advice.torchrun import advise_on_own_rendezvous, meeting_place
-from jobsvc.specs.findings import SPEC, Json
+import re
+
+from jobsvc.specs.advice.addresses import addresses_of
+from jobsvc.specs.advice.process import INDEX_VARIABLE, Process
+from jobsvc.specs.advice.torchrun import advise_on_own_rendezvous
+from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.kinds.batch.policies import failure_rules
 from jobsvc.specs.kinds.batch.rules import RESTART_POLICY, TEMPLATE, is_indexed, wants_service
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods import command_line, containers_of
 from jobsvc.specs.report import Report
 
-INDEX_VARIABLE = "JOB_COMPLETION_INDEX"
 INDEX_KEY = "batch.kubernetes.io/job-completion-index"
 
 
@@ -24,7 +27,7 @@ def advise(manifest: Json, plan: Plan, report: Report) -> None:
     if "backoffLimitPerIndex" in spec and pod["restartPolicy"] == "OnFailure":
         message = "restarts containers in place, which backoffLimitPerIndex does not count; use Never"
         report.warn(RESTART_POLICY, "endless_retries", message)
-    _advise_on_hosts(manifest, report)
+    _advise_on_hosts(manifest, plan, report)
     _advise_on_exit_codes(spec, report)
     advise_on_own_rendezvous(plan, report)
 
@@ -40,21 +43,46 @@ def _reads_index(container: Json) -> bool:
     return INDEX_VARIABLE in text.replace(f"{INDEX_VARIABLE}:-", "")
 
 
-def _advise_on_hosts(manifest: Json, report: Report) -> None:
-    name, spec, path = manifest["metadata"]["name"], manifest["spec"], TEMPLATE / "spec"
+def _advise_on_hosts(manifest: Json, plan: Plan, report: Report) -> None:
+    name, spec, path = plan.name, manifest["spec"], TEMPLATE / "spec"
     pod = spec["template"]["spec"]
     if "subdomain" in pod and not wants_service(manifest):
         message = (
-            "resolves only if a headless Service of this name exists already; set it to the job's name, "
-            "and one is created with the job"
+            "resolves only if a headless Service of this name exists already; put one in the job's file, or "
+            "set it to the job's name, and one is created with the job"
         )
         report.warn(path / "subdomain", "no_service", message)
-    elif "subdomain" not in pod and meeting_place(pod["containers"][0]).startswith(f"{name}-0"):
-        message = f"is not set, so the pod {name}-0 that the command names has no address; set it to {name}"
-        report.warn(path / "subdomain", "no_service", message)
+    for at, host in addresses_of(Process.main_of(plan, plan.roles[0])):
+        if (
+            named := re.fullmatch(r"([-a-z0-9]+)-([0-9]{1,9})(?:\.([-a-z0-9]+).*)?", host)
+        ) and plan.replicas > 1:
+            _advise_on_peer(spec, name, named, at, report)
     if is_indexed(spec) and "hostname" in pod:
         message = "has no effect: an Indexed Job's pods are called <job>-<index>"
         report.warn(path / "hostname", "overridden", message)
+
+
+def _advise_on_peer(spec: Json, name: str, host: re.Match[str], at: FieldPath, report: Report) -> None:
+    """`host` has the parts of `<job>-<index>.<subdomain>`."""
+    pod, path = spec["template"]["spec"], TEMPLATE / "spec"
+    subdomain, (job, index, domain) = pod.get("subdomain"), host.groups()
+    if job != name:
+        if domain and domain == subdomain:
+            report.warn(at, "no_rendezvous", f"{host[0]} does not resolve: this job's pod is {name}-{index}")
+    elif not subdomain:
+        message = f"is not set, so the pod {name}-{index} that the job names has no address"
+        report.warn(path / "subdomain", "no_service", f"{message}; set it to {domain or name}")
+    elif not is_indexed(spec):
+        report.warn(
+            SPEC / "completionMode", "no_index", f"must be Indexed for a pod to be called {name}-{index}"
+        )
+    elif int(index) >= spec["completions"]:
+        report.warn(at, "no_rendezvous", f"{host[0]} does not resolve: the pods are numbered from 0")
+    elif domain != subdomain and (domain or not pod.get("dnsConfig", {}).get("searches")):
+        report.warn(at, "no_rendezvous", f"{host[0]} does not resolve: write {name}-{index}.{subdomain}")
+    elif pod.get("hostNetwork") and pod.get("dnsPolicy", "ClusterFirst") == "ClusterFirst":
+        message = "must be ClusterFirstWithHostNet with hostNetwork, or the pod cannot resolve its peers"
+        report.warn(path / "dnsPolicy", "no_cluster_dns", message)
 
 
 def _advise_on_exit_codes(spec: Json, report: Report) -> None:

@@ -2,6 +2,9 @@
 
 import re
 
+from jobsvc.specs.advice.addresses import advise_on_default_sshd
+from jobsvc.specs.advice.launch import Launch, read_launch
+from jobsvc.specs.advice.process import Process
 from jobsvc.specs.findings import ROOT, SPEC, FieldPath
 from jobsvc.specs.kinds import kubeflow
 from jobsvc.specs.kinds.mpi import ssh_setup
@@ -17,8 +20,7 @@ from jobsvc.specs.kinds.mpi.dialects import (
     WORKER,
 )
 from jobsvc.specs.kinds.mpi.job import MpiJob
-from jobsvc.specs.kinds.mpi.launch_command import Launch, find_launches
-from jobsvc.specs.kinds.mpi.rank_advice import advise_on_ranks
+from jobsvc.specs.kinds.mpi.rank_advice import advise_on_hostfile, advise_on_ranks
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods import command_line, entries, main_container
 from jobsvc.specs.report import Report
@@ -38,12 +40,14 @@ Paths = dict[str, FieldPath]  # Of each role's main container.
 
 def advise(job: MpiJob, plan: Plan, report: Report) -> None:
     paths = {role.name.title(): main_container(role)[0] for role in plan.roles}
-    launches = find_launches(job.container(LAUNCHER))
+    launcher, *workers = (Process.main_of(plan, role) for role in plan.roles)
+    launches = _mpi_launches(launcher)
     command = paths[LAUNCHER] / ("command" if "command" in job.container(LAUNCHER) else "args")
     for role in plan.roles:
         kubeflow.advise_on_restart_policy(job.roles[role.name.title()], SPECS / role.name.title(), report)
         kubeflow.advise_on_labels(role, report)
     advise_on_ranks(job, launches, command, report)
+    advise_on_hostfile(job, launcher, report)
     _advise_on_launcher(job, paths[LAUNCHER], report)
     _advise_on_policy(job, report)
     if job.uses_ssh:
@@ -53,12 +57,17 @@ def advise(job: MpiJob, plan: Plan, report: Report) -> None:
             message = "there are no workers, so everything runs on the launcher; set a number of at least 1"
             report.warn(SPECS / WORKER / "replicas", "no_workers", message)
     elif job.uses_ssh:
-        _advise_on_worker_command(job, paths[WORKER], report)
+        _advise_on_worker_command(job, workers[0], report)
         _advise_on_environment(job, launches, paths, report)
         _advise_on_dialect(job, report)
         _advise_on_users(job, paths[WORKER], report)
         if not job.we_set_up_ssh:
             _advise_on_keys(job, report)
+
+
+def _mpi_launches(process: Process) -> list[Launch]:
+    launches = (read_launch([process.resolve(word) for word in words]) for words in process.commands)
+    return [launch for launch in launches if launch and launch.is_mpi]
 
 
 def _advise_on_launcher(job: MpiJob, path: FieldPath, report: Report) -> None:
@@ -117,16 +126,18 @@ def _check_room_for_ssh(job: MpiJob, paths: Paths, report: Report) -> None:
                 report.error(path / "mountPath", "reserved", message)
 
 
-def _advise_on_worker_command(job: MpiJob, path: FieldPath, report: Report) -> None:
-    worker = job.container(WORKER)
+def _advise_on_worker_command(job: MpiJob, process: Process, report: Report) -> None:
+    worker, path = process.container, process.path
     line, field = command_line(worker), path / ("command" if "command" in worker else "args")
-    if find_launches(worker):
+    if _mpi_launches(process):
         report.warn(field, "worker_launches", "runs mpirun on every worker; only the Launcher should")
     elif ssh_setup.runs_our_sshd(job):
         if line and "command" not in worker:
             report.warn(
                 field, "overridden", "is replaced by sshd; to run something beside it, give a command"
             )
+    elif not line:
+        advise_on_default_sshd(process, process.role.path / "spec" / "hostNetwork", report)
     elif _DAEMONISES.fullmatch(line):
         report.warn(field, "sshd_exits", "lets sshd go into the background, which ends the pod; add -D")
     elif not ssh_setup.starts_sshd(worker) and _NOT_A_SERVER.search(line):

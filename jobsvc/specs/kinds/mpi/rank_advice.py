@@ -2,10 +2,11 @@
 
 import re
 
+from jobsvc.specs.advice.launch import HOSTFILES, OWN_HOSTS, Launch
+from jobsvc.specs.advice.process import Process
 from jobsvc.specs.findings import SPEC, FieldPath
-from jobsvc.specs.kinds.mpi.dialects import HOSTFILE, KUBEDL, LAUNCHER, SLOTS, V2BETA1, WORKER
+from jobsvc.specs.kinds.mpi.dialects import CONFIG_FOLDER, HOSTFILE, KUBEDL, LAUNCHER, SLOTS, V2BETA1, WORKER
 from jobsvc.specs.kinds.mpi.job import MpiJob
-from jobsvc.specs.kinds.mpi.launch_command import Launch
 from jobsvc.specs.pods import command_line
 from jobsvc.specs.report import Report
 from jobsvc.specs.resources import container_gpus
@@ -39,7 +40,7 @@ def advise_on_ranks(job: MpiJob, launches: list[Launch], command: FieldPath, rep
             if len(launches) == 1:
                 message = f"starts every rank on the launcher, as its hosts are {hosts[0]}; remove that"
                 report.warn(command, "workers_unused", message)
-        elif not launch.has_own_hosts and not launch.places_by_hardware:
+        elif not _has_own_hosts(launch) and not launch.places_by_hardware:
             placed.append(launch)
             _advise_on_too_many(job, launch, report)
     line = command_line(job.container(LAUNCHER))
@@ -48,6 +49,21 @@ def advise_on_ranks(job: MpiJob, launches: list[Launch], command: FieldPath, rep
         report.warn(command, "workers_unused", message)
     if len(placed) == len(launches):
         _advise_on_use(job, placed, report)
+
+
+def _has_own_hosts(launch: Launch) -> bool:
+    return bool(launch.values(*OWN_HOSTS)) or any(file != HOSTFILE for file in launch.values(*HOSTFILES))
+
+
+def advise_on_hostfile(job: MpiJob, launcher: Process, report: Report) -> None:
+    for launch in launcher.launches:
+        hostfile = launcher.resolve(launch.hostfile)
+        if hostfile.startswith(f"{CONFIG_FOLDER}/") and hostfile != HOSTFILE and "$" not in hostfile:
+            message = f"reads {hostfile}, but the job's hostfile is {HOSTFILE}"
+            report.warn(launcher.command_path, "missing_file", message)
+        elif hostfile == HOSTFILE and launch.launcher == "deepspeed" and job.implementation != "OpenMPI":
+            message = f"deepspeed reads only Open MPI's hostfile, and this one is for {job.implementation}"
+            report.warn(launcher.command_path, "wrong_hostfile", f"{message}; choose OpenMPI")
 
 
 def _advise_on_too_many(job: MpiJob, launch: Launch, report: Report) -> None:
@@ -119,7 +135,7 @@ def _advise_on_flags(job: MpiJob, launch: Launch, command: FieldPath, report: Re
         return
     open_mpi = job.implementation == "OpenMPI"
     foreign = [name for name, _ in launch.options if name in (_ONLY_HYDRA if open_mpi else _ONLY_OPEN_MPI)]
-    if foreign and not launch.has_own_hosts:
+    if foreign and not _has_own_hosts(launch):
         field = "mpiImplementation" if job.dialect is V2BETA1 else "mpiDistribution"
         message = (
             f"the hostfile is written for {job.implementation}, but -{foreign[0]} is an option of "
