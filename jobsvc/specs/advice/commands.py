@@ -123,7 +123,8 @@ def advise_on_environment(container: Json, path: FieldPath, report: Report) -> N
         seen.add(name)
         if len(value) >= 8 and not value.startswith(("$(", "/")) and _CREDENTIAL.search(name):
             message = (
-                f"{name} looks like a credential, and all who can see the job can read it; use secretKeyRef"
+                f"{name} looks like a credential, and all who can see the job can read it; run "
+                "`jobsvc secret set NAME KEY`, and name that secret in secret_env or a secretKeyRef"
             )
             report.warn(at, "plain_secret", message)
         if name.endswith("_VISIBLE_DEVICES") and "valueFrom" not in variable:

@@ -150,8 +150,8 @@ def _advise_on_deepspeed(process: Process, launch: Launch, mains: Sequence[Proce
 def _advise_on_hostfile(process: Process, launch: Launch, report: Report) -> None:
     hostfile = process.resolve(launch.hostfile)
     if (
-        not re.match("/(?!tmp/|workspace/)", hostfile)
-        or "$" in hostfile
+        not re.match("/(?!tmp/)", hostfile)
+        or not process.locate(hostfile)
         or process.text.count(launch.hostfile) > len(process.launches)
     ):
         return  # The script may write it.

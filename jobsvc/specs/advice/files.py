@@ -8,6 +8,7 @@ from jobsvc.specs.advice.launch import read_launch
 from jobsvc.specs.advice.mounts import Mount
 from jobsvc.specs.advice.process import Process
 from jobsvc.specs.advice.shell import SHELLS, base_name, read_script
+from jobsvc.specs.code import CODE
 from jobsvc.specs.pods import containers_of
 from jobsvc.specs.report import Report, did_you_mean
 
@@ -202,11 +203,11 @@ def _advise_on_read_only_root(process: Process, report: Report) -> None:
     if (
         _NEEDS_TEMPORARY_FILES.search(process.text)
         and "TMPDIR" not in process.own_variables
-        and not process.mount_at(process.locate("."))
+        and not (process.mount_at(process.locate(".")) or CODE.read(process.plan.metadata))
         and not process.mount_at("/var/tmp")
     ):
         paths.append("/tmp")
     for path in paths:
-        if not process.mount_at(path) and not path.startswith(("/dev/", "/proc/", "/workspace")):
+        if not process.mount_at(path) and not path.startswith(("/dev/", "/proc/")):
             message = f"leaves nowhere to write {path}; mount an emptyDir there"
             report.warn(process.path / "securityContext" / "readOnlyRootFilesystem", "read_only", message)

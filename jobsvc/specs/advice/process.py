@@ -9,6 +9,7 @@ from itertools import islice
 from jobsvc.specs.advice.launch import Launch, read_launch
 from jobsvc.specs.advice.mounts import File, Mount
 from jobsvc.specs.advice.shell import MAX_SCRIPT, SHELLS, base_name, commands_in, inline_script, read_script
+from jobsvc.specs.code import CODE, WORKSPACE
 from jobsvc.specs.findings import FieldPath, Json
 from jobsvc.specs.plan import Plan, Role
 from jobsvc.specs.pods import command_line, command_path, containers_of, entries, main_container
@@ -128,7 +129,9 @@ class Process:
             if not self._working_folder:
                 return ""
             word = f"{self._working_folder}/{word}"
-        return posixpath.normpath(word)
+        path = posixpath.normpath(word)
+        is_code = f"{path}/".startswith(f"{WORKSPACE}/") and CODE.read(self.plan.metadata)
+        return "" if is_code else path
 
     @cached_property
     def _working_folder(self) -> str:

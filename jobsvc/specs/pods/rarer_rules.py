@@ -3,6 +3,7 @@
 import re
 
 from jobsvc.specs.findings import FieldPath, Json
+from jobsvc.specs.placeholders import placeholder_hint
 from jobsvc.specs.pods import all_containers, entries
 from jobsvc.specs.quantities import parse_quantity
 from jobsvc.specs.report import Report, show
@@ -175,5 +176,6 @@ def _check_node_affinity(affinity: Json, path: FieldPath, report: Report) -> Non
             if value and (len(value) > 63 or not re.fullmatch(WORD_PATTERN, value)):
                 message = (
                     f"must be a label's value: up to 63 letters, digits, '-', '_' and '.', not {show(value)}"
+                    f"{placeholder_hint(value)}"
                 )
                 report.error(values_path / index, "invalid_value", message)

@@ -122,6 +122,10 @@ GOOD = {
     "one-file": with_files(runs("python /a/train.py", mounted("/a/train.py", subPath="train.py")), **PY),
     "copied-first": with_files(script("cp /code/* /app && python /app/train.py", mounted()), **PY),
     "images-working-folder": with_files(runs("python train.py", mounted()), **PY),
+    "own-code": with_files(
+        runs("python /workspace/train.py", mounted(), {"metadata.annotations": {"jobsvc/code": "a" * 64}}),
+        **PY,
+    ),
     "fetched": runs("python /code/a.py", mounted(source=EMPTY), FETCH),
     "cloned": script("git clone a /code && python /code/a.py", mounted(source=EMPTY)),
     "group-may-read": batch(mode(0o400), USER, {f"{POD}.securityContext.fsGroup": 1}),
