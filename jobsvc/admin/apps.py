@@ -15,5 +15,5 @@ class PagesConfig(AppConfig):
     label = "jobsvc_admin"
 
     def ready(self) -> None:
-        for page in ("audit", "clusters", "jobs", "tenants", "tokens", "users"):
+        for page in ("audit", "clusters", "jobs", "nodes", "tenants", "tokens", "users"):
             import_module(f"{self.name}.{page}")

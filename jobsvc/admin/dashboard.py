@@ -13,6 +13,7 @@ from jobsvc.jobs.logs.health import unstorable_logs
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.queries import all_jobs
 from jobsvc.jobs.states import FINAL, UNFINISHED, State
+from jobsvc.nodes.suspects import Status, known_nodes
 from jobsvc.specs.accelerators import is_accelerator
 from jobsvc.specs.resources import Amounts, parse_amounts
 from jobsvc.tenants.access import Caller, visible_tenants
@@ -52,6 +53,7 @@ def dashboard(caller: Caller) -> dict[str, Any]:
             (cluster, badge(health_of(cluster)), ago(cluster.polled_at)) for cluster in all_clusters(caller)
         ],
         "log_store": unstorable_logs().aggregate(logs=Count("*"), error=Max("store_error")),
+        "suspects": known_nodes(caller).filter(status=Status.SUSPECT).count(),
         "unfinished": [(state, badge(state), f"{unfinished.get(state, 0):,}") for state in UNFINISHED],
         "finished": [(state, badge(state), _finished_lately(jobs, state)) for state in FINAL],
         "waiting": [

@@ -14,6 +14,7 @@ from jobsvc.admin.long_lists import LongListAdmin
 from jobsvc.admin.showing import ago, badge, caller_of, utc, whys_of
 from jobsvc.jobs import actions
 from jobsvc.jobs.admission.position import explain_jobs
+from jobsvc.jobs.logs.writing import last_writes
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.queries import all_jobs, find_attempt, find_failure, search_for, shown_pods
 from jobsvc.jobs.timeline import timeline
@@ -77,6 +78,7 @@ class JobAdmin(LongListAdmin):
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], **kwargs: Any) -> Any:
         job: Job = kwargs["obj"]
         attempt = find_attempt(job, None)
+        wrote = last_writes(attempt)
         allowed = actions.allowed_actions(access_to(caller_of(request), job.tenant.name), job)
         context |= {
             "title": job.name,
@@ -84,7 +86,7 @@ class JobAdmin(LongListAdmin):
             "why": explain_jobs(job.tenant, [job])[job.id],
             "failure": find_failure(job),
             "buttons": [action for action in self.actions if action in allowed],
-            "pods": shown_pods(attempt),
+            "pods": [(pod, ago(wrote.get(pod.uid))) for pod in shown_pods(attempt)],
             "timeline": timeline(job),
             "manifest": dump_yaml([dict(sorted(job.spec.manifest.items()))]),
         }

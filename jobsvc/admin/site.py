@@ -16,6 +16,7 @@ PAGES = (
     ("Jobs", "play_circle", "jobs_job_changelist"),
     ("Tenants", "groups", "tenants_tenant_changelist"),
     ("Clusters", "dns", "tenants_cluster_changelist"),
+    ("Nodes", "memory", "nodes_node_changelist"),
     ("Users", "person", "auth_user_changelist"),
     ("Tokens", "key", "tenants_token_changelist"),
     ("Audit", "history", "tenants_auditentry_changelist"),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from jobsvc.client.client import Client
 from jobsvc.client.errors import JobsvcError
 from jobsvc.client.models import Record
+from jobsvc.client.nodes import Nodes
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,10 @@ class Inventory(Record):
 
 
 class AdminClient(Client):
+    @property
+    def nodes(self) -> Nodes:
+        return Nodes(self._transport)
+
     def cluster(self, name: str) -> Cluster:
         clusters = {each["name"]: each for each in self._transport.call("GET", "clusters")["results"]}
         if name not in clusters:

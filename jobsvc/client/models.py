@@ -153,6 +153,7 @@ class Pod(Record):
     created_at: datetime
     gone_at: datetime | None
     containers: list[Container]
+    wrote_at: datetime | None = None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """A job's pods, arranged for its page."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 from jobsvc.jobs.logs.runs import has_logs
 from jobsvc.specs.plan import Plan
@@ -17,6 +19,7 @@ class PodRow:
     # A job's state whose colour it takes.
     tone: str
     detail: str
+    wrote_at: datetime | None = None
 
     @property
     def has_log(self) -> bool:
@@ -33,11 +36,15 @@ class RolePods:
     others: dict[str, int]
 
 
-def by_role(plan: Plan, pods: list[Pod]) -> list[RolePods]:
+def by_role(
+    plan: Plan, pods: list[Pod], wrote: Mapping[str, datetime | None] | None = None
+) -> list[RolePods]:
     """In a role too large to show, the pods that have failed or wait come first."""
     roles = []
     for role in plan.roles:
-        rows = [_row(pod) for pod in pods if pod.role == role.name]
+        rows = [
+            replace(_row(pod), wrote_at=(wrote or {}).get(pod.uid)) for pod in pods if pod.role == role.name
+        ]
         if len(rows) > PODS_SHOWN:
             rows.sort(key=lambda row: (row.tone != "failed", row.tone != "queued"))
         images = [container["image"] for container in role.template["spec"]["containers"]]

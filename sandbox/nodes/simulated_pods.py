@@ -7,6 +7,8 @@ from sandbox.kube import Object
 
 RUN_SECONDS = "sandbox.local/run-seconds"
 EXIT_CODE = "sandbox.local/exit-code"
+# A label of a node. Every pod there fails at once, and its log tells of a faulty GPU.
+FAULTY = "sandbox.local/faulty"
 DEFAULT_RUN_SECONDS = 2
 TERMINATED_BY_SIGNAL = 143
 FINAL_PHASES = ("Succeeded", "Failed")
@@ -14,6 +16,11 @@ FINAL_PHASES = ("Succeeded", "Failed")
 
 def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def doomed(pod: Object) -> Object:
+    """The pod as it behaves on a faulty node."""
+    return pod | {"metadata": pod["metadata"] | {"annotations": {RUN_SECONDS: "0", EXIT_CODE: "1"}}}
 
 
 def due(pod: Object) -> float:

@@ -21,6 +21,7 @@ from sandbox.kube import Kube, KubeError, Object
 from sandbox.nodes import simulated_pods, tunnel
 
 LOG = "This pod is simulated: nothing was executed.\n"
+FAULT = "CUDA error: uncorrectable ECC error encountered\n"
 # The same at every read, or the line would be taken for a new one each time.
 LOG_TIME = simulated_pods.timestamp(time.time())
 BOUND_PODS = {"fieldSelector": "spec.nodeName!="}
@@ -32,18 +33,34 @@ class Simulator:
         self.kube = kube
         self.nodes = set(nodes)
         self.waiting: dict[str, tuple[float, Object]] = {}  # By UID: when the pod is due, and the pod.
+        self.faulty: set[str] = set()
+        self.on_faulty: set[str] = set()  # As NAMESPACE/NAME.
         self.lock = threading.Lock()
         self.writers = ThreadPoolExecutor(WRITERS)
 
     def follow_pods(self) -> None:
         listing = self.kube.get("/api/v1/pods", **BOUND_PODS)
         for pod in listing["items"]:
-            self.remember(pod, simulated_pods.due(pod))
+            self.remember(pod, simulated_pods.due(self.as_run(pod)))
         for event in self.kube.watch("/api/v1/pods", listing["metadata"]["resourceVersion"], **BOUND_PODS):
             if event["type"] == "ERROR":
                 return
             pod = event["object"]
-            self.remember(pod, math.inf if event["type"] == "DELETED" else simulated_pods.due(pod))
+            self.remember(
+                pod, math.inf if event["type"] == "DELETED" else simulated_pods.due(self.as_run(pod))
+            )
+
+    def find_faulty_nodes(self) -> None:
+        nodes = self.kube.items("/api/v1/nodes", labelSelector=f"{simulated_pods.FAULTY}=true")
+        self.faulty = {node["metadata"]["name"] for node in nodes}
+
+    def as_run(self, pod: Object) -> Object:
+        name = f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
+        if pod["spec"]["nodeName"] not in self.faulty:
+            self.on_faulty.discard(name)
+            return pod
+        self.on_faulty.add(name)
+        return simulated_pods.doomed(pod)
 
     def remember(self, pod: Object, due: float) -> None:
         with self.lock:
@@ -67,7 +84,7 @@ class Simulator:
                 options = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
                 self.kube.request("DELETE", path, json=options)
             else:
-                status = simulated_pods.next_status(pod, time.time())
+                status = simulated_pods.next_status(self.as_run(pod), time.time())
                 self.kube.request("PUT", f"{path}/status", json=pod | {"status": status})
         except (KubeError, httpx.TransportError) as error:
             # After a 404 or a 409 the watch brings the news.
@@ -90,13 +107,17 @@ class Simulator:
             )
 
 
-def answer_for_logs(tls: ssl.SSLContext, connection: socket.socket, _: tunnel.Address) -> None:
+def answer_for_logs(
+    simulator: Simulator, tls: ssl.SSLContext, connection: socket.socket, _: tunnel.Address
+) -> None:
     with tls.wrap_socket(connection, server_side=True) as secure, secure.makefile("rb") as request:
         first_line = request.readline()
         while request.readline().strip():
             pass
         status = "200 OK" if b" /containerLogs/" in first_line else "404 Not Found"
-        text = f"{LOG_TIME} {LOG}" if b"timestamps=true" in first_line else LOG
+        pod = "/".join(first_line.decode().split("/")[2:4])
+        stamp = f"{LOG_TIME} " if b"timestamps=true" in first_line else ""
+        text = stamp + LOG + (stamp + FAULT) * (pod in simulator.on_faulty)
         headers = f"Content-Type: text/plain\r\nContent-Length: {len(text)}\r\nConnection: close"
         secure.sendall(f"HTTP/1.1 {status}\r\n{headers}\r\n\r\n{text}".encode())
 
@@ -113,8 +134,12 @@ def main(folder: Path, url: str, nodes: list[str]) -> None:
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(folder / "tls.crt", folder / "tls.key")
     with chdir(folder):  # A socket's path is limited to 108 bytes, which the folder's own may exceed.
-        tunnel.serve_api_server(Path(NODE_SOCKET), partial(answer_for_logs, tls))
-    for action, pause in ((simulator.follow_pods, 1), (simulator.renew_leases, 10)):
+        tunnel.serve_api_server(Path(NODE_SOCKET), partial(answer_for_logs, simulator, tls))
+    for action, pause in (
+        (simulator.follow_pods, 1),
+        (simulator.renew_leases, 10),
+        (simulator.find_faulty_nodes, 1),
+    ):
         threading.Thread(target=repeat, args=[action, pause], daemon=True).start()
     repeat(simulator.advance_due_pods, 0.1)
 

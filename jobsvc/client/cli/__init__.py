@@ -14,6 +14,7 @@ from jobsvc.client.cli import (
     admin,
     code,
     logs,
+    nodes,
     offline,
     resubmit,
     secrets,
@@ -79,6 +80,7 @@ def jobsvc(
 app.add_typer(submit.app, name="submit")
 app.add_typer(code.app, name="code")
 app.add_typer(secrets.app, name="secret")
+admin.app.add_typer(nodes.app, name="node")
 app.add_typer(admin.app, name="admin")
 app.command(cls=resubmit.Resubmit)(resubmit.resubmit)
 app.command("list")(showing.list_jobs)

@@ -50,10 +50,22 @@ def job_table(jobs: Sequence[JobSummary], *, wide: bool = False) -> list[str]:
 
 def pod_table(pods: Sequence[Pod], indent: str = "") -> list[str]:
     rows = [
-        [pod.name, pod.role, _pod_status(pod), pod.restarts, duration(pod.created_at), pod.node]
+        [
+            pod.name,
+            pod.role,
+            _pod_status(pod),
+            pod.restarts,
+            duration(pod.created_at),
+            pod.node,
+            _last_wrote(pod),
+        ]
         for pod in pods
     ]
-    return table([["POD", "ROLE", "STATUS", "RESTARTS", "AGE", "NODE"], *rows], indent=indent)
+    return table([["POD", "ROLE", "STATUS", "RESTARTS", "AGE", "NODE", "LAST WROTE"], *rows], indent=indent)
+
+
+def _last_wrote(pod: Pod) -> str:
+    return f"{duration(pod.wrote_at)} ago" if pod.wrote_at else ""
 
 
 def _pod_status(pod: Pod) -> Cell:

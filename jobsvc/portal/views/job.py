@@ -13,6 +13,7 @@ from jobsvc.cluster.errors import ClusterError
 from jobsvc.code.reviewing import code_of
 from jobsvc.jobs.logs.choosing import Choice, LogQuery
 from jobsvc.jobs.logs.http import log_response
+from jobsvc.jobs.logs.writing import last_writes
 from jobsvc.jobs.pipelines import links_after, links_before
 from jobsvc.jobs.queries import find_attempt, find_failure, shown_pods
 from jobsvc.jobs.timeline import Source, timeline
@@ -64,7 +65,9 @@ class Summary(Tab):
         shown = [each for each in events if every_event or each.warning or each.source == Source.SERVICE]
         return self.show_tab(
             attempt=attempt,
-            roles=by_role(attempt.plan if attempt else job.spec.plan(), shown_pods(attempt)),
+            roles=by_role(
+                attempt.plan if attempt else job.spec.plan(), shown_pods(attempt), last_writes(attempt)
+            ),
             events=shown[::-1],
             hidden_events=len(events) - len(shown),
             every_event=every_event,
