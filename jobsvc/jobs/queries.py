@@ -96,7 +96,8 @@ class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
 
     def of_kind(self, jobs: QuerySet[Job], name: str, given: str) -> QuerySet[Job]:
         # In the stored spelling, so that the index serves.
-        return jobs.filter(kind=next((kind for kind in kind_names() if kind.lower() == given.lower()), given))
+        spellings = (given.lower(), f"{given.lower()}job")
+        return jobs.filter(kind=next((kind for kind in kind_names() if kind.lower() in spellings), given))
 
     def matching(self, jobs: QuerySet[Job], name: str, term: str) -> QuerySet[Job]:
         return jobs.filter(search_for(term))

@@ -27,6 +27,7 @@ def jobs(owner, teammate, outsider):
         ("state=queued,cancelled", "cba"),
         ("state=queued&state=cancelled", "cba"),
         ("kind=pytorchjob", "cba"),
+        ("kind=PyTorch", "cba"),
         ("kind=MPIJob", ""),
         ("name=a", "a"),
         ("owner=teammate", "c"),

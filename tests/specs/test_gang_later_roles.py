@@ -173,10 +173,17 @@ JOBS = st.one_of(
 )
 
 
+GROUP_KEYS = {
+    "scheduling.volcano.sh": keys.VOLCANO_GROUP,
+    "scheduling.x-k8s.io": keys.COSCHEDULING_GROUP,
+    "scheduling.run.ai": keys.KAI_GROUP,
+}
+
+
 def gangs(rendered):
     """Each gang's size, with the label or annotation by which a pod counts towards it."""
     if rendered.pod_group:
-        key = keys.VOLCANO_GROUP if "volcano" in rendered.pod_group["apiVersion"] else keys.COSCHEDULING_GROUP
+        key = GROUP_KEYS[rendered.pod_group["apiVersion"].partition("/")[0]]
         yield rendered.pod_group["spec"]["minMember"], (key, rendered.pod_group["metadata"]["name"])
     for says in map(rendered.says, rendered.rendering.templates):
         for group in json.loads(says.get(keys.TASK_GROUPS, "[]")):

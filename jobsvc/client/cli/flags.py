@@ -33,8 +33,6 @@ ARENA_NAMES = {
     "clean_pod_policy": ("--clean-task-policy",),
 }
 MOUNTS = ("data", "config_maps", "secrets")
-# These join a list with spaces for the shell, so the words must be quoted to stay as they were typed.
-JOINING_FORMS = ("volcano",)
 CONFIG_FILES = FormField(
     "config_file",
     FieldType.TEXT_LIST,
@@ -120,7 +118,7 @@ def _value(form: Form, field: FormField, given: Any) -> Any:
     match field.type:
         case FieldType.COMMAND if len(given) == 1:
             return given[0]
-        case FieldType.COMMAND if form.name in JOINING_FORMS:
+        case FieldType.COMMAND if form.joins_command:
             return shlex.join(given)
         case FieldType.INTEGER:
             with suppress(ValueError):

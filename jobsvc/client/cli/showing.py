@@ -86,7 +86,7 @@ def list_jobs(
     found = list(
         client.jobs(
             state=states,
-            kind=kind and kind.lower().removesuffix("job") + "job",
+            kind=kind,
             name=name,
             search=search,
             owner=client.me().name if mine else owner,

@@ -15,6 +15,7 @@ from pygments.lexers.data import YamlLexer
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.states import State
 from jobsvc.specs.accelerators import count_gpus
+from jobsvc.specs.kinds import all_forms
 from jobsvc.specs.resources import parse_amounts
 
 register = template.Library()
@@ -23,8 +24,6 @@ SPELLINGS = {
     "cpu": "CPU",
     "gpus": "GPUs",
     "nvidia.com/gpu": "GPUs",
-    "mpi": "MPI",
-    "pytorch": "PyTorch",
     "ttl": "TTL",
     "env": "environment",
     "dir": "directory",
@@ -35,9 +34,14 @@ LONGEST_COLOURED = 50_000
 
 @register.filter
 def spelt(name: str) -> str:
-    """The name of a field, form or resource, as a heading."""
+    """The name of a field or a resource, as a heading."""
     words = " ".join(SPELLINGS.get(word, word) for word in name.split("_"))
     return words if "/" in words else words[:1].upper() + words[1:]
+
+
+@register.filter
+def form_title(name: str) -> str:
+    return all_forms()[name].title or spelt(name)
 
 
 @register.simple_tag

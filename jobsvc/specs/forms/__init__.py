@@ -73,6 +73,10 @@ class Form:
     # Gets every field's value: its default or None if it was left out or refused. It calls `report.trace`
     # for each value that it places, so that the manifest's errors are reported at the form's own fields.
     build: Callable[[Json, Report], Json]
+    # Its name as a heading, where a capital letter is not enough.
+    title: str = ""
+    # It joins a command's words with spaces for the shell, so they must be quoted to stay as they were typed.
+    joins_command: bool = False
 
     @cached_property
     def _shape(self) -> Shape:

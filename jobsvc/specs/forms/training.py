@@ -1,10 +1,10 @@
 """The fields that the `pytorch` and `mpi` forms share. They follow the flags of `arena submit`."""
 
 from jobsvc.specs.advice.sizing import DEFAULT_SHARED_MEMORY
-from jobsvc.specs.findings import ROOT, SPEC, FieldPath, Json
+from jobsvc.specs.findings import ROOT, FieldPath, Json
 from jobsvc.specs.forms import SENT_KEYS, FieldType, FormField
 from jobsvc.specs.forms.common import METADATA_FIELDS, NAME, Placer, as_typed, command_arguments, pod_metadata
-from jobsvc.specs.forms.durations import DURATION, seconds_in
+from jobsvc.specs.forms.durations import DURATION
 from jobsvc.specs.forms.nesting import config_map_volumes
 from jobsvc.specs.quantities import parse_quantity
 from jobsvc.specs.report import Report
@@ -81,23 +81,6 @@ def shared_fields(*names: str) -> list[FormField]:
     """Some of these fields, for another form."""
     fields = {field.name: field for field in training_fields("")}
     return [fields[name] for name in names]
-
-
-def run_policy(values: Json, pods: int, report: Report) -> Json:
-    """Kubeflow's `spec.runPolicy`."""
-    policy: Json = {}
-    placer = Placer(values, report, policy, SPEC / "runPolicy")
-    placer.place("retry", "backoffLimit")
-    placer.place("clean_pod_policy", "cleanPodPolicy")
-    placer.place("queue", "schedulingPolicy", "queue")
-    if values["gang"]:
-        placer.place("gang", "schedulingPolicy", "minAvailable", value=pods)
-    for field, key in (
-        ("running_timeout", "activeDeadlineSeconds"),
-        ("ttl_after_finished", "ttlSecondsAfterFinished"),
-    ):
-        placer.place(field, key, value=seconds_in(str(values[field])))
-    return policy
 
 
 def pod_template(

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from jobsvc.specs.findings import ROOT, SPEC, FieldPath, Json
+from jobsvc.specs.forms.common import Placer
+from jobsvc.specs.forms.durations import seconds_in
 from jobsvc.specs.identity import PREFIX
 from jobsvc.specs.kinds import check_managed_by
 from jobsvc.specs.metadata import ANNOTATIONS, asks_to_suspend, check_switch
@@ -119,6 +121,23 @@ def check_run_policy(spec: Json, specs_key: str, own_controller: str, report: Re
 
 def restarts_all(manifest: Json) -> bool:
     return bool(manifest["metadata"].get("annotations", {}).get(RESTART_ALL_ANNOTATION) == "true")
+
+
+def form_run_policy(values: Json, pods: int, report: Report) -> Json:
+    """For a short form."""
+    policy: Json = {}
+    placer = Placer(values, report, policy, RUN_POLICY)
+    placer.place("retry", "backoffLimit")
+    placer.place("clean_pod_policy", "cleanPodPolicy")
+    placer.place("queue", "schedulingPolicy", "queue")
+    if values["gang"]:
+        placer.place("gang", "schedulingPolicy", "minAvailable", value=pods)
+    for field, key in (
+        ("running_timeout", "activeDeadlineSeconds"),
+        ("ttl_after_finished", "ttlSecondsAfterFinished"),
+    ):
+        placer.place(field, key, value=seconds_in(str(values[field])))
+    return policy
 
 
 def mark_retries(metadata: Json, values: Json, report: Report) -> Json:

@@ -4,7 +4,7 @@ from jobsvc.specs.accelerators import is_gpu
 from jobsvc.specs.findings import ROOT, SPEC, Json
 from jobsvc.specs.forms import FieldType, Form, FormField, training
 from jobsvc.specs.forms.common import Placer, job_metadata
-from jobsvc.specs.kinds.kubeflow import mark_retries
+from jobsvc.specs.kinds.kubeflow import form_run_policy, mark_retries
 from jobsvc.specs.kinds.mpi.dialects import LAUNCHER, SPECS, SPECS_KEY, SSH_ANNOTATION, V2BETA1, WORKER
 from jobsvc.specs.pods import add_env
 from jobsvc.specs.quantities import parse_quantity
@@ -28,7 +28,7 @@ def _build(values: Json, report: Report) -> Json:
             LAUNCHER: {"replicas": 1, "restartPolicy": "Never", "template": launcher},
             WORKER: {"replicas": values["workers"], "restartPolicy": "Never", "template": worker},
         },
-        "runPolicy": training.run_policy(values, values["workers"] + 1, report),
+        "runPolicy": form_run_policy(values, values["workers"] + 1, report),
     }
     placer = Placer(values | {"slots": values["slots"] or _gpus(values) or 1}, report, spec, SPEC)
     placer.place("slots", "slotsPerWorker")
@@ -64,4 +64,5 @@ FORM = Form(
         ),
     ),
     _build,
+    title="MPI",
 )

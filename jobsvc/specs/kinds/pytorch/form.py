@@ -3,7 +3,7 @@
 from jobsvc.specs.findings import ROOT, SPEC, Json
 from jobsvc.specs.forms import FieldType, Form, FormField, training
 from jobsvc.specs.forms.common import Placer, job_metadata
-from jobsvc.specs.kinds.kubeflow import mark_retries
+from jobsvc.specs.kinds.kubeflow import form_run_policy, mark_retries
 from jobsvc.specs.kinds.pytorch.rules import CONTAINER, NPROC_PER_NODE, RESOURCE, SPECS, SPECS_KEY
 from jobsvc.specs.report import Report
 
@@ -18,7 +18,7 @@ def _build(values: Json, report: Report) -> Json:
                 "restartPolicy": "Never",
                 "template": training.pod_template(values, CONTAINER, SPECS / role / "template", report),
             }
-    spec = {SPECS_KEY: specs, "runPolicy": training.run_policy(values, values["workers"], report)}
+    spec = {SPECS_KEY: specs, "runPolicy": form_run_policy(values, values["workers"], report)}
     # Without GPUs, torchrun's `auto` would start a process for every core of the node.
     processes = values["nproc_per_node"] or ("auto" if values["gpus"] or values["devices"] else 1)
     Placer(values | {"nproc_per_node": str(processes)}, report, spec, SPEC).place(
@@ -42,4 +42,5 @@ FORM = Form(
         ),
     ),
     _build,
+    title="PyTorch",
 )

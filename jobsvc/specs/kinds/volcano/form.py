@@ -142,4 +142,10 @@ def _container(values: Json, index: int, path: FieldPath, report: Report) -> Jso
     return container
 
 
-FORM = Form("volcano", "A Volcano Job with one task for each image, as Arena builds it.", _FIELDS, _build)
+FORM = Form(
+    "volcano",
+    "A Volcano Job with one task for each image, as Arena builds it.",
+    _FIELDS,
+    _build,
+    joins_command=True,
+)
