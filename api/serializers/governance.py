@@ -36,6 +36,7 @@ class ClusterSerializer(serializers.ModelSerializer[Cluster]):
         fields = [
             *("name", "is_default", "backend", "gang_scheduler", "scheduler_name", "default_queue", "served"),
             *("open_taints", "polled_at", "unreachable_since", "last_error", "example_image"),
+            *("paused_at", "pause_message"),
         ]
 
     def get_example_image(self, cluster: Cluster) -> str:

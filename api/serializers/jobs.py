@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cache
 from typing import Any
 
@@ -28,6 +29,8 @@ class JobSummarySerializer(serializers.ModelSerializer[Job]):
     reason = serializers.CharField(help_text="A stable code.")
     message = serializers.CharField()
     queue_position = serializers.IntegerField(allow_null=True)
+    cluster = serializers.CharField(source="cluster_name", allow_null=True, help_text="Null until admitted.")
+    borrowed = serializers.BooleanField(source="is_borrowing", help_text="It runs beyond its tenant's quota.")
 
     class Meta:
         model = Job
@@ -35,6 +38,7 @@ class JobSummarySerializer(serializers.ModelSerializer[Job]):
             *("id", "name", "kind", "tenant", "namespace", "owner"),
             *("state", "reason", "message", "queue_position", "backend", "attempt"),
             *("resources", "labels", "priority", "depends_on"),
+            *("cluster", "preemptible", "borrowed"),
             *("created_at", "started_at", "deadline_at", "finished_at"),
         ]
 
@@ -55,6 +59,7 @@ class FailureSerializer(serializers.ModelSerializer[Failure]):
 
 class JobSerializer(JobSummarySerializer):
     failure = serializers.SerializerMethodField()
+    estimated_start_at = serializers.DateTimeField(allow_null=True, help_text="Null if there is no basis.")
     manifest = serializers.DictField(source="spec.manifest", help_text="After conversion and defaulting.")
     submitted = serializers.CharField(source="spec.source", help_text="The text as it was sent.")
     changes = FindingSerializer(source="spec.changes", many=True)
@@ -64,6 +69,7 @@ class JobSerializer(JobSummarySerializer):
         fields = [
             *JobSummarySerializer.Meta.fields,
             "failure",
+            "estimated_start_at",
             "warnings",
             "changes",
             "manifest",
@@ -106,6 +112,12 @@ class ResubmissionSerializer(Input):
     )
     config_maps = serializers.ListField(
         child=serializers.DictField(), default=list, help_text="To add, or to replace those of their names."
+    )
+
+
+class JobChangeSerializer(Input):
+    priority = serializers.IntegerField(
+        help_text="Among the tenant's waiting jobs, a higher one starts first."
     )
 
 
@@ -160,6 +172,10 @@ class PodSerializer(serializers.Serializer[Pod]):
 def show_jobs(serializer: type[JobSummarySerializer], tenant: Tenant, jobs: Sequence[Job]) -> list[Json]:
     found = explain_jobs(tenant, jobs)
     return [_shared(serializer).to_representation(job) | vars(found[job.id]) for job in jobs]
+
+
+def show_estimate(start: datetime | None) -> Json:
+    return {"estimated_start_at": start and serializers.DateTimeField().to_representation(start)}
 
 
 @cache

@@ -8,16 +8,18 @@ from jobsvc.tenants.quota import JOBS
 from jobsvc.tenants.tokens import DEFAULT_DAYS, MAX_DAYS
 
 QUOTA_HELP = 'Limits by resource, and on active jobs: {"cpu": "8", "nvidia.com/gpu": "4", "jobs": 10}.'
+BORROWING_HELP = 'The most that it may hold with what preemptible jobs borrow: {"nvidia.com/gpu": "8"}.'
 
 
 class TenantSummarySerializer(serializers.ModelSerializer[Tenant]):
     cluster = serializers.CharField(source="placement.cluster.name")
     namespace = serializers.CharField(source="placement.namespace")
     quota = serializers.DictField(source="placement.quota", help_text=QUOTA_HELP)
+    borrow_up_to = serializers.DictField(source="placement.borrow_up_to", help_text=BORROWING_HELP)
 
     class Meta:
         model = Tenant
-        fields = ["name", "cluster", "namespace", "quota", "created_at"]
+        fields = ["name", "cluster", "namespace", "quota", "borrow_up_to", "created_at", "archived_at"]
 
 
 class TenantSerializer(TenantSummarySerializer):
@@ -39,12 +41,14 @@ class TenantSerializer(TenantSummarySerializer):
 class NewTenantSerializer(Input):
     name = serializers.CharField()
     quota = serializers.DictField(required=False, allow_null=True, help_text=QUOTA_HELP)
+    borrow_up_to = serializers.DictField(required=False, allow_null=True, help_text=BORROWING_HELP)
     cluster = serializers.CharField(required=False, help_text="The default cluster unless given.")
     namespace = serializers.CharField(required=False, help_text="An existing one; otherwise one is created.")
 
 
 class TenantChangeSerializer(Input):
     quota = serializers.DictField(required=False, help_text=f"Replaces the whole quota. {QUOTA_HELP}")
+    borrow_up_to = serializers.DictField(required=False, help_text=BORROWING_HELP)
     namespace = serializers.CharField(
         required=False,
         allow_blank=True,

@@ -73,6 +73,14 @@ class TenantView(View):
         self.access = access_to(self.caller, kwargs["tenant"])
 
 
+class PlatformView(View):
+    """Closed to all but platform admins, before a body is read."""
+
+    def initial(self, request: Any, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.caller.require_platform_admin()
+
+
 class JobView(TenantView):
     @cached_property
     def job(self) -> Job:

@@ -15,17 +15,21 @@ from api.serializers.jobs import (
     DecisionSerializer,
     DryRunSerializer,
     EventSerializer,
+    JobChangeSerializer,
     JobSerializer,
     JobSummarySerializer,
     PodSerializer,
     ResubmissionSerializer,
     SubmitQuery,
+    show_estimate,
     show_jobs,
 )
 from api.views.base import IDEMPOTENCY_KEY, JobView, PageQuery, TenantView, results_of
 from jobsvc.jobs import actions
+from jobsvc.jobs.admission.estimates import estimate_start
 from jobsvc.jobs.logs.writing import last_writes
 from jobsvc.jobs.models import Job
+from jobsvc.jobs.priority import set_priority
 from jobsvc.jobs.queries import JobFilter, find_attempt, shown_pods, visible_jobs
 from jobsvc.jobs.submitting import dry_run, submit_job, submit_jobs
 from jobsvc.jobs.timeline import timeline
@@ -118,7 +122,13 @@ class OneJob(JobView):
     @extend_schema(operation_id="get_job", responses=JobSerializer)
     def get(self, request: Request, tenant: str, id: UUID) -> Response:
         """The job, with its manifest."""
-        return Response(show(self.access, [self.job])[0])
+        return Response(show(self.access, [self.job])[0] | show_estimate(estimate_start(self.job)))
+
+    @extend_schema(operation_id="change_job", request=JobChangeSerializer, responses=JobSerializer)
+    def patch(self, request: Request, tenant: str, id: UUID) -> Response:
+        """Changes the priority of a job that waits, under the tenant's policy and approval rules."""
+        job = set_priority(self.access, id, self.body(JobChangeSerializer)["priority"])
+        return Response(show(self.access, [job])[0])
 
     @extend_schema(operation_id="delete_job", responses={204: None})
     def delete(self, request: Request, tenant: str, id: UUID) -> Response:

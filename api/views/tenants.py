@@ -15,7 +15,8 @@ from api.views.base import TenantView, View, results_of
 from jobsvc.tenants.access import visible_tenants
 from jobsvc.tenants.members import members_of, remove_member, set_member
 from jobsvc.tenants.models import Role
-from jobsvc.tenants.provisioning import correct_namespace, create_tenant, set_quota
+from jobsvc.tenants.placements import set_placement
+from jobsvc.tenants.provisioning import correct_namespace, create_tenant
 
 
 @extend_schema(tags=["tenants"])
@@ -48,8 +49,8 @@ class OneTenant(TenantView):
         with transaction.atomic():
             if "namespace" in changes:
                 correct_namespace(self.access, changes["namespace"])
-            if "quota" in changes:
-                set_quota(self.access, changes["quota"])
+            if limits := {name: changes[name] for name in ("quota", "borrow_up_to") if name in changes}:
+                set_placement(self.access, self.access.tenant.placement.cluster.name, **limits)
         return self.get(request, tenant)
 
 

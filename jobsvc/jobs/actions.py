@@ -42,6 +42,7 @@ RULES = {
     "reject": Rule(Role.APPROVER, [State.AWAITING_APPROVAL]),
     "suspend": Rule(Role.SUBMITTER, [State.QUEUED, *LIVE], own_jobs=True),
     "resume": Rule(Role.SUBMITTER, [State.SUSPENDED], own_jobs=True),
+    "prioritise": Rule(Role.SUBMITTER, UNADMITTED, own_jobs=True),
     "cancel": Rule(Role.SUBMITTER, UNFINISHED, own_jobs=True),
     "abandon": Rule(Role.ADMIN, HOLDING_QUOTA),
     "resubmit": Rule(Role.SUBMITTER, FINAL),
@@ -54,8 +55,8 @@ def allowed_actions(access: Access, job: Job) -> list[str]:
 
 
 def cancel_job(access: Access, job_id: UUID) -> Job:
-    with _acting(access, job_id, "cancel") as job:
-        _stop(access, job, State.CANCELLED, f"Cancelled by {access.caller.name}.")
+    with acting(access, job_id, "cancel") as job:
+        stop_job(access, job, State.CANCELLED, f"Cancelled by {access.caller.name}.")
     return job
 
 
@@ -71,15 +72,17 @@ def cancel_waiting_jobs_of(caller: Caller, user: User, tenant: Tenant, **signal:
 
 
 def suspend_job(access: Access, job_id: UUID) -> Job:
-    with _acting(access, job_id, "suspend") as job:
-        _stop(access, job, State.SUSPENDED, f"Suspended by {access.caller.name}; resume it to start again.")
+    with acting(access, job_id, "suspend") as job:
+        stop_job(
+            access, job, State.SUSPENDED, f"Suspended by {access.caller.name}; resume it to start again."
+        )
     return job
 
 
 def abandon_job(access: Access, job_id: UUID) -> Job:
     """Ends a job whose cluster does not answer. If that comes back, the workers remove what is left there."""
     actor = access.caller.name
-    with _acting(access, job_id, "abandon") as job:
+    with acting(access, job_id, "abandon") as job:
         message = f"Abandoned by {actor} while cluster {job.place.cluster} did not answer."
         # One that was on its way back to the queue must not start elsewhere, as it may still be running.
         if job.state == State.STOPPING and job.outcome != State.QUEUED:
@@ -93,7 +96,7 @@ def abandon_job(access: Access, job_id: UUID) -> Job:
 
 def resume_job(access: Access, job_id: UUID) -> Job:
     actor = access.caller.name
-    with _acting(access, job_id, "resume") as job:
+    with acting(access, job_id, "resume") as job:
         meet_policy(access, job)
         entry = State.QUEUED, Reason.RESUMED, f"Resumed by {actor}."
         if rule := rule_that_holds(job):
@@ -103,7 +106,7 @@ def resume_job(access: Access, job_id: UUID) -> Job:
 
 
 def approve_job(access: Access, job_id: UUID, comment: str = "") -> Job:
-    with _acting(access, job_id, "approve", comment=comment) as job:
+    with acting(access, job_id, "approve", comment=comment) as job:
         state, _, _ = entry_state(job)
         message, rules = _signed("Approved", access, comment), rules_in_force(job)
         change_state([job], state, Reason.APPROVED, message, actor=access.caller.name, approved_under=rules)
@@ -111,7 +114,7 @@ def approve_job(access: Access, job_id: UUID, comment: str = "") -> Job:
 
 
 def reject_job(access: Access, job_id: UUID, comment: str = "") -> Job:
-    with _acting(access, job_id, "reject", comment=comment) as job:
+    with acting(access, job_id, "reject", comment=comment) as job:
         message = _signed("Rejected", access, comment)
         change_state([job], State.REJECTED, Reason.REJECTED, message, actor=access.caller.name)
     return job
@@ -142,7 +145,7 @@ def find_resubmittable(access: Access, job_id: UUID) -> Job:
 
 
 def delete_job(access: Access, job_id: UUID) -> None:
-    with _acting(access, job_id, "delete") as job:
+    with acting(access, job_id, "delete") as job:
         if access.tenant.jobs.filter(state__in=UNFINISHED, depends_on__contains=[job.id]).exists():
             raise ConflictError(
                 "has_dependents", "An unfinished job depends on this one; wait for it or cancel it."
@@ -160,7 +163,7 @@ def discard_jobs(job_ids: Collection[UUID]) -> None:
 
 
 @contextmanager
-def _acting(access: Access, job_id: UUID, action: str, **detail: str) -> Iterator[Job]:
+def acting(access: Access, job_id: UUID, action: str, **detail: str) -> Iterator[Job]:
     with transaction.atomic():
         job = find_job(visible_jobs(access).select_for_update(no_key=True), job_id)
         if refusal := _refusal(access, job, action):
@@ -200,7 +203,7 @@ def _why_not_abandon(access: Access, job: Job) -> ServiceError | None:
     return None
 
 
-def _stop(access: Access, job: Job, outcome: State, message: str) -> None:
+def stop_job(access: Access, job: Job, outcome: State, message: str) -> None:
     actor = access.caller.name
     if job.state in HOLDING_QUOTA:
         begin_stopping(job, outcome, Reason(outcome), message, actor=actor)

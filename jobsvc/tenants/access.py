@@ -66,6 +66,9 @@ class Access:
         if not self.has(role):
             message = f"This needs the {role.value} role in {self.tenant.name}; you have {self.role.value}."
             raise ForbiddenError("role_required", message)
+        # Only platform admins get here, who may still read its records.
+        if self.tenant.archived_at and role is Role.SUBMITTER:
+            raise ForbiddenError("tenant_archived", f"{self.tenant.name} is archived; restore it first.")
 
     def confirm(self) -> None:
         """For a response that goes on for hours: refuses once the caller could no longer ask for it."""
@@ -94,7 +97,7 @@ def all_access(caller: Caller) -> list[Access]:
 
 def _tenants_open_to(caller: Caller) -> QuerySet[Tenant]:
     """Each with the `user_role` of the caller's user."""
-    tenants = Tenant.objects.all()
+    tenants = Tenant.objects.all() if caller.is_platform_admin else Tenant.objects.filter(archived_at=None)
     if caller.service_token:
         tenants = tenants.filter(tokens=caller.service_token)
     if caller.user.is_superuser:

@@ -12,9 +12,10 @@ from jobsvc.specs.target import POD, SERVICE
 from jobsvc.tenants.access import Caller
 from jobsvc.tenants.audit import audit
 from jobsvc.tenants.discovery import discover_kinds
-from jobsvc.tenants.errors import ConflictError, InvalidError, UnavailableError
+from jobsvc.tenants.errors import ConflictError, InvalidError, NotFoundError, UnavailableError
 from jobsvc.tenants.models import Cluster
 from jobsvc.tenants.namespaces import mark_outdated
+from jobsvc.tenants.quota import clean_quota
 from jobsvc.tenants.validation import problems_with
 
 
@@ -23,10 +24,19 @@ def all_clusters(caller: Caller) -> QuerySet[Cluster]:
     return Cluster.objects.all()
 
 
+def find_cluster(caller: Caller, name: str) -> Cluster:
+    if cluster := all_clusters(caller).filter(name=name).first():
+        return cluster
+    known = ", ".join(Cluster.objects.values_list("name", flat=True)) or "none"
+    raise NotFoundError("cluster_not_found", f"There is no cluster named {name!r}; there is {known}.")
+
+
 def save_cluster(caller: Caller, cluster: Cluster, changes: Mapping[str, Any]) -> None:
     """Adds one that is new. Writes only the changes, because the poll keeps other fields of the row."""
     caller.require_platform_admin()
     is_new = cluster.pk is None
+    if "capacity" in changes:
+        changes = {**changes, "capacity": clean_quota(changes["capacity"] or {}, "capacity")}
     for name, value in changes.items():
         setattr(cluster, name, value)
     if errors := problems_with(cluster):

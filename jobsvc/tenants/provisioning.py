@@ -9,7 +9,8 @@ from jobsvc.tenants.audit import audit
 from jobsvc.tenants.errors import ConflictError, InvalidError
 from jobsvc.tenants.models import Cluster, Placement, Tenant
 from jobsvc.tenants.namespaces import mark_outdated
-from jobsvc.tenants.quota import clean_quota
+from jobsvc.tenants.placements import set_placement
+from jobsvc.tenants.quota import clean_borrowing, clean_quota
 from jobsvc.tenants.validation import problems_with
 
 
@@ -18,6 +19,7 @@ def create_tenant(
     *,
     name: str,
     quota: Mapping[str, object] | None = None,
+    borrow_up_to: Mapping[str, object] | None = None,
     cluster: str = "",
     namespace: str = "",
 ) -> Tenant:
@@ -26,6 +28,7 @@ def create_tenant(
     placement = Placement(
         tenant=tenant, cluster=_find_cluster(cluster), namespace=namespace, quota=clean_quota(quota or {})
     )
+    placement.borrow_up_to = clean_borrowing(borrow_up_to or {}, placement.quota)
     if errors := problems_with(tenant) + problems_with(placement, exclude=["tenant"]):
         raise InvalidError(errors)
     try:
@@ -75,14 +78,9 @@ def correct_namespace(access: Access, namespace: str) -> None:
     stored.refresh_from_db()
 
 
-@transaction.atomic
 def set_quota(access: Access, quota: Mapping[str, object]) -> None:
-    """Running jobs are left alone; a lower quota only holds back those that have not started."""
-    access.caller.require_platform_admin()
-    tenant, placement = access.tenant, access.tenant.placement
-    before, placement.quota = placement.quota, clean_quota(quota)
-    placement.save(update_fields=["quota"])
-    audit(access.caller, tenant, "tenant.quota", tenant.name, before=before, quota=placement.quota)
+    """That of the tenant's first placement."""
+    set_placement(access, access.tenant.placement.cluster.name, quota=quota)
 
 
 def _find_cluster(name: str) -> Cluster:

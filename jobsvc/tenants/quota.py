@@ -23,15 +23,31 @@ def limits_for(resources: Iterable[str], quota: Amounts) -> Amounts:
     return quota
 
 
-def clean_quota(quota: Mapping[str, object]) -> dict[str, str | int]:
+def clean_quota(quota: Mapping[str, object], field: str = "quota") -> dict[str, str | int]:
     errors = [
-        Finding(ROOT / "quota" / name, "invalid", problem)
+        Finding(ROOT / field / name, "invalid", problem)
         for name, value in quota.items()
         if (problem := _problem_with(name, str(value)))
     ]
     if errors:
         raise InvalidError(errors)
     return {name: int(str(value)) if name == JOBS else str(value) for name, value in quota.items()}
+
+
+def clean_borrowing(most: Mapping[str, object], quota: Mapping[str, object]) -> dict[str, str | int]:
+    cleaned, errors = clean_quota(most, "borrow_up_to"), []
+    for name, limit in cleaned.items():
+        path = ROOT / "borrow_up_to" / name
+        if name not in quota:
+            errors.append(
+                Finding(path, "not_in_quota", f"The quota does not list {name}; add it there first.")
+            )
+        elif parse_quantity(str(limit)) < parse_quantity(str(quota[name])):
+            message = f"This is the total with the quota, so use at least the quota's {quota[name]}."
+            errors.append(Finding(path, "below_quota", message))
+    if errors:
+        raise InvalidError(errors)
+    return cleaned
 
 
 def _problem_with(name: str, value: str) -> str:

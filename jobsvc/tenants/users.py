@@ -9,14 +9,26 @@ from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 
 from jobsvc.specs.findings import ROOT, Finding
 from jobsvc.tenants.access import Caller
 from jobsvc.tenants.audit import audit
-from jobsvc.tenants.errors import ConflictError, InvalidError
+from jobsvc.tenants.errors import ConflictError, InvalidError, NotFoundError
 from jobsvc.tenants.lookalikes import lookalike_of
 from jobsvc.tenants.validation import problems_with
 from jobsvc.tenants.withdrawal import end_logins, keep_to_memberships
+
+
+def all_users(caller: Caller) -> QuerySet[User]:
+    caller.require_platform_admin()
+    return User.objects.prefetch_related("memberships__tenant")
+
+
+def find_user(caller: Caller, username: str) -> User:
+    if user := all_users(caller).filter(username=username).first():
+        return user
+    raise NotFoundError("user_not_found", f"There is no user {username!r}.")
 
 
 def create_user(

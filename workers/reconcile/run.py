@@ -24,6 +24,7 @@ from workers.reconcile.cleanup import RECHECK_SECONDS
 from workers.reconcile.heal import heal_ended, heal_running
 from workers.reconcile.launch import Launch, NameTakenError
 from workers.reconcile.lease import Lease
+from workers.reconcile.moving import leaves_paused_cluster, move_if_overdue
 from workers.reconcile.stalls import handle_stall
 from workers.reconcile.stop import stop_attempt
 
@@ -42,6 +43,7 @@ def run_job(lease: Lease) -> None:
         if not job.errors_in_a_row and (_deadline_passed(job) or _has_been_stuck_too_long(attempt)):
             record_afresh(attempt)  # After an outage, the poll may have yet to tell how it went on.
         _advance(lease, attempt)
+        move_if_overdue(lease, attempt)
     if job.state != State.STOPPING and _deadline_passed(job):
         message = f"The job passed its deadline of {job.deadline_seconds} s; raise activeDeadlineSeconds."
         message = Wording.of(job.spec.source).reword(message)
@@ -69,6 +71,8 @@ def _next_attempt(lease: Lease) -> Attempt | None:
         return None
     if job.launch_after and job.launch_after > timezone.now():
         lease.look_again(job.launch_after)
+        return None
+    if leaves_paused_cluster(lease):
         return None
     try:
         plan = plan_under(job, lease.placement)

@@ -15,6 +15,7 @@ from jobsvc.jobs.admission.line import first_in_line
 from jobsvc.jobs.admission.outlook import likely_end, project
 from jobsvc.jobs.admission.totals import free_quota, jobs_on
 from jobsvc.jobs.models import Job
+from jobsvc.jobs.models.jobs import IN_LINE_REASONS
 from jobsvc.jobs.states import State
 from jobsvc.tenants.models import Tenant
 
@@ -24,6 +25,11 @@ FURTHEST = timedelta(days=365)
 LIKENESS_FIELDS = ("name", "kind", "resources")
 # What tells apart the runs of one thing: train-7, train-x4k2z and train-2026-03-01 are all train.
 _SERIAL = re.compile(r"[a-z]*[0-9][a-z0-9]*|[bcdfghj-np-tv-xz]{5}")
+
+
+def estimate_start(job: Job) -> datetime | None:
+    is_in_line = job.state == State.QUEUED and job.reason in IN_LINE_REASONS
+    return estimate_starts(job.tenant).get(job.id) if is_in_line else None
 
 
 def estimate_starts(tenant: Tenant) -> dict[UUID, datetime]:

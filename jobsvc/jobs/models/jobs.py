@@ -195,6 +195,15 @@ class Job(models.Model):
         bound = (each for each in placements if each.pk == self.placement_id)
         return next(bound, None) or self.choices_among(placements)[0]
 
+    @property
+    def cluster_name(self) -> str | None:
+        """Where it runs, or last ran. A job that is queued again may go elsewhere."""
+        return self.place.cluster.name if self.placement_id and self.state != State.QUEUED else None
+
+    @property
+    def is_borrowing(self) -> bool:
+        return self.borrowed and self.state in HOLDING_QUOTA
+
     def choices_among(self, placements: Sequence[Placement]) -> list[Placement]:
         """Given all of its tenant's, those where it may run, best first."""
         by_id = {each.pk: each for each in placements}

@@ -8,6 +8,7 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from jobsvc.jobs import actions
+from jobsvc.jobs.priority import set_priority
 from jobsvc.jobs.queries import visible_jobs
 from jobsvc.portal.views.base import JobPage, TenantPage, cleaned
 from jobsvc.tenants.errors import ServiceError
@@ -35,6 +36,10 @@ class Comment(forms.Form):
     comment = Lines(required=False, max_length=actions.MAX_COMMENT_LENGTH)
 
 
+class Priority(forms.Form):
+    priority = forms.IntegerField()
+
+
 class Selection(forms.Form):
     jobs = SimpleArrayField(forms.UUIDField(), required=False, max_length=MAX_SELECTED)
 
@@ -51,6 +56,9 @@ class Act(JobPage):
         if self.action == "delete":
             actions.delete_job(self.access, job_id)
             return self.go("jobs", saying=f"Deleted {self.job.name}.")
+        if self.action == "prioritise":
+            job = set_priority(self.access, job_id, cleaned(Priority(self.request.POST))["priority"])
+            return self.go("job", job.id, saying=f"{job.name} now has priority {job.priority}.")
         if self.action in DECISIONS:
             job = DECISIONS[self.action](self.access, job_id, cleaned(Comment(self.request.POST))["comment"])
         else:
