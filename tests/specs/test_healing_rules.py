@@ -66,7 +66,16 @@ def volcano_job(restart="Never", **spec):
     }
 
 
+def job_set(retries=0, **spec):
+    jobs = [{"name": "main", "template": {"spec": batch_job(backoffLimit=retries)["spec"]}}]
+    head = {"apiVersion": "jobset.x-k8s.io/v1alpha2", "kind": "JobSet", "metadata": {"name": "train"}}
+    return head | {"spec": {"replicatedJobs": jobs} | spec}
+
+
 AFTER_A_STALL = {
+    "a JobSet with no retry": (job_set(), 0, "failed"),
+    "a JobSet whose Job has one": (job_set(1), 0, "retrying"),
+    "a JobSet with restarts": (job_set(2, failurePolicy={"maxRestarts": 1}), 0, "restarting"),
     "a form with no retry": (form(), 0, "failed"),
     "a form with a retry": (form(retry=1), 0, "retrying"),
     "a form that has used it": (form(retry=1), 1, "failed"),
@@ -149,6 +158,12 @@ def test_a_launchers_log_blames_the_workers_node_and_not_its_own():
     assert faults(job, {launcher: [ECC, told]}, *workers) == [("n2", True)]
     assert faults(job, {launcher: [f"train-worker-1:7:9 [0] {ECC}"]}, *workers) == [("n1", True)]
     assert faults(job, {launcher: [ECC]}, *workers) == [("n1", False), ("n2", False)]
+
+
+def test_a_server_with_no_gpu_is_not_blamed_for_a_gpus_fault():
+    own, server = pod("a", "n0", "launcher", gpus=1), pod("b", "n1")
+
+    assert faults(form("mpi"), {own: [ECC]}, server) == [("n0", True)]
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,10 @@ LONGEST_BACKOFF_SECONDS = 15
 def _ends_in_fault(parts: list[Part]) -> bool:
     """Looked for once, here, so that the reconciler reads no log of an ordinary crash."""
     pieces = (piece.text for part in parts[-2:] for batch in read_part(part) for piece in batch)
-    return shows_fault(b"".join(pieces)[-TAIL_BYTES:].decode(errors="replace"))
+    try:
+        return shows_fault(b"".join(pieces)[-TAIL_BYTES:].decode(errors="replace"))
+    except FileNotFoundError:
+        return False  # Lost in a restore.
 
 
 class Copy:

@@ -48,8 +48,8 @@ def stops_waiting(lease: Lease, attempt: Attempt, view: AttemptView, obstacle: O
     is_queued = view.gang_hold and view.gang_hold.queued
     if not faulty or obstacle.reason not in WAITS_FOR_NODES or is_queued or not view.unplaced:
         return False
-    if any(pod.succeeded for pod in view.pods):
-        return False
+    if lease.job.state != State.STARTING or any(pod.succeeded for pod in view.pods):
+        return False  # Work would be lost.
     waits_since = datetime.fromisoformat(min(pod.created_at for pod in view.unplaced))
     give_up_at = waits_since + timedelta(seconds=settings.AVOID_SECONDS)
     if view.now < give_up_at:

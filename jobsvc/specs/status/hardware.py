@@ -9,14 +9,11 @@ from jobsvc.specs.status.endings import loss_of
 from jobsvc.specs.status.pods import Pod
 from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.status.root_cause import Suspect, first_to_fail
-from jobsvc.specs.status.signs import LOG_SIGNS
+from jobsvc.specs.status.signs import GPU_FAULT, LOG_SIGNS, NETWORK_FAULT
 from jobsvc.specs.status.verdict import Phase, Verdict
 from jobsvc.specs.status.view import quoted
 
-WHAT_FAILED = {
-    Reason.GPU_FAULT: "met a fault in a GPU's hardware",
-    Reason.NETWORK_FAULT: "had a transfer fail on the InfiniBand or RoCE network",
-}
+WHAT_FAILED = {Reason.GPU_FAULT: GPU_FAULT.what, Reason.NETWORK_FAULT: NETWORK_FAULT.what}
 _SIGNS = [sign for sign, cause in LOG_SIGNS if cause.reason in WHAT_FAILED]
 # A healthy node turns a pod away with these, when the scheduler's picture of it was out of date.
 _MISPLACED = ("OutOf", "NodeAffinity", "TopologyAffinityError")
@@ -91,7 +88,7 @@ def _located(plan: Plan, pods: Sequence[Pod], suspect: Suspect) -> list[Fault]:
     if not hosts or own.role in serving:
         hosts = [own]
     else:
-        hosts += [own] * bool(own.gpus)
+        hosts = [pod for pod in (*hosts, own) if pod.gpus] or hosts
         # NCCL begins its lines with the host's name, and mpirun tells on which "node" a process died.
         told = [text for text in texts if "on node " in text]
         hosts = _named(hosts, signs) or _named(hosts, told) or hosts

@@ -10,12 +10,14 @@ from jobsvc.specs.status.verdict import Phase
 
 # What a hung program exits with when it is stopped.
 KILLED = 137
+FAILURES = (Trigger.POD_FAILED, Trigger.ROLE_OUT_OF_RETRIES)
 
 
 def phase_after_stall(plan: Plan, pods: Sequence[Pod], spent: int) -> Phase:
     """`spent` is the retries that earlier attempts have used."""
     roles = [role for role in plan.roles if not role.serves_others]
-    if any(reaction_to(role, Trigger.POD_FAILED, KILLED) is Action.RESTART_JOB for role in roles):
+    actions = {reaction_to(role, trigger, KILLED) for role in roles for trigger in FAILURES}
+    if plan.run.max_runs > 1 and actions & {Action.RESTART_JOB, Action.RETRY_JOB}:
         return Phase.RESTARTING
     is_retried = plan.run.restart_all or plan.run.backoff_limit is None or any(map(_comes_back, roles))
     has_retry = is_retried and spent + count_crashes(plan, pods) < plan.run.retries
