@@ -15,6 +15,7 @@ from api.views import (
     secrets,
     tenants,
     tokens,
+    utilisation,
     webhooks,
 )
 from jobsvc.jobs import actions
@@ -33,6 +34,7 @@ job_routes = [
     path("pipeline", pipelines.Pipeline.as_view()),
     path("events", jobs.Events.as_view()),
     path("pods", jobs.Pods.as_view()),
+    path("utilisation", utilisation.JobUtilisation.as_view()),
     path("logs", logs.Log.as_view()),
     path("logs/runs", logs.Runs.as_view()),
 ]
@@ -51,6 +53,7 @@ tenant_routes: Routes = [
     path("approval-rules", governance.ApprovalRules.as_view()),
     path("audit", records.TenantAudit.as_view()),
     path("usage", records.TenantUsage.as_view()),
+    path("utilisation", utilisation.TenantUtilisation.as_view()),
     path("members", tenants.Members.as_view()),
     path("members/<str:username>", tenants.OneMember.as_view()),
     path("tokens", tokens.ServiceTokens.as_view()),

@@ -109,7 +109,13 @@ def run(arguments: argparse.Namespace, state: Path) -> NoReturn:
     own_cluster = arguments.kubeconfig and hashlib.sha256(bytes(arguments.kubeconfig)).hexdigest()[:8]
     folder = private_folder(state / (f"cluster-{own_cluster}" if own_cluster else "local"))
     with Stack(
-        folder, node=node, kubeconfig=arguments.kubeconfig, port=PREFERRED_PORT, durable=True, progress=say
+        folder,
+        node=node,
+        kubeconfig=arguments.kubeconfig,
+        port=PREFERRED_PORT,
+        durable=True,
+        prometheus=True,
+        progress=say,
     ) as stack:
         if arguments.ml and isinstance(stack.node, RealNode):
             stack.node.add_image(images.ml())

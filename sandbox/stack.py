@@ -16,6 +16,7 @@ from sandbox.kube import Kube
 from sandbox.nodes.real import RealNode
 from sandbox.nodes.simulated import SimulatedNodes
 from sandbox.process import Process
+from sandbox.prometheus import SCRAPE_SECONDS, monitor_real_node
 from sandbox.state import kept_port, kept_secret, private_folder
 from sandbox.storage import Provisioner
 from sandbox.stores import Postgres, Redis
@@ -29,7 +30,7 @@ class Stack:
 
     `env` adds to the service's environment. With `kubeconfig` the service uses that cluster, and none is
     started. `durable` makes PostgreSQL and etcd wait for the disk. `source` is the folder of the service's
-    code, which may be an earlier release's.
+    code, which may be an earlier release's. `prometheus` has one measure the pods of a real node.
     """
 
     def __init__(
@@ -42,6 +43,7 @@ class Stack:
         env: Mapping[str, str] | None = None,
         port: int | None = None,
         durable: bool = False,
+        prometheus: bool = False,
         source: Path = REPOSITORY,
         progress: Callable[[str], None] = lambda message: None,
     ) -> None:
@@ -83,6 +85,12 @@ class Stack:
             "JOBSVC_EXAMPLE_IMAGE": images.BUSYBOX if self.control_plane else "",
             **(env or {}),
         }
+        self.monitoring: list[Process] = []
+        if prometheus and isinstance(self.node, RealNode):
+            server, exporter = monitor_real_node(folder / "prometheus", self.node.control_plane)
+            self.monitoring = [server, exporter]
+            measuring = {"JOBSVC_PROMETHEUS_URL": server.url, "JOBSVC_MEASURE_SECONDS": str(SCRAPE_SECONDS)}
+            self.env = measuring | self.env
         # Celery's own variables would win over REDIS_URL.
         self._inherited = {
             name: value for name, value in os.environ.items() if not name.startswith("CELERY_")
@@ -114,7 +122,7 @@ class Stack:
         cluster = self.control_plane.processes if self.control_plane else []
         if self.node and self.provisioner:
             cluster += [self.node.control_plane.scheduler, self.provisioner, self.node]
-        return [self.postgres, self.redis, *cluster, *self.services.values()]
+        return [self.postgres, self.redis, *cluster, *self.monitoring, *self.services.values()]
 
     def start(self) -> None:
         self._progress("Starting PostgreSQL and Redis")
@@ -178,7 +186,14 @@ class Stack:
 
     def stop(self) -> None:
         with ExitStack() as in_reverse:
-            for part in (self.postgres, self.redis, self.control_plane, self.provisioner, self.node):
+            for part in (
+                self.postgres,
+                self.redis,
+                self.control_plane,
+                self.provisioner,
+                self.node,
+                *self.monitoring,
+            ):
                 if part:
                     in_reverse.callback(part.stop)
             self.stop_service()
@@ -193,7 +208,7 @@ class Stack:
         return httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
 
     def _start_cluster(self) -> None:
-        for part in (self.control_plane, self.provisioner, self.node):
+        for part in (self.control_plane, self.provisioner, self.node, *self.monitoring):
             if part:
                 part.start()
 

@@ -7,9 +7,9 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from api.authentication import bearer_token
 from api.problems import problem
-from jobsvc.jobs.metrics import JobCollector
 from jobsvc.tenants.models import Installation
 from jobsvc.tenants.tokens import authenticate
+from jobsvc.utilisation.metrics import ServiceCollector
 
 
 @require_safe
@@ -36,4 +36,4 @@ def metrics(request: HttpRequest) -> HttpResponse:
         if caller is None or not caller.is_platform_admin:
             detail = "Send JOBSVC_METRICS_TOKEN, or a platform admin's token, as a bearer token."
             return problem(403 if caller else 401, "platform_admin_required", detail)
-    return HttpResponse(generate_latest(JobCollector()), CONTENT_TYPE_PLAIN_0_0_4)
+    return HttpResponse(generate_latest(ServiceCollector()), CONTENT_TYPE_PLAIN_0_0_4)

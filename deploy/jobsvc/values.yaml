@@ -43,6 +43,15 @@ ingress:
 # Who may connect to the web pods, as in a NetworkPolicy's `from`. Empty is every pod but the tenants'.
 allowFrom: []
 
+# For the Prometheus operator and Grafana: see docs/monitoring.md.
+monitoring:
+  # It needs JOBSVC_METRICS_TOKEN in the Secret of settings.
+  serviceMonitor: false
+  rules: false
+  dashboard: false
+  # Those by which your Prometheus selects such objects, such as release: kube-prometheus-stack.
+  labels: {}
+
 # Existing namespaces that tenants may be given. The service can use no other that it did not make.
 tenantNamespaces: []
 

@@ -1,4 +1,4 @@
-"""What the front page shows. Its cost grows with the unfinished jobs, and not with the finished ones."""
+"""What the front page shows. Its cost grows with the unfinished jobs and a month's usage, and no more."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -11,15 +11,19 @@ from jobsvc.admin.showing import ago, badge, health_of, whys_of
 from jobsvc.jobs.admission.totals import needs_by_tenant, quota_in_use_by_tenant
 from jobsvc.jobs.logs.health import unstorable_logs
 from jobsvc.jobs.models import Job
+from jobsvc.jobs.models.usage import Outcome
 from jobsvc.jobs.queries import all_jobs
 from jobsvc.jobs.states import FINAL, UNFINISHED, State
+from jobsvc.jobs.usage.reports import platform_usage, usage_report
 from jobsvc.nodes.suspects import Status, known_nodes
+from jobsvc.pages.charts import Chart, daily_chart
 from jobsvc.specs.accelerators import is_accelerator
 from jobsvc.specs.resources import Amounts, parse_amounts
 from jobsvc.tenants.access import Caller, visible_tenants
 from jobsvc.tenants.clusters import all_clusters
 from jobsvc.tenants.models import Tenant
 from jobsvc.tenants.quota import limits_for
+from jobsvc.utilisation.reports import prometheus_errors
 
 LATELY = timedelta(hours=24)
 MOST_COUNTED = 10_000
@@ -52,6 +56,8 @@ def dashboard(caller: Caller) -> dict[str, Any]:
         "clusters": [
             (cluster, badge(health_of(cluster)), ago(cluster.polled_at)) for cluster in all_clusters(caller)
         ],
+        "unmeasured": {cluster: error for cluster, error in prometheus_errors().items() if error},
+        "gpu_hours": _gpu_hours(caller),
         "log_store": unstorable_logs().aggregate(logs=Count("*"), error=Max("store_error")),
         "suspects": known_nodes(caller).filter(status=Status.SUSPECT).count(),
         "unfinished": [(state, badge(state), f"{unfinished.get(state, 0):,}") for state in UNFINISHED],
@@ -71,6 +77,12 @@ def _gpu_uses(tenant: Tenant, held: Amounts, queued: Amounts) -> list[GpuUse]:
         GpuUse(tenant, name, int(held.get(name, 0)), int(queued.get(name, 0)), limits.get(name))
         for name in sorted(filter(is_accelerator, {*limits, *held, *queued}))
     ]
+
+
+def _gpu_hours(caller: Caller) -> Chart:
+    report = usage_report(platform_usage(caller).filter(gpu_hours__gt=0), group_by=("day", "outcome"))
+    amounts = {(row["day"], row["outcome"]): row["gpu_hours"] for row in report.rows}
+    return daily_chart(amounts, Outcome, report.since, report.until)
 
 
 def _finished_lately(jobs: QuerySet[Job], state: State) -> str:

@@ -32,6 +32,7 @@ from jobsvc.client.logs import LogOptions, split_lines, stream_log
 from jobsvc.client.models import FINAL_STATES, STATES, UNFINISHED_STATES, Job, JobSummary, Json
 from jobsvc.client.secrets import Secrets
 from jobsvc.client.transport import OnRetry, Transport, may_pass
+from jobsvc.client.utilisation import JobUse, Utilisation
 
 logger = logging.getLogger("jobsvc.client")
 
@@ -241,9 +242,18 @@ class Client:
     def usage(
         self, *, since: date | None = None, until: date | None = None, group_by: str | Iterable[str] = ()
     ) -> models.Usage:
-        """Both days count. `group_by` is any of day, tenant, user and kind; by default, all."""
+        """Both days count. `group_by` takes the API's words, such as month, job, outcome or label:KEY."""
         query = {"since": since, "until": until, "group_by": _with_commas(group_by)}
         return models.Usage.from_json(self._call("GET", "usage", query=query))
+
+    def utilisation(self, job: JobRef, *, attempt: int | None = None) -> Utilisation:
+        """What each of its pods uses, or used, of what it asked for."""
+        answer = self._call("GET", f"{self._path(job)}/utilisation", query={"attempt": attempt})
+        return Utilisation.from_json(answer)
+
+    def top(self) -> Iterator[JobUse]:
+        """What each running job uses now, newest first."""
+        return map(JobUse.from_json, self._pages("utilisation", {"limit": PAGE_SIZE}))
 
     def page_url(self, job: JobRef) -> str:
         """The job's page in the portal."""
@@ -268,9 +278,12 @@ class Client:
         return self.get(job)
 
     def _list(self, query: Json, deadline: float | None = None) -> Iterator[JobSummary]:
+        return map(JobSummary.from_json, self._pages("jobs", query, deadline))
+
+    def _pages(self, path: str, query: Json, deadline: float | None = None) -> Iterator[Json]:
         while True:
-            page = self._call("GET", "jobs", query=query, deadline=deadline)
-            yield from map(JobSummary.from_json, page["results"])
+            page = self._call("GET", path, query=query, deadline=deadline)
+            yield from page["results"]
             if not page["next"]:
                 return
             # Behind a proxy, the address in `next` may not be one that we can reach.

@@ -175,6 +175,15 @@ class UsageRow(Record):
     tenant: str | None = None
     user: str | None = None
     kind: str | None = None
+    month: str | None = None
+    cluster: str | None = None
+    job: str | None = None
+    job_id: str | None = None
+    accelerator: str | None = None
+    outcome: str | None = None
+    label: str | None = None
+    # Set once a cluster has prices.
+    cost: float | None = None
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from jobsvc.portal.views import (
     records,
     secrets,
     submit,
+    utilisation,
     webhooks,
 )
 
@@ -21,6 +22,7 @@ job_routes = [
     path("logs", job.Logs.as_view(), name="logs"),
     path("logs/text", job.LogText.as_view(), name="log_text"),
     path("resubmit-downstream", pipelines.ResubmitDownstream.as_view(), name="resubmit_downstream"),
+    path("resources", utilisation.Resources.as_view(), name="resources"),
     path("manifests", job.Manifests.as_view(), name="manifests"),
     *(path(action, actions.Act.as_view(action=action), name=action) for action in RULES),
 ]

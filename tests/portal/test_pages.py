@@ -10,8 +10,9 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from jobsvc.jobs.models import Failure, Job
+from jobsvc.jobs.models.usage import Outcome
 from jobsvc.jobs.submitting import submit_jobs
-from jobsvc.portal.charts import daily_chart
+from jobsvc.pages.charts import daily_chart
 from jobsvc.portal.views.base import PAGE_SIZE
 from jobsvc.tenants.models import Membership
 from jobsvc.tenants.tokens import authenticate
@@ -332,8 +333,12 @@ def test_usage_has_totals_and_the_apis_csv(portal, tenant):
     ("most", "top"),
     [(0, "1"), (0.000028, "0.004"), (3e6, "4000000"), (0.003, "0.004"), (7, "8"), (100, "100"), (101, "200")],
 )
-def test_a_chart_has_a_bar_for_each_day_under_a_round_top(most, top):
-    chart = daily_chart({date(2026, 3, 1): most}, date(2026, 2, 27), date(2026, 3, 2))
+def test_a_chart_stacks_a_days_outcomes_under_a_round_top(most, top):
+    halves = {(date(2026, 3, 1), outcome): most / 2 for outcome in ("idle", "completed")}
+
+    chart = daily_chart(halves, Outcome, date(2026, 2, 27), date(2026, 3, 2))
 
     assert chart.grid[-1] == (top, 0)
-    assert [bar.height for bar in chart.bars] == pytest.approx([0, 0, 100 * most / float(top), 0])
+    half = 50 * most / float(top)
+    stacked = [("completed", pytest.approx(100 - half)), ("idle", pytest.approx(100 - 2 * half))]
+    assert [(bar.part, bar.y) for bar in chart.bars] == (stacked if most else [])

@@ -15,6 +15,7 @@ from jobsvc.specs.status.verdict import Phase, Verdict
 from jobsvc.specs.status.view import Obstacle
 from jobsvc.specs.status.waiting import find_obstacle, slow_from, still_starting
 from jobsvc.tenants.namespaces import prepare_namespace, recheck_if_shut_out
+from jobsvc.utilisation import idle
 from workers.observe.store import record_afresh
 from workers.reconcile.attempt import begin_attempt, conclude, mark_stuck, start_over
 from workers.reconcile.avoid import avoidance_for, stops_waiting, with_avoided_nodes
@@ -149,6 +150,10 @@ def _report_progress(lease: Lease, attempt: Attempt, verdict: Verdict, pods: lis
     state = State.RUNNING if verdict.phase is Phase.RUNNING else State.STARTING
     view = view_of(attempt, pods)
     obstacle = find_obstacle(view)
+    if state is State.RUNNING and idle.must_stop(attempt, lease.job.tenant):
+        message = idle.idle_message(attempt, lease.job.tenant)
+        conclude(lease, attempt, Verdict(Phase.FAILED, Reason.IDLE_GPUS, message), grace=False)
+        return
     if state is State.RUNNING and handle_stall(lease, attempt, pods, may_report=not obstacle):
         return
     if obstacle and stops_waiting(lease, attempt, view, obstacle):
@@ -163,7 +168,9 @@ def _report_progress(lease: Lease, attempt: Attempt, verdict: Verdict, pods: lis
     if state is State.RUNNING and activity and slow_from(view) > view.now:
         lease.look_again(slow_from(view))
         activity = ""
-    if state is State.RUNNING and not activity:
+    if state is State.RUNNING and not activity and attempt.is_idle:
+        lease.report(state, Reason.IDLE_GPUS, idle.idle_message(attempt, lease.job.tenant))
+    elif state is State.RUNNING and not activity:
         lease.report(state, Reason.RUNNING, "The job is running.")
     elif verdict.reason:
         lease.report(state, verdict.reason, verdict.message)

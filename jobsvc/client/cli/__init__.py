@@ -20,6 +20,7 @@ from jobsvc.client.cli import (
     secrets,
     showing,
     submit,
+    top,
     waiting,
 )
 from jobsvc.client.cli.session import Tenant, report
@@ -85,7 +86,7 @@ app.add_typer(admin.app, name="admin")
 app.command(cls=resubmit.Resubmit)(resubmit.resubmit)
 app.command("list")(showing.list_jobs)
 for command in (
-    *(showing.get, logs.logs, showing.events, showing.pods, waiting.wait),
+    *(showing.get, logs.logs, showing.events, showing.pods, top.top, waiting.wait),
     *(actions.cancel, actions.suspend, actions.resume, actions.abandon),
     *(actions.approve, actions.reject, actions.delete),
     *(account.quota, account.usage, offline.validate, offline.render),

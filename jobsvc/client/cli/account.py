@@ -120,7 +120,12 @@ def usage(
     until: Annotated[
         datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar=DAY, help="Included; today by default.")
     ] = None,
-    group_by: Annotated[str, typer.Option(metavar="KEYS", help="Any of day,user,kind.")] = "user",
+    group_by: Annotated[
+        str,
+        typer.Option(
+            metavar="KEYS", help="Any of month,day,cluster,user,kind,job,accelerator,outcome,label:KEY."
+        ),
+    ] = "user",
     output: DataOutput = DataFormat.TABLE,
     tenant: Tenant = None,
 ) -> None:
@@ -133,7 +138,7 @@ def usage(
         return
     say(f"{'Usage' if report.results else 'No usage'} from {report.since} to {report.until}, UTC.")
     if rows := [row.raw for row in report.results]:
-        hours = [key for key in rows[0] if key.endswith("_hours")]
+        hours = [key for key in rows[0] if key.endswith("_hours") or key == "cost"]
         total: dict[str, object] = dict.fromkeys(rows[0], " ") | {next(iter(rows[0])): "Total"}
         total |= {key: sum(row[key] for row in rows) for key in hours}
         header = [key.upper().replace("_", " ") for key in rows[0]]
