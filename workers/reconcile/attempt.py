@@ -139,8 +139,9 @@ def conclude(lease: Lease, attempt: Attempt | None, verdict: Verdict, *, grace: 
         elif verdict.phase is Phase.RETRYING and attempt:
             crashes = count_crashes(attempt.plan, attempt.pods()) + (reason is Reason.STALLED)
             spent = job.retries_spent + max(crashes, 1)
-            limit = attempt.plan.run.retries
-            message += f" This is retry {spent} of {limit}." if limit else f" This is retry {spent}."
+            # A job's own policy may ask for retries without limit.
+            is_limited = reason is Reason.STALLED or attempt.plan.run.backoff_limit is not None
+            message += f" This is retry {spent}{f' of {attempt.plan.run.retries}' if is_limited else ''}."
             pause = backoff(1, job.retries_spent, LONGEST_BACKOFF_SECONDS)
             _restart(job, reason, message, retries_spent=spent, launch_after=_in(pause))
         elif verdict.phase is Phase.RESTARTING and attempt and job.restarts + 1 < attempt.plan.run.max_runs:

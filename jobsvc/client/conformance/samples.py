@@ -39,6 +39,7 @@ class Traits:
 
 TRAITS = {
     "MPIJob": Traits(failing_rank=0, untested="ssh and mpirun: the image need not have them"),
+    "TrainJob": Traits(untested="the cluster's runtimes: the job brings its own"),
     "VolcanoJob": Traits(waits_for_all=True),
 }
 

@@ -17,9 +17,12 @@ from jobsvc.specs.report import Report
 from jobsvc.specs.schemas import Schema, record
 from jobsvc.specs.status.verdict import Verdict
 from jobsvc.specs.target import SERVICE, Backend, Target
+from jobsvc.specs.trees import json_size
 
 WAIT_ANNOTATION = PREFIX + "wait-for-master"
 CONTROLLER = "kubeflow.org/training-operator"
+# Of all the pods together. In some kinds, each pod's variables list every other pod.
+MAX_VARIABLE_BYTES = 64 * 1024 * 1024
 
 
 def common_fields(specs_key: str, roles: str) -> dict[str, Schema]:
@@ -202,7 +205,12 @@ class TrainingKind(Kind):
             key = keys[role.name]
             advise_on_replica(self.specs(manifest)[key], self.specs_path / key, role, plan, report)
             told = self.containers_with_environment(role.template["spec"])
-            advise_on_variables(role, told, self.environment(manifest, key, role.replicas - 1), report)
+            variables = self.environment(manifest, key, role.replicas - 1)
+            advise_on_variables(role, told, variables, report)
+            if json_size(variables) * plan.replicas > MAX_VARIABLE_BYTES:
+                limit = f"{MAX_VARIABLE_BYTES >> 20} MiB"
+                message = f"has too many pods: the variables that list them may be at most {limit} in all"
+                report.error(self.specs_path, "too_large", message)
 
     def operator_object(self, manifest: Json, plan: Plan) -> Json:
         kubeflow.leave_run_policy_to_us(manifest["spec"])

@@ -60,11 +60,13 @@ def command_path(container: Json, path: FieldPath) -> FieldPath:
 
 
 def add_env(container: Json, variables: Mapping[str, str | Json]) -> None:
-    """Appends, as the operators do: of two entries with one name, the later one counts.
+    """Appends, as the operators do: of two entries with one name, the later one counts."""
+    container.setdefault("env", []).extend(env_entries(variables))
 
-    A mapping is the variable's `valueFrom`.
-    """
-    container.setdefault("env", []).extend(
+
+def env_entries(variables: Mapping[str, str | Json]) -> list[Json]:
+    """A mapping is the variable's `valueFrom`."""
+    return [
         {"name": name, "value" if isinstance(value, str) else "valueFrom": value}
         for name, value in variables.items()
-    )
+    ]

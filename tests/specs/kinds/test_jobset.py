@@ -41,6 +41,7 @@ def on_exit(action, *codes, operator="In"):
 
 
 REFUSED = {
+    "too many jobs": (jobset(*(replicated(f"j{n}") for n in range(101))), JOBS, "too_large"),
     "no jobs": (jobset(), JOBS, "required"),
     "one name twice": (jobset(A, A), f"{JOBS}[1].name", "duplicate"),
     "a long name": (jobset(A, name="a" * 52), "metadata.name", "invalid_name"),

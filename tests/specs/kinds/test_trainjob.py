@@ -144,6 +144,7 @@ def test_patches_and_the_trainer_merge_by_key():
 NARROW = Policy(allowed_registries=["sandbox.local"])
 ROOTED = edited({f"{RUNTIME_POD}.hostPID": True}, runtime())
 REFUSED = {
+    "a huge runtime": ([train_job(), runtime(replicated("node", "x" * 2**18))], "runtime.spec", "too_large"),
     "no such runtime": ([train_job("mine")], "spec.runtimeRef.name", "unknown_runtime"),
     "ours are cluster-wide": ([train_job(kind="TrainingRuntime")], "spec.runtimeRef.name", "unknown_runtime"),
     "no nodes": ([train_job(numNodes=0), runtime()], "spec.trainer.numNodes", "too_small"),

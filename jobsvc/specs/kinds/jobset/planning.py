@@ -44,7 +44,7 @@ def plan(manifest: Json, target: Target) -> Plan:
             ttl_seconds=spec.get("ttlSecondsAfterFinished"),
             suspend=asks_to_suspend(manifest, spec),
             max_runs=policies.max_restarts(spec) + 1,
-            controller_limit=max((role.backoff_limit or 0 for role in roles), default=0),
+            controller_limit=max(policies.max_restarts(spec), *(role.backoff_limit or 0 for role in roles)),
         ),
         gang=Gang(
             min_members=sum(role.replicas for role in roles if not role.starts_after),

@@ -42,6 +42,8 @@ CONTROLLER = "jobset.sigs.k8s.io/jobset-controller"
 # A JobSet has no field for it, and a TrainJob has.
 DEADLINE_ANNOTATION = PREFIX + "deadline-seconds"
 FAILURE_POLICY = SPEC / "failurePolicy"
+# Of replicated jobs, and of failure rules.
+MAX_ENTRIES = 100
 
 _SERVICE_NAME = matching(
     f"(?=[a-z]){LABEL_PATTERN}", "up to 63 lower-case letters, digits and '-', starting with a letter", 63
@@ -79,8 +81,9 @@ def schema() -> Schema:
             "volumeClaimPolicies.templates": list_of(_claim_schema()),
         },
     )
-    # The webhook names the rules that have no name.
-    spec["properties"]["failurePolicy"]["properties"]["rules"]["items"]["required"].remove("name")
+    rules = spec["properties"]["failurePolicy"]["properties"]["rules"]
+    rules["items"]["required"].remove("name")  # The webhook names those that have no name.
+    rules["maxItems"] = spec["properties"]["replicatedJobs"]["maxItems"] = MAX_ENTRIES
     return spec | {"required": ["replicatedJobs"]}
 
 

@@ -14,9 +14,6 @@ from jobsvc.specs.schemas import Schema, choice
 from jobsvc.specs.schemas.crds import load_spec
 from jobsvc.specs.target import Backend, Resource, Target
 
-# Of all the pods together. Each one's TF_CONFIG lists them all.
-MAX_CONFIG_BYTES = 64 * 1024 * 1024
-
 
 class TFJob(TrainingKind):
     name = "TFJob"
@@ -101,11 +98,6 @@ class TFJob(TrainingKind):
     def advise(self, manifest: Json, plan: Plan, report: Report) -> None:
         super().advise(manifest, plan, report)
         spec, lead = manifest["spec"], str(self.lead(manifest))
-        if len(self.environment(manifest, lead, 0).get("TF_CONFIG", "")) * plan.replicas > MAX_CONFIG_BYTES:
-            message = (
-                f"has too many pods, as their TF_CONFIG may be at most {MAX_CONFIG_BYTES >> 20} MiB in all"
-            )
-            report.error(self.specs_path, "too_large", message)
         if lead != "Worker" and spec.get("successPolicy"):
             report.warn(SPEC / "successPolicy", "no_effect", f"has no effect: the {lead} alone decides")
         may_be_lost = self.specs(manifest)[lead]["restartPolicy"] in ("Never", "ExitCode")

@@ -6,9 +6,9 @@ from jobsvc.specs.findings import ROOT, SPEC, Json
 from jobsvc.specs.gang.keys import COSCHEDULING_MIN_MEMBERS, VOLCANO_MIN_MEMBERS
 from jobsvc.specs.kinds import check_managed_by
 from jobsvc.specs.kinds.jobset.jobs import STEP_LABEL, ReplicatedJob, replicated_jobs
-from jobsvc.specs.kinds.jobset.rules import DEADLINE_ANNOTATION, RESOURCE
+from jobsvc.specs.kinds.jobset.rules import DEADLINE_ANNOTATION, RESOURCE, is_in_order
 from jobsvc.specs.kinds.trainjob.frameworks import TRAINER, Node, apply_framework, find_node
-from jobsvc.specs.kinds.trainjob.merging import merge, put, set_entry
+from jobsvc.specs.kinds.trainjob.merging import merge, put, set_entries
 from jobsvc.specs.kinds.trainjob.runtimes import RUNTIME, RUNTIME_REF, find_runtime
 from jobsvc.specs.metadata import ANNOTATIONS, METADATA
 from jobsvc.specs.pods import entries
@@ -101,7 +101,7 @@ def _set_initializer(manifest: Json, step: str, settings: Json, report: Report) 
         report.error(origin, "unknown_reference", message)
         return
     if uri := settings.get("storageUri"):
-        index = set_entry(node.container, "env", {"name": "STORAGE_URI", "value": uri})
+        (index,) = set_entries(node.container, "env", [{"name": "STORAGE_URI", "value": uri}])
         report.trace(node.path / "env" / index, origin / "storageUri", whole=True)
     put(node.container, node.path / "env", settings.get("env", []), origin / "env", report)
     if settings.get("secretRef", {}).get("name"):
@@ -118,7 +118,7 @@ def _set_initializer(manifest: Json, step: str, settings: Json, report: Report) 
 def _ask_for_gang(manifest: Json, policy: Json, report: Report) -> None:
     """In the scheduler's own dialect, which the service then translates like any other."""
     first = [job for job in replicated_jobs(manifest) if not job.body.get("dependsOn")]
-    if manifest["spec"].get("startupPolicy", {}).get("startupPolicyOrder") == "InOrder":
+    if is_in_order(manifest["spec"]):
         first = first[:1]
     for scheduler, key in (("coscheduling", COSCHEDULING_MIN_MEMBERS), ("volcano", VOLCANO_MIN_MEMBERS)):
         path = RUNTIME / "podGroupPolicy" / scheduler

@@ -9,9 +9,9 @@ from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.kinds.jobset import mpi
 from jobsvc.specs.kinds.jobset.jobs import ReplicatedJob, replicated_jobs, subdomain
 from jobsvc.specs.kinds.jobset.pods import INDEX_KEY
-from jobsvc.specs.kinds.trainjob.merging import put, set_entry
+from jobsvc.specs.kinds.trainjob.merging import put, set_entries
 from jobsvc.specs.kinds.trainjob.runtimes import RUNTIME
-from jobsvc.specs.pods import command_line, entries
+from jobsvc.specs.pods import command_line, entries, env_entries
 from jobsvc.specs.report import Report
 from jobsvc.specs.resources import container_gpus, container_requests
 from jobsvc.specs.trees import section
@@ -39,16 +39,11 @@ class Node(NamedTuple):
             report.trace(self.job.spec_path / key, TRAINER / "numNodes")
 
     def set_env(self, variables: Variables) -> None:
-        for name, value in variables.items():
-            set_entry(
-                self.container,
-                "env",
-                {"name": name, "value" if isinstance(value, str) else "valueFrom": value},
-            )
+        set_entries(self.container, "env", env_entries(variables))
 
     def mount(self, volume: Json, path: str) -> None:
-        set_entry(self.job.pod["spec"], "volumes", volume)
-        set_entry(self.container, "volumeMounts", {"name": volume["name"], "mountPath": path})
+        set_entries(self.job.pod["spec"], "volumes", [volume])
+        set_entries(self.container, "volumeMounts", [{"name": volume["name"], "mountPath": path}])
 
 
 def find_node(job: ReplicatedJob, name: str) -> Node | None:

@@ -30,8 +30,8 @@ def put(parent: Json, path: FieldPath, value: Any, origin: FieldPath, report: Re
     if isinstance(value, list) and key in _CHANGED:
         _change_entries(parent.get(key, []), path, value, origin, report)
     elif isinstance(value, list) and key in _KEYS:
-        for index, entry in enumerate(value):
-            report.trace(path / set_entry(parent, key, clone(entry)), origin / index)
+        for position, index in enumerate(set_entries(parent, key, clone(value))):
+            report.trace(path / index, origin / position)
     elif isinstance(value, dict) and key in parent:
         merge(parent[key], path, value, origin, report)
     else:
@@ -39,12 +39,14 @@ def put(parent: Json, path: FieldPath, value: Any, origin: FieldPath, report: Re
         report.trace(path, origin)
 
 
-def set_entry(parent: Json, field: str, entry: Json) -> int:
-    """Returns its index."""
+def set_entries(parent: Json, field: str, added: list[Json]) -> list[int]:
+    """Returns their indexes."""
     existing, key = parent.setdefault(field, []), _KEYS[field]
-    index = next((at for at, each in enumerate(existing) if each.get(key) == entry.get(key)), len(existing))
-    existing[index : index + 1] = [entry]
-    return index
+    indexes = {entry.get(key): index for index, entry in enumerate(existing)}
+    for entry in added:
+        index = indexes.setdefault(entry.get(key), len(existing))
+        existing[index : index + 1] = [entry]
+    return [indexes[entry.get(key)] for entry in added]
 
 
 def _change_entries(

@@ -13,7 +13,7 @@ from jobsvc.specs.schemas import MAX_PODS, TEXT, integer, kubernetes, record
 from jobsvc.specs.schemas.crds import load_spec
 from jobsvc.specs.shape import Shape
 from jobsvc.specs.target import Resource
-from jobsvc.specs.trees import clone, find_keys
+from jobsvc.specs.trees import clone, find_keys, json_size
 
 GROUP = "trainer.kubeflow.org"
 API_VERSION = f"{GROUP}/v1alpha1"
@@ -24,6 +24,8 @@ RESOURCES = {
 RUNTIME_REF = SPEC / "runtimeRef"
 # Where findings about a runtime from the file or the cluster go.
 RUNTIME = ROOT / DEFINITIONS / "spec"
+# With the largest job, its JobSet is still an object that Kubernetes stores.
+MAX_BYTES = 256 * 1024
 PROCESSES = integer(1, 9999)
 
 
@@ -57,6 +59,10 @@ def find_runtime(manifest: Json, definitions: Sequence[Json], report: Report) ->
     (wanted,) = references(manifest)
     image = manifest["spec"].get("trainer", {}).get("image")
     if given := next((each for each in definitions if reference_to(each) == wanted), None):
+        if json_size(given.get("spec")) > MAX_BYTES:
+            message = f"must be at most {MAX_BYTES >> 10} KiB as JSON; move scripts and data into a ConfigMap"
+            report.error(RUNTIME, "too_large", message)
+            return None
         return _checked(clone(given), image, report), False
     if wanted.name in STOCK and not wanted.namespaced:
         return STOCK[wanted.name](image), True
