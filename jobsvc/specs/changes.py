@@ -6,11 +6,12 @@ from jobsvc.specs.findings import ROOT, Finding, InvalidJobError, Json
 from jobsvc.specs.forms import Form
 from jobsvc.specs.forms.common import METADATA_FIELDS, NAME, as_typed, job_metadata
 from jobsvc.specs.forms.training import shared_fields
+from jobsvc.specs.kinds import find_kind
 from jobsvc.specs.policy.references import find_fields
 from jobsvc.specs.reading import read_documents
 from jobsvc.specs.report import Report, TooManyErrorsError, did_you_mean
 from jobsvc.specs.submissions import read_submissions
-from jobsvc.specs.trees import clone, section
+from jobsvc.specs.trees import clone
 from jobsvc.specs.yaml_text import dump_yaml
 
 # What can be said of any manifest. Its image, command or size may stand in several places.
@@ -77,9 +78,9 @@ def _checked(changes: Json, report: Report) -> Json:
 
 
 def _containers(manifest: Json) -> list[Json]:
-    """The main ones of every pod, and a TrainJob's trainer, whose runtime has the pods."""
-    if manifest["kind"] == "TrainJob":
-        return [section(manifest, "spec", "trainer")]
+    """The main ones of every pod."""
+    if (kind := find_kind(manifest)) and (stand_ins := kind.container_settings(manifest)):
+        return stand_ins
     lists = (found for _, found in find_fields(manifest, ("containers",), ROOT) if isinstance(found, list))
     return [container for found in lists for container in found if isinstance(container, dict)]
 

@@ -20,7 +20,10 @@ ROLES = {
 @pytest.mark.parametrize("example", ROLES)
 def test_a_launched_job_shows_its_kind_and_its_pods(bench, visit, example):
     kind, roles = ROLES[example]
-    job, portal = submit_job(bench.owner.access, Path(f"examples/{example}.yaml").read_text()), visit(bench.owner)
+    job, portal = (
+        submit_job(bench.owner.access, Path(f"examples/{example}.yaml").read_text()),
+        visit(bench.owner),
+    )
     bench.settle(bench.pods, "the pods")
 
     page = text_of(portal.get(f"jobs/{job.id}"))

@@ -63,6 +63,10 @@ class Kind(Protocol):
         """The definitions that a document of any shape names."""
         return []
 
+    def container_settings(self, document: Json) -> list[Json]:
+        """Where a document that has no containers of its own takes their `env` and `envFrom`."""
+        return []
+
     def expand(self, manifest: Json, definitions: Sequence[Json], report: Report) -> None:
         """Makes a manifest and its definitions into one of another kind, in place, before it is defaulted."""
         return

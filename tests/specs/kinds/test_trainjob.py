@@ -7,6 +7,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from jobsvc.specs.changes import with_changes
 from jobsvc.specs.pipeline import check_job
 from jobsvc.specs.policy import Policy
 from jobsvc.specs.reading import UnreadableError
@@ -139,6 +140,17 @@ def test_patches_and_the_trainer_merge_by_key():
     assert {"A": "3", "B": "2"}.items() <= variables(pod).items()
     assert container["resources"]["limits"] == {"cpu": 1, "nvidia.com/gpu": 4}
     assert container["volumeMounts"] == [mount]
+
+
+def test_a_resubmissions_variables_and_secrets_reach_every_node():
+    changed = with_changes(train_job("deepspeed-distributed"), {"env": {"LR": "1"}, "secret_env": ["wandb"]})
+
+    pods = pods_of(changed).values()
+
+    assert [variables(pod)["LR"] for pod in pods] == ["1", "1"]
+    assert [pod["spec"]["containers"][0]["envFrom"] for pod in pods] == [
+        [{"secretRef": {"name": "wandb"}}]
+    ] * 2
 
 
 NARROW = Policy(allowed_registries=["sandbox.local"])

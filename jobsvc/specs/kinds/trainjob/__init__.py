@@ -12,10 +12,20 @@ from jobsvc.specs.kinds.jobset.jobs import STEP_LABEL
 from jobsvc.specs.kinds.trainjob import runtimes
 from jobsvc.specs.kinds.trainjob.expansion import expand
 from jobsvc.specs.report import Report
-from jobsvc.specs.schemas import DNS_SUBDOMAIN, MAX_PODS, Schema, choice, integer, matching
+from jobsvc.specs.schemas import (
+    DNS_SUBDOMAIN,
+    MAX_PODS,
+    Schema,
+    choice,
+    integer,
+    kubernetes,
+    list_of,
+    matching,
+)
 from jobsvc.specs.schemas.crds import load_spec
 from jobsvc.specs.schemas.pod_types import IMAGE
 from jobsvc.specs.target import Resource
+from jobsvc.specs.trees import section
 
 RESOURCE = Resource(runtimes.API_VERSION, "TrainJob", "trainjobs")
 _URI = matching(
@@ -29,7 +39,7 @@ class TrainJob(JobSet):
     definition_resources = tuple(runtimes.RESOURCES.values())
 
     def spec_schema(self, api_version: str) -> Schema:
-        return load_spec(
+        spec = load_spec(
             __file__,
             self.name,
             {
@@ -44,9 +54,15 @@ class TrainJob(JobSet):
                 "trainer.numProcPerNode": runtimes.PROCESSES,
             },
         )
+        # Upstream has no way to take all of a Secret's keys as variables.
+        spec["properties"]["trainer"]["properties"]["envFrom"] = list_of(kubernetes("EnvFromSource"))
+        return spec
 
     def references(self, document: Json) -> list[Reference]:
         return runtimes.references(document)
+
+    def container_settings(self, document: Json) -> list[Json]:
+        return [section(document, "spec", "trainer")]
 
     def expand(self, manifest: Json, definitions: Sequence[Json], report: Report) -> None:
         expand(manifest, definitions, report)

@@ -21,6 +21,7 @@ _TRAINER_FIELDS = {
     "command": "command",
     "args": "args",
     "env": "env",
+    "envFrom": "envFrom",
     "resourcesPerNode": "resources",
 }
 

@@ -156,7 +156,7 @@ def _apply_mpi(manifest: Json, launcher: Node, settings: Json, policy: Json, rep
         worker.resize(max(workers, 1), report)
         worker.job.body["replicas"] = min(workers, 1)
     launcher.resize(1, report)
-    for written, key in (("env", "env"), ("resourcesPerNode", "resources")):
+    for written, key in (("env", "env"), ("envFrom", "envFrom"), ("resourcesPerNode", "resources")):
         if written in settings:
             put(worker.container, worker.path / key, settings[written], TRAINER / written, report)
     if worker.job.copies and worker.container["image"] != launcher.container["image"] and "image" in settings:

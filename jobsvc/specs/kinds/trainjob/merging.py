@@ -8,7 +8,7 @@ from jobsvc.specs.trees import clone
 
 # An entry of these lists changes the one with the same name, which must exist.
 _CHANGED = ("replicatedJobs", "containers", "initContainers")
-# An entry of these replaces the one with the same key, or is added. Any other list is replaced whole.
+# An entry of these replaces the one with the same key, or is added. `envFrom` grows; any other is replaced.
 _KEYS = {
     "env": "name",
     "imagePullSecrets": "name",
@@ -32,6 +32,11 @@ def put(parent: Json, path: FieldPath, value: Any, origin: FieldPath, report: Re
     elif isinstance(value, list) and key in _KEYS:
         for position, index in enumerate(set_entries(parent, key, clone(value))):
             report.trace(path / index, origin / position)
+    elif key == "envFrom":
+        sources = parent.setdefault(key, [])
+        for position, source in enumerate(value):
+            report.trace(path / len(sources), origin / position)
+            sources.append(clone(source))
     elif isinstance(value, dict) and key in parent:
         merge(parent[key], path, value, origin, report)
     else:
