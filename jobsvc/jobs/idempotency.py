@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 
 from jobsvc.jobs.models import IdempotencyKey, Job
+from jobsvc.specs.objects import without_values
 from jobsvc.specs.submissions import Submission
 from jobsvc.tenants.access import Access
 from jobsvc.tenants.errors import ConflictError, InvalidError, MismatchError
@@ -22,7 +23,9 @@ def new_key(access: Access, key: str, submissions: Sequence[Submission]) -> Idem
     digest = hashlib.sha256(b"[")
     for index, entry in enumerate(submissions):
         digest.update(b", " if index else b"")
-        digest.update(json.dumps((entry.document, entry.config_maps), sort_keys=True).encode())
+        # A digest of a Secret's values would let a weak one be guessed.
+        said = (entry.document, entry.config_maps, *entry.definitions, *map(without_values, entry.objects))
+        digest.update(json.dumps(said, sort_keys=True).encode())
     digest.update(b"]")
     token = access.caller.service_token
     return IdempotencyKey(

@@ -12,7 +12,7 @@ from jobsvc.jobs.definitions import ClusterDefinitions
 from jobsvc.jobs.dependencies import link_dependencies
 from jobsvc.jobs.models import Job, JobSpec
 from jobsvc.jobs.placing import choose_placements
-from jobsvc.jobs.signals import jobs_reviewed
+from jobsvc.jobs.signals import jobs_reviewed, objects_brought
 from jobsvc.jobs.states import State
 from jobsvc.specs.cron_jobs import is_cron_job
 from jobsvc.specs.findings import ROOT, Finding, Json
@@ -84,6 +84,11 @@ def review_jobs(access: Access, submissions: Sequence[Submission], *, resuming: 
     _check_dependencies(access, reviews)
     jobs_reviewed.send(Job, access=access, reviews=reviews, resuming=resuming)
     return reviews
+
+
+def keep_objects(access: Access, reviews: Sequence[Review]) -> None:
+    """Makes the volumes and secrets of the jobs' file. For the transaction that stores what was accepted."""
+    objects_brought.send(Job, access=access, brought=[review.checked.brought for review in reviews])
 
 
 def _knowing_every_class(policy: Policy) -> Policy:
@@ -178,6 +183,8 @@ def _review(access: Access, submission: Submission, terms: Terms) -> Review:
         warnings=[warning.as_json() for warning in checked.warnings],
         target=vars(terms.target),
     )
+    if plan.supplies.services:
+        job.spec.supplies["services"] = plan.supplies.services
     _set_first_state(job, terms.rules, job_gpus(plan))
     errors = choose_placements(job, terms.placement, is_form="kind" not in submission.document)
     return Review(submission, checked, errors, job)

@@ -12,7 +12,7 @@ from jobsvc.jobs.admission.backlog import check_backlog
 from jobsvc.jobs.idempotency import jobs_made_with, new_key
 from jobsvc.jobs.models import IdempotencyKey, Job
 from jobsvc.jobs.models.jobs import ONE_USE_PER_KEY, UNFINISHED_NAME
-from jobsvc.jobs.review import Review, preview, review_jobs
+from jobsvc.jobs.review import Review, keep_objects, preview, review_jobs
 from jobsvc.jobs.states import UNFINISHED, State
 from jobsvc.jobs.transitions import create_jobs
 from jobsvc.jobs.wake import wake
@@ -78,7 +78,7 @@ def _submit(
         # Names are seldom taken, so they are looked up only when the database has refused one.
         for _ in range(2):
             try:
-                return _store(access, [review.job for review in reviews if review.job], key, audit_detail)
+                return _store(access, reviews, key, audit_detail)
             except IntegrityError as error:
                 if not _is_clash(error):
                     raise
@@ -179,9 +179,11 @@ def _name_clashes(access: Access, reviews: list[Review]) -> dict[int, str]:
 
 @transaction.atomic
 def _store(
-    access: Access, jobs: list[Job], key: IdempotencyKey | None, audit_detail: dict[str, str]
+    access: Access, reviews: list[Review], key: IdempotencyKey | None, audit_detail: dict[str, str]
 ) -> list[Job]:
     caller, tenant = access.caller, access.tenant
+    jobs = [review.job for review in reviews if review.job]
+    keep_objects(access, reviews)
     if key:
         key.job_ids = [job.id for job in jobs]
         key.save(force_insert=True)

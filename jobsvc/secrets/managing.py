@@ -2,7 +2,7 @@
 
 import json
 from base64 import b64decode, b64encode
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
@@ -12,6 +12,7 @@ from django.utils import timezone
 from jobsvc.secrets.models import Secret
 from jobsvc.secrets.rules import data_errors, name_errors
 from jobsvc.specs.findings import ROOT, Finding, Json
+from jobsvc.specs.objects.checking import Brought
 from jobsvc.tenants.access import Access, Caller
 from jobsvc.tenants.audit import audit
 from jobsvc.tenants.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
@@ -19,7 +20,6 @@ from jobsvc.tenants.models import Role, Tenant
 
 # Of one member and their tokens, in one tenant.
 MAX_SECRETS = 200
-TOKEN_TYPE = "kubernetes.io/service-account-token"
 
 
 def usable_secrets(tenant_id: int, user_id: int, token: str) -> QuerySet[Secret]:
@@ -72,12 +72,10 @@ def set_secret(
     return secret
 
 
-def set_from_manifest(access: Access, manifest: Json) -> Secret:
-    """Makes a Kubernetes Secret the caller's own."""
-    if manifest.get("type") == TOKEN_TYPE:
-        raise InvalidError.at("type", "token_not_allowed", "must not ask for a service account's token")
-    data: dict[str, str | bytes] = {**decoded(manifest, "data"), **_texts(manifest, "stringData")}
-    return set_secret(access, str(manifest.get("metadata", {}).get("name", "")), data, shared=None)
+def set_brought_secrets(access: Access, brought: Sequence[Brought], **signal: object) -> None:
+    """The Secrets of a job's file become the caller's own."""
+    for name, values in dict(secret for each in brought for secret in each.secrets.values()).items():
+        set_secret(access, name, values, shared=None)
 
 
 def decoded(document: Json, field: str) -> dict[str, bytes]:

@@ -1,13 +1,15 @@
 """At submission: which of the Secrets that a job names are stored here, and which are nowhere."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from jobsvc.cluster.errors import ClusterError
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.review import Review
-from jobsvc.secrets.managing import secrets_of
+from jobsvc.secrets.managing import is_own, secrets_of
 from jobsvc.secrets.models import Secret
+from jobsvc.secrets.rules import data_errors, name_errors
 from jobsvc.specs.findings import ROOT, FieldPath, Finding
 from jobsvc.specs.kinds import kind_of
 from jobsvc.specs.policy.neighbours import SSH_SUFFIX
@@ -58,9 +60,17 @@ def review_secrets(
 
 def _review(review: Review, job: Job, known: Known) -> None:
     stored, errors, warnings = set(), [], []
+    brought = {}
+    for at, (name, values) in review.checked.brought.secrets.items():
+        brought[name] = Secret(name=name, keys=sorted(values))
+        errors += (replace(each, path=at / "metadata" / "name") for each in name_errors(name))
+        errors += (replace(each, path=FieldPath(at.parts + each.path.parts)) for each in data_errors(values))
+        if (earlier := known.stored.get(name)) and earlier.shared and is_own(known.access, earlier):
+            message = f"replaces the values of your shared secret {name}, for others' jobs too"
+            warnings.append(Finding(at / "metadata" / "name", "secret_replaced", message))
     for reference in _references(job):
         name, path = reference.name, _as_written(review, reference)
-        if secret := known.stored.get(name):
+        if secret := brought.get(name) or known.stored.get(name):
             stored.add(name)
             errors += _misuse(reference, secret, path)
         elif not reference.is_optional and known.is_surely_absent(job.place, name):

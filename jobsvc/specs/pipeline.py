@@ -16,6 +16,7 @@ from jobsvc.specs.forms.common import JOB_ANNOTATIONS
 from jobsvc.specs.forms.wording import Wording
 from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, PRIORITY_ANNOTATION
 from jobsvc.specs.kinds import Kind, accepted_resources, all_forms, find_kind, kind_of
+from jobsvc.specs.objects.checking import Brought, check_objects, plan_services
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods.repeats import check_repeats
 from jobsvc.specs.pods.rules import check_template
@@ -31,6 +32,7 @@ from jobsvc.specs.report import Report, TooManyErrorsError, did_you_mean, show
 from jobsvc.specs.schemas import MAX_PODS, TEXT, kubernetes, record
 from jobsvc.specs.shape import Shape
 from jobsvc.specs.submissions import Submission
+from jobsvc.specs.supplies import Supplies
 from jobsvc.specs.target import Target
 from jobsvc.specs.trees import clone, json_size
 
@@ -50,6 +52,7 @@ class Checked:
     # With errors, this is only as far as the pipeline got, and may lack the values that were refused.
     manifest: Json = field(default_factory=dict)
     config_maps: tuple[Json, ...] = ()
+    brought: Brought = field(default_factory=Brought)
     plan: Plan | None = None
     kind: str = ""
     priority: int = 0
@@ -71,6 +74,7 @@ def check_job(
             checked.manifest, checked.kind = manifest, kind.name
             _default_and_validate(checked, kind, target, (*submission.definitions, *definitions), report)
             checked.config_maps = check_config_maps(submission.config_maps, manifest, report)
+            checked.brought = check_objects(submission.objects, manifest, report)
             can_be_planned = not report.errors
             if policy:
                 for template in kind.templates(manifest):
@@ -205,6 +209,8 @@ def _plan(checked: Checked, kind: Kind, target: Target, policy: Policy | None, r
         )
         report.error(SPEC, "too_large", message)
         return
+    if services := plan_services(checked.brought, plan, report):
+        plan = replace(plan, supplies=Supplies(services=services))
     _check_backend_and_scheduler(checked.manifest, kind, plan, report)
     gang.check_group_sizes(plan, report)
     if policy:
@@ -212,7 +218,7 @@ def _plan(checked: Checked, kind: Kind, target: Target, policy: Policy | None, r
         # After the advice and the checks, which are about what the user wrote.
         templates = kind.templates(checked.manifest)
         complete_manifest(checked.manifest, templates, checked.config_maps, policy, report)
-        plan = plan_job(checked.manifest, checked.config_maps, target)
+        plan = replace(plan_job(checked.manifest, checked.config_maps, target), supplies=plan.supplies)
     if not report.errors:
         checked.plan = plan
 

@@ -14,6 +14,7 @@ _IN_ACCEPTED = re.compile(
     rf"{_TELLING_ANGLES}|\{{\{{-? ?\.(?:Values|Release)\.[^{{}}]{{1,80}}\}}\}}|^{_WORDS}$"
 )
 _IN_SCRIPT = re.compile(rf"(?<![\"'<]){_TELLING_ANGLES}(?![\"'])")
+_WHOLE = re.compile(r"\$\{\w+\}|\$[A-Z]+(_[A-Z0-9]+)+|\{\{.*\}\}|<[-\w ]+>|(?i:your[-_][-a-z_]+)")
 _IN_IMAGE = re.compile(_WORDS)
 _MODEL_TEXT = re.compile("(?i)(eos|bos|pad|unk|sep|special|placeholder|mask).token|prompt|template")
 
@@ -29,6 +30,11 @@ def find_placeholder(text: str, label: str = "", *, in_script: bool = False) -> 
     """In a value that is valid as it stands. `label` is the name of its variable or its option."""
     found = (_IN_SCRIPT if in_script else _IN_ACCEPTED).search(text)
     return found[0] if found and not _MODEL_TEXT.search(f"{label} {text}") else None
+
+
+def is_placeholder(text: str) -> bool:
+    """As a whole. A password may well look like one in part."""
+    return bool(_WHOLE.fullmatch(text.strip()[:200]))
 
 
 def find_in_image(image: str) -> str | None:

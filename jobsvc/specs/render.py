@@ -10,6 +10,7 @@ from jobsvc.specs.findings import Json
 from jobsvc.specs.gang import write_gang
 from jobsvc.specs.identity import CLAIMED_GPUS_ANNOTATION, ROLE_LABEL, Identity
 from jobsvc.specs.kinds import job_resources, kind_of
+from jobsvc.specs.objects.services import render_service
 from jobsvc.specs.plan import Plan, Role
 from jobsvc.specs.pods import containers_of
 from jobsvc.specs.pods.network import headless_service, join_job_network
@@ -74,6 +75,7 @@ def render_job(manifest: Json, plan: Plan, identity: Identity) -> Rendering:
     companions = [
         *(copy_for_job(config_map, identity) for config_map in plan.config_maps),
         *plan.companions(),
+        *(render_service(service, identity.labels) for service in plan.supplies.services),
     ]
     write_gang(plan, identity, owner, templates, companions)
     rendering = Rendering(plan, identity, owner, companions, templates)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from jobsvc.specs.findings import Json
+
 
 @dataclass(frozen=True)
 class Supplies:
@@ -11,3 +13,5 @@ class Supplies:
     secrets: list[str] = field(default_factory=list)
     # How many ConfigMaps its code takes.
     code_parts: int = 1
+    # The name and the selector of each Service that came in its file.
+    services: list[Json] = field(default_factory=list)

@@ -167,7 +167,8 @@ class _Builder:
 
     def follow(self, alias: Any) -> Any:
         if alias.anchor not in self.anchors:
-            message = f"uses *{alias.anchor}, but no &{alias.anchor} ends before it in the same document"
+            # Neither this nor a tag is quoted, as it may be a password that lacks its quotes.
+            message = "has an *alias with no &anchor before it in its document; if it is text, quote it"
             raise _refusal("unknown_alias", message, alias)
         value, values, characters = self.anchors[alias.anchor]
         self.values += values
@@ -188,10 +189,7 @@ class _Builder:
             return event.value
         if tag in ("int", "float", "bool", "null"):
             return resolve_scalar(event.value)
-        message = (
-            f"has the tag {event.tag.replace(_STANDARD_TAG, '!!')}; write the value itself, in quotes if "
-            "it starts with '!'"
-        )
+        message = "has a tag that is not known; write the value itself, in quotes if it starts with '!'"
         raise _refusal("unknown_tag", message, event)
 
     def mapping(self, depth: int) -> dict[str, Any]:

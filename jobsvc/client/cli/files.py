@@ -12,6 +12,7 @@ from jobsvc.client.models import Finding, Json
 from jobsvc.specs.changes import with_changes
 from jobsvc.specs.config_maps import CONFIG_MAPS
 from jobsvc.specs.findings import ROOT
+from jobsvc.specs.objects import OBJECTS
 from jobsvc.specs.reading import MAX_BYTES, UnreadableError, decode, read_documents
 from jobsvc.specs.submissions import Submission, read_submissions
 
@@ -58,10 +59,10 @@ class Batch:
                 self.faults += [compiler_line(name, error.position, "error", each) for each in found]
 
     def text(self) -> str:
-        """One file goes as it was written. Of several, a ConfigMap that they all have is sent once."""
+        """One file goes as it was written. Of several, an object that they all have is sent once."""
         if len(self._texts) == 1:
             return self._texts[0]
-        shared = {json.dumps(each, sort_keys=True): each for _, job in self.jobs for each in job.config_maps}
+        shared = {json.dumps(each, sort_keys=True): each for _, job in self.jobs for each in job.others}
         return json.dumps([*(job.document for _, job in self.jobs), *shared.values()])
 
     def text_with(self, changes: Json) -> str:
@@ -80,7 +81,11 @@ class Batch:
 def _locate(submission: Submission, field: str) -> tuple[int, int] | None:
     """The place of a field that the server names. A key may hold dots, so the document decides its parts."""
     path, rest = ROOT, f".{field}"
-    value: Any = {str(CONFIG_MAPS): list(submission.config_maps), **submission.document}
+    value: Any = {
+        str(CONFIG_MAPS): list(submission.config_maps),
+        str(OBJECTS): list(submission.objects),
+        **submission.document,
+    }
     if "form" in value:
         rest = rest.removeprefix(".metadata")
     while isinstance(value, dict | list):

@@ -10,7 +10,9 @@ from jobsvc.specs.trees import find_keys
 _FREE_TEXT = frozenset(
     {"labels", "annotations", "nodeSelector", "matchLabels", "options", "volumeAttributes"}
 )
-_SECRET_KEYS = frozenset(
+# A pod's, and a Volcano Job's own.
+VOLUME_CLAIM_KEYS = ("claimName", "volumeClaimName")
+SECRET_KEYS = frozenset(
     {"secret", "secretName", "secretRef", "secretKeyRef", "nodePublishSecretRef", "imagePullSecrets"}
 )
 
@@ -21,7 +23,7 @@ def find_fields(value: Any, keys: Collection[str], path: FieldPath) -> list[tupl
 
 def secret_names(spec: Json, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
     """Every Secret that a pod names: in variables, volumes, projections, storage drivers and for pulls."""
-    for at, found in find_fields(spec, _SECRET_KEYS, path):
+    for at, found in find_fields(spec, SECRET_KEYS, path):
         if isinstance(found, str):
             yield at, found
         elif isinstance(found, list):

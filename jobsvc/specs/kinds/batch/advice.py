@@ -46,7 +46,8 @@ def _reads_index(container: Json) -> bool:
 def _advise_on_hosts(manifest: Json, plan: Plan, report: Report) -> None:
     name, spec, path = plan.name, manifest["spec"], TEMPLATE / "spec"
     pod = spec["template"]["spec"]
-    if "subdomain" in pod and not wants_service(manifest):
+    brought = [service["name"] for service in plan.supplies.services]
+    if "subdomain" in pod and not wants_service(manifest) and pod["subdomain"] not in brought:
         message = (
             "resolves only if a headless Service of this name exists already; put one in the job's file, or "
             "set it to the job's name, and one is created with the job"
