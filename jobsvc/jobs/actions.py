@@ -51,12 +51,12 @@ RULES = {
 
 
 def allowed_actions(access: Access, job: Job) -> list[str]:
-    return [action for action in RULES if _refusal(access, job, action) is None]
+    return [action for action in RULES if refusal_of(access, job, action) is None]
 
 
 def cancel_job(access: Access, job_id: UUID) -> Job:
     with acting(access, job_id, "cancel") as job:
-        stop_job(access, job, State.CANCELLED, f"Cancelled by {access.caller.name}.")
+        stop_by_request(access, [job], "cancel")
     return job
 
 
@@ -73,9 +73,7 @@ def cancel_waiting_jobs_of(caller: Caller, user: User, tenant: Tenant, **signal:
 
 def suspend_job(access: Access, job_id: UUID) -> Job:
     with acting(access, job_id, "suspend") as job:
-        stop_job(
-            access, job, State.SUSPENDED, f"Suspended by {access.caller.name}; resume it to start again."
-        )
+        stop_by_request(access, [job], "suspend")
     return job
 
 
@@ -108,14 +106,14 @@ def resume_job(access: Access, job_id: UUID) -> Job:
 def approve_job(access: Access, job_id: UUID, comment: str = "") -> Job:
     with acting(access, job_id, "approve", comment=comment) as job:
         state, _, _ = entry_state(job)
-        message, rules = _signed("Approved", access, comment), rules_in_force(job)
+        message, rules = signed("Approved", access, comment), rules_in_force(job)
         change_state([job], state, Reason.APPROVED, message, actor=access.caller.name, approved_under=rules)
     return job
 
 
 def reject_job(access: Access, job_id: UUID, comment: str = "") -> Job:
     with acting(access, job_id, "reject", comment=comment) as job:
-        message = _signed("Rejected", access, comment)
+        message = signed("Rejected", access, comment)
         change_state([job], State.REJECTED, Reason.REJECTED, message, actor=access.caller.name)
     return job
 
@@ -139,7 +137,7 @@ def resubmit_job(
 
 def find_resubmittable(access: Access, job_id: UUID) -> Job:
     job = find_job(visible_jobs(access), job_id)
-    if refusal := _refusal(access, job, "resubmit"):
+    if refusal := refusal_of(access, job, "resubmit"):
         raise refusal
     return job
 
@@ -166,13 +164,13 @@ def discard_jobs(job_ids: Collection[UUID]) -> None:
 def acting(access: Access, job_id: UUID, action: str, **detail: str) -> Iterator[Job]:
     with transaction.atomic():
         job = find_job(visible_jobs(access).select_for_update(no_key=True), job_id)
-        if refusal := _refusal(access, job, action):
+        if refusal := refusal_of(access, job, action):
             raise refusal
         yield job
         audit(access.caller, access.tenant, f"job.{action}", job.name, id=str(job.id), **detail)
 
 
-def _refusal(access: Access, job: Job, action: str) -> ServiceError | None:
+def refusal_of(access: Access, job: Job, action: str) -> ServiceError | None:
     rule, caller = RULES[action], access.caller
     try:
         access.require(rule.role)
@@ -203,15 +201,26 @@ def _why_not_abandon(access: Access, job: Job) -> ServiceError | None:
     return None
 
 
-def stop_job(access: Access, job: Job, outcome: State, message: str) -> None:
+def stop_by_request(access: Access, jobs: Sequence[Job], action: str) -> None:
+    """Cancels or suspends jobs whose rows are locked, and for which `refusal_of` has none."""
     actor = access.caller.name
-    if job.state in HOLDING_QUOTA:
-        begin_stopping(job, outcome, Reason(outcome), message, actor=actor)
-        # Ends the pause after an error, which the user should not have to wait out.
-        Job.objects.filter(pk=job.pk, lease=None).exclude(lease_until=None).update(lease_until=None)
+    if action == "cancel":
+        stop_jobs(access, jobs, State.CANCELLED, f"Cancelled by {actor}.")
     else:
-        change_state([job], outcome, Reason(outcome), message, actor=actor)
+        stop_jobs(access, jobs, State.SUSPENDED, f"Suspended by {actor}; resume it to start again.")
 
 
-def _signed(verb: str, access: Access, comment: str) -> str:
+def stop_jobs(access: Access, jobs: Sequence[Job], outcome: State, message: str) -> None:
+    actor = access.caller.name
+    waiting = [job for job in jobs if job.state not in HOLDING_QUOTA]
+    launched = [job for job in jobs if job.state in HOLDING_QUOTA]
+    change_state(waiting, outcome, Reason(outcome), message, actor=actor)
+    for job in launched:
+        begin_stopping(job, outcome, Reason(outcome), message, actor=actor)
+    # Ends the pause after an error, which the user should not have to wait out.
+    paused = Job.objects.filter(pk__in=[job.pk for job in launched], lease=None).exclude(lease_until=None)
+    paused.update(lease_until=None)
+
+
+def signed(verb: str, access: Access, comment: str) -> str:
     return f"{verb} by {access.caller.name}" + (f": {comment}" if comment else ".")

@@ -6,7 +6,7 @@ from typing import Literal
 from django.db import transaction
 from django.utils import timezone
 
-from jobsvc.jobs.actions import resume_job, stop_job
+from jobsvc.jobs.actions import resume_job, stop_jobs
 from jobsvc.jobs.admission.totals import jobs_in
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.requeuing import move
@@ -84,7 +84,7 @@ def archive_tenant(access: Access) -> list[Job]:
     unfinished = tenant.jobs.filter(state__in=UNFINISHED).exclude(outcome__in=FINAL).order_by("pk")
     jobs = list(unfinished.select_for_update(no_key=True))
     for job in jobs:
-        stop_job(access, job, State.CANCELLED, f"Cancelled because {tenant.name} was archived.")
+        stop_jobs(access, [job], State.CANCELLED, f"Cancelled because {tenant.name} was archived.")
     audit(access.caller, tenant, "tenant.archive", tenant.name, jobs=len(jobs))
     return jobs
 

@@ -11,6 +11,7 @@ from django.http import QueryDict
 
 from jobsvc.jobs.models import Attempt, Failure, Job
 from jobsvc.jobs.states import State
+from jobsvc.specs.identity import SWEEP_LABEL
 from jobsvc.specs.kinds import kind_names
 from jobsvc.specs.status.pods import Pod
 from jobsvc.tenants.access import Access, Caller
@@ -30,7 +31,11 @@ def find_job(among: QuerySet[Job], job_id: UUID) -> Job:
     try:
         return among.get(pk=job_id)
     except Job.DoesNotExist:
-        raise NotFoundError("job_not_found", f"This tenant has no job {job_id}.") from None
+        raise job_not_found(job_id) from None
+
+
+def job_not_found(job_id: UUID) -> NotFoundError:
+    return NotFoundError("job_not_found", f"This tenant has no job {job_id}.")
 
 
 def find_attempt(job: Job, number: int | None) -> Attempt | None:
@@ -81,6 +86,9 @@ class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
         method="with_labels",
         help_text="`key=value` or `key`; several, with commas between them, must all match.",
     )
+    sweep = django_filters.UUIDFilter(
+        method="of_sweep", help_text="The id of a sweep, whose trials they are."
+    )
     created_after = django_filters.IsoDateTimeFilter(
         method="created_since",
         validators=[
@@ -101,6 +109,9 @@ class JobFilter(django_filters.FilterSet):  # type: ignore[misc]
 
     def matching(self, jobs: QuerySet[Job], name: str, term: str) -> QuerySet[Job]:
         return jobs.filter(search_for(term))
+
+    def of_sweep(self, jobs: QuerySet[Job], name: str, sweep_id: UUID) -> QuerySet[Job]:
+        return jobs.filter(labels__contains={SWEEP_LABEL: str(sweep_id)})
 
     def created_since(self, jobs: QuerySet[Job], name: str, moment: datetime) -> QuerySet[Job]:
         # PostgreSQL knows fewer offsets than Python does.

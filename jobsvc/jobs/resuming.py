@@ -56,9 +56,9 @@ def rules_in_force(job: Job) -> list[object]:
     return list(job.tenant.approval_rules.values(*CONDITIONS))
 
 
-def rule_that_holds(job: Job) -> ApprovalRule | None:
+def rule_that_holds(job: Job, copies: int = 1) -> ApprovalRule | None:
     """An approval stands for the rules of its time, and for any that holds no more than one of them did."""
-    gpus = job_gpus(job.spec.plan())
+    gpus = job_gpus(job.spec.plan()) * copies
     approved_under = [ApprovalRule(**conditions) for conditions in job.approved_under]
     for rule in job.tenant.approval_rules.all():
         holds = rule.holds(kind=job.kind, gpus=gpus, run_seconds=job.deadline_seconds, priority=job.priority)

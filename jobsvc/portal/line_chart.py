@@ -56,9 +56,14 @@ def line_chart(
     x_label: Callable[[float], str] = short_number,
     y_label: Callable[[float], str] = short_number,
     y_covers: Sequence[float] = (),
+    y_limit: float | None = None,
 ) -> LineChart | None:
-    """None if there is nothing to draw. `y_covers` are values that the axis includes, such as 0 and 100."""
-    ys = [y for line in lines for _, y in line.points if y is not None and _is_drawn(y)]
+    """None if there is nothing to draw.
+
+    `y_covers` are values that the axis includes, such as 0 and 100. A size above `y_limit` leaves a gap.
+    """
+    limit = min(y_limit or LARGEST, LARGEST)
+    ys = [y for line in lines for _, y in line.points if y is not None and abs(y) <= limit]
     if not ys:
         return None
     xs = [x for line in lines for x, _ in line.points]
@@ -71,17 +76,17 @@ def line_chart(
     return LineChart(
         [
             DrawnLine(
-                line.label, line.url, n % STYLES, " ".join(_strokes(line, across, up)), _last(line, y_label)
+                line.label,
+                line.url,
+                n % STYLES,
+                " ".join(_strokes(line, across, up, limit)),
+                _last(line, y_label),
             )
             for n, line in enumerate(lines)
         ],
         [(x_label(tick * x_step), across.percent(tick * x_step)) for tick in x_ticks],
         [(y_label(tick * step), 100 - up.percent(tick * step)) for tick in range(lowest, highest + 1)],
     )
-
-
-def _is_drawn(y: float | None) -> bool:
-    return y is not None and abs(y) < LARGEST
 
 
 def _around(values: Sequence[float]) -> _Axis:
@@ -97,8 +102,8 @@ def _round_step(least: float) -> float:
     return next(factor * magnitude for factor in (1, 2, 5, 10, 20) if factor * magnitude >= least)
 
 
-def _strokes(line: Line, across: _Axis, up: _Axis) -> Iterator[str]:
-    for is_drawn, run in groupby(line.points, lambda point: _is_drawn(point[1])):
+def _strokes(line: Line, across: _Axis, up: _Axis, limit: float) -> Iterator[str]:
+    for is_drawn, run in groupby(line.points, lambda point: point[1] is not None and abs(point[1]) <= limit):
         if is_drawn:
             # `h0` makes a dot of a point that has no neighbour.
             places = (f"{across.percent(x):g},{100 - up.percent(y or 0):g}" for x, y in run)

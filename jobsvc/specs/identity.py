@@ -8,6 +8,8 @@ JOB_LABEL = PREFIX + "job"
 ATTEMPT_LABEL = PREFIX + "attempt"
 # On pods only: the name of the plan's role.
 ROLE_LABEL = PREFIX + "role"
+# In the service's record of a trial's job only: the id of its sweep.
+SWEEP_LABEL = PREFIX + "sweep"
 # On the pods that we create ourselves, until their end is stored.
 FINALIZER = PREFIX + "record-end"
 

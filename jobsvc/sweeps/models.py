@@ -6,11 +6,9 @@ from django.utils import timezone
 
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.states import FINAL, State
-from jobsvc.specs.identity import PREFIX
+from jobsvc.specs.identity import SWEEP_LABEL
 from jobsvc.tenants.models import Tenant, Token
 
-# Among the labels of a trial's job, where users cannot put it: the sweep's id.
-SWEEP_LABEL = PREFIX + "sweep"
 # A trial has no job yet; has one, whose state it shares; or has one of a job's final states.
 PENDING, OPEN = "pending", "open"
 
@@ -34,7 +32,7 @@ class Sweep(models.Model):
     owner_user = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
     owner_token = models.ForeignKey(Token, models.PROTECT, null=True, related_name="+", db_index=False)
 
-    # The job that each trial is a copy of, as text, and what its check found.
+    # The job that each trial is a copy of, as YAML with what came with it after it, and what its check found.
     source = models.TextField()
     kind = models.CharField(max_length=50)
     resources = models.JSONField(default=dict)

@@ -16,6 +16,7 @@ from jobsvc.jobs.logs.store import connect_storage
 from jobsvc.jobs.models import Log
 from jobsvc.jobs.wake import wake
 from jobsvc.locks import one_of
+from jobsvc.metrics.recording import recorders_for
 from jobsvc.tenants.models import Cluster
 from workers.logs.copy import Copy
 
@@ -92,7 +93,8 @@ class Copies:
             room = min(allowance, ROUTINE_THREADS - len(self.running)) - len(logs)
             logs += claim(self.cluster, ~URGENT, room)
             started += len(logs)
-            self.running |= {self.threads.submit(Copy(log).run) for log in logs}
+            recorders = recorders_for(logs)
+            self.running |= {self.threads.submit(Copy(log, recorders.get(log.id)).run) for log in logs}
             if self.running:
                 self.save_finished()
             elif elapsed < started / rate:

@@ -17,6 +17,7 @@ from jobsvc.jobs.logs.runs import FIRST_COPY_SECONDS
 from jobsvc.jobs.logs.store import Appender, Part, delete_files, end_of, parts_of, read_part
 from jobsvc.jobs.logs.writing import Rhythm
 from jobsvc.jobs.models import Log
+from jobsvc.metrics.recording import Recorder
 from jobsvc.specs.status.hardware import shows_fault
 from jobsvc.specs.status.pods import storable
 from workers.backoff import backoff
@@ -48,7 +49,8 @@ def _ends_in_fault(parts: list[Part]) -> bool:
 
 
 class Copy:
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: Log, recorder: Recorder | None = None) -> None:
+        self.recorder = recorder
         self.log, self.appender, self.began = log, Appender(log), timezone.now()
         is_at_risk = log.stage == Log.Stage.LEAVING or (log.stage == Log.Stage.RUNNING and log.busy)
         self.follows = is_at_risk and not log.awaited and not log.failures
@@ -80,6 +82,8 @@ class Copy:
                 was_awaited, had_store_error = row.awaited, bool(row.store_error)
                 self._update(row)
                 row.save()
+                if self.recorder:
+                    self.recorder.save()
                 if (
                     self.shows_fault
                     or (was_awaited and not row.awaited)
@@ -98,6 +102,8 @@ class Copy:
         position = end_of(self.appender.parts)
         with closing(read_live(self.log, position, QUIET_SECONDS if self.follows else 0)) as batches:
             for batch in batches:
+                if self.recorder:
+                    self.recorder.add(batch, self.appender.parts)
                 self.appender.add(batch)
                 self.rhythm.add(batch)
                 if time.monotonic() > stop_at:

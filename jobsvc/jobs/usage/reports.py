@@ -50,7 +50,7 @@ class UsageReport:
 
     def as_csv(self) -> str:
         text = io.StringIO()
-        csv.writer(text).writerows([self.columns, *(map(_cell, row.values()) for row in self.rows)])
+        csv.writer(text).writerows([self.columns, *(map(as_cell, row.values()) for row in self.rows)])
         return text.getvalue()
 
     def as_download(self) -> HttpResponse:
@@ -112,7 +112,7 @@ def _rounded(value: object) -> object:
     return round(value, DECIMALS) if isinstance(value, float) else value
 
 
-def _cell(value: object) -> object:
+def as_cell(value: object) -> object:
     if isinstance(value, float):
         return f"{value:.{DECIMALS}f}"
     # The apostrophe makes a spreadsheet take it as text.

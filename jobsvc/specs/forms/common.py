@@ -9,6 +9,7 @@ from jobsvc.specs.forms import FieldType, FormField
 from jobsvc.specs.forms.annotations import JobAnnotation
 from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, PREFIX, PRIORITY_ANNOTATION
 from jobsvc.specs.metadata import ANNOTATIONS, METADATA
+from jobsvc.specs.metrics import METRICS
 from jobsvc.specs.report import Report
 from jobsvc.specs.sharing import CLUSTERS, PREEMPTIBLE
 from jobsvc.specs.stall_timeout import STALL_TIMEOUT
@@ -19,7 +20,7 @@ _READ_BY_KUBERNETES = re.compile(r"\$\$++|\$(?=\()")
 _REFERENCE = re.compile(r"(?<!\$)\$\(([A-Z_][A-Z0-9_]++)\)")
 
 NAME = FormField("name", FieldType.TEXT, "The job's name.", required=True)
-JOB_ANNOTATIONS: tuple[JobAnnotation[Any], ...] = (STALL_TIMEOUT, CODE, PREEMPTIBLE, CLUSTERS)
+JOB_ANNOTATIONS: tuple[JobAnnotation[Any], ...] = (METRICS, STALL_TIMEOUT, CODE, PREEMPTIBLE, CLUSTERS)
 METADATA_FIELDS = (
     FormField("labels", FieldType.TEXT_MAP, "Labels for the job and its pods."),
     FormField("annotations", FieldType.TEXT_MAP, "Annotations for the job and its pods."),
@@ -90,4 +91,8 @@ def as_typed(text: str, origin: FieldPath, report: Report) -> str:
             f"{found[0]} is not replaced by that variable; write ${found[1]} in a command that is one string"
         )
         report.warn(origin, "not_expanded", message)
+    return escaped(text)
+
+
+def escaped(text: str) -> str:
     return _READ_BY_KUBERNETES.sub(lambda dollars: dollars[0] * 2, text)
