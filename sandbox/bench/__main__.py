@@ -9,6 +9,7 @@ from sandbox.bench.cancel import cancel
 from sandbox.bench.deep_queue import deep_queue
 from sandbox.bench.figures import Figure, table
 from sandbox.bench.history import history
+from sandbox.bench.month import month
 from sandbox.bench.one_job import one_job, with_code
 from sandbox.bench.steady import steady_state
 from sandbox.bench.submitting import submit
@@ -23,6 +24,7 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Figure]]] = {
     "growth": growth,
     "cancel": cancel,
     "deep-queue": deep_queue,
+    "month": month,
 }
 
 

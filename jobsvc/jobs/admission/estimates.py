@@ -5,14 +5,13 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from statistics import median
 from uuid import UUID
 
 from django.utils import timezone
 
 from jobsvc.jobs.admission.holders import holders_among
 from jobsvc.jobs.admission.line import first_in_line
-from jobsvc.jobs.admission.outlook import likely_end, project
+from jobsvc.jobs.admission.outlook import likely_duration, likely_end, project
 from jobsvc.jobs.admission.totals import free_quota, jobs_on
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.models.jobs import IN_LINE_REASONS
@@ -66,9 +65,7 @@ class History:
         return self._runs.get(_likeness(job), ())
 
     def duration_of(self, job: Job) -> float | None:
-        runs = self.runs_like(job)
-        known = [median(runs) if runs else None, job.deadline_seconds]
-        return min((seconds for seconds in known if seconds is not None), default=None)
+        return likely_duration(self.runs_like(job), job.deadline_seconds)
 
 
 def _likeness(job: Job) -> Hashable:

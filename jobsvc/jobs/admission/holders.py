@@ -27,6 +27,8 @@ def holders_among(jobs: QuerySet[Job], now: datetime, *more_fields: str) -> list
             preemptible=job.preemptible,
             borrowed=job.borrowed,
             ends_at=_latest_end(job, now),
+            is_starting=job.state == State.STARTING,
+            is_stopping=job.state == State.STOPPING,
         )
         for job in jobs.filter(state__in=HOLDING_QUOTA).only(*FIELDS, *more_fields)
     ]

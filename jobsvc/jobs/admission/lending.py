@@ -10,21 +10,27 @@ from django.utils import timezone
 from jobsvc.jobs.admission.decisions import LENT, record, too_large
 from jobsvc.jobs.admission.holders import holders_among
 from jobsvc.jobs.admission.line import FIELDS, candidate_of, may_run_on
-from jobsvc.jobs.admission.order import less, needs_of
-from jobsvc.jobs.admission.sharing import Holder, Share, borrowed_lately, lend, more, part_of, reclaim
+from jobsvc.jobs.admission.order import needs_of
+from jobsvc.jobs.admission.outlook import HORIZON
+from jobsvc.jobs.admission.sharing import (
+    Holder,
+    Share,
+    borrowed_lately,
+    give_way,
+    lend,
+    part_of,
+)
 from jobsvc.jobs.admission.totals import held_by_placement, jobs_in
 from jobsvc.jobs.models import Borrowing, Job
 from jobsvc.jobs.models.jobs import IN_LINE_REASONS, MAY_GIVE_WAY, RANK, WAITING_TO_BORROW
 from jobsvc.jobs.requeuing import make_give_way
-from jobsvc.jobs.states import LIVE, State
+from jobsvc.jobs.states import State
 from jobsvc.jobs.wake import mark_taken
 from jobsvc.locks import one_of
 from jobsvc.specs.resources import Amounts, add_up, parse_amounts
 from jobsvc.specs.status.reasons import Reason
 from jobsvc.tenants.models import Cluster, Placement
 
-# Of each tenant's preemptible jobs, in one pass.
-MOST_CONSIDERED = 200
 GAVE_WAY = "Gave way to a job with a better claim to the cluster; it keeps its place in the queue."
 
 
@@ -47,11 +53,12 @@ def share_cluster(cluster_id: int) -> None:
         cluster = Cluster.objects.filter(pk=cluster_id, unreachable_since=None, paused_at=None).first()
         if not cluster or not cluster.whole:
             return
-        placements = list(cluster.placements.select_related("tenant", "cluster", "borrowing"))
         now = timezone.now()
         held, holders = _holdings(cluster, now)
+        placements = list(cluster.placements.select_related("tenant", "cluster", "borrowing"))
+        ceilings = {placement.pk: placement.ceiling for placement in placements}
         with transaction.atomic():
-            make_give_way(_giving_way(cluster, placements, held, holders), GAVE_WAY)
+            make_give_way((each.job for each in give_way(cluster.whole, ceilings, held, holders)), GAVE_WAY)
         _lend(cluster, placements, held, holders, now)
 
 
@@ -64,27 +71,6 @@ def _holdings(cluster: Cluster, now: datetime) -> tuple[dict[int, Amounts], list
     for holder in holders:
         held[holder.share] = add_up(held[holder.share], holder.needs)
     return held, holders
-
-
-def _giving_way(
-    cluster: Cluster, placements: Sequence[Placement], held: dict[int, Amounts], holders: list[Holder[Job]]
-) -> list[Job]:
-    starting = [each for each in holders if each.job.state == State.STARTING and not each.borrowed]
-    leaving = [each for each in holders if each.job.state == State.STOPPING]
-    left = [each for each in holders if each.preemptible and each.job.state in LIVE]
-    left = [each for each in left if each.borrowed or each.job.state == State.RUNNING]
-    stopped: list[Holder[Job]] = []
-    for placement in placements:
-        # A job within quota can bring its own tenant above what it may hold with its borrowers.
-        if own := [each for each in starting if each.share == placement.pk]:
-            gone = [each for each in leaving if each.share == placement.pk]
-            allowed = more(less(placement.ceiling, held[placement.pk]), [*own, *gone])
-            stopped += reclaim(
-                allowed, own, [each for each in left if each.share == placement.pk and each.borrowed]
-            )
-    free = more(less(cluster.whole, add_up(*held.values())), [*starting, *leaving, *stopped])
-    stopped += reclaim(free, starting, [each for each in left if each not in stopped])
-    return [each.job for each in stopped]
 
 
 def _lend(
@@ -115,7 +101,7 @@ def _waiting_to_borrow(placement: Placement) -> list[Job]:
     jobs = Job.objects.filter(
         WAITING_TO_BORROW, turned_away, may_run_on(placement), tenant=placement.tenant_id
     )
-    first = jobs.order_by(*RANK).only(*FIELDS)[:MOST_CONSIDERED]
+    first = jobs.order_by(*RANK).only(*FIELDS)[:HORIZON]
     return [job for job in first if not too_large(needs_of(job.resources), placement.ceiling)]
 
 

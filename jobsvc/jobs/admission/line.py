@@ -10,6 +10,7 @@ from django.db.models.lookups import GreaterThan, LessThan
 
 from jobsvc.jobs.admission.decisions import Decision, kept_out_of_line
 from jobsvc.jobs.admission.order import Candidate, Rank, decide, needs_of
+from jobsvc.jobs.admission.outlook import HORIZON
 from jobsvc.jobs.admission.totals import free_quota, room_in
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.models.jobs import IN_LINE, RANK
@@ -31,8 +32,6 @@ FIELDS = (
 )
 ORDER = ("-priority", "queued_at", "created_at", "id")
 FIRST_PAGE, LATER_PAGE = 4, 200
-# How far into the line backfill and estimates look.
-HORIZON = 200
 
 # The first jobs of each group. The ORM cannot write this skip scan, which takes one step in the index for
 # each group. The condition and the order are IN_LINE and RANK, as the index has them.

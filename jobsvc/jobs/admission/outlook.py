@@ -16,6 +16,8 @@ Duration = Callable[[T], float | None]
 
 # A job's deadline begins to run only once it is launched.
 LAUNCH_SECONDS = 5
+# How far into a line backfill, estimates and lending look.
+HORIZON = 200
 
 
 def decide_whole(
@@ -80,3 +82,8 @@ def likely_end(holder: Holder[T], like_runs: Sequence[float], now: float) -> flo
     longer = [seconds for seconds in like_runs if holder.since + seconds > now]
     known = [holder.since + median(longer) if longer else None, holder.ends_at]
     return min((at for at in known if at is not None), default=None)
+
+
+def likely_duration(like_runs: Sequence[float], deadline: float | None) -> float | None:
+    known = [median(like_runs) if like_runs else None, deadline]
+    return min((seconds for seconds in known if seconds is not None), default=None)

@@ -14,7 +14,7 @@ from jobsvc.jobs.admission.sharing import Holder, fewest_to_stop, more, promote,
 from jobsvc.jobs.admission.totals import free_quota, jobs_on
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.requeuing import make_give_way
-from jobsvc.jobs.states import LIVE, State
+from jobsvc.jobs.states import State
 from jobsvc.tenants.models import Placement
 
 MAY_LEAVE = Q(preemptible=True) | Q(deadline_seconds__isnull=False) | Q(state=State.STOPPING)
@@ -31,7 +31,7 @@ def use_room(placement: Placement, waiting: Sequence[Job], new: Collection[Job])
     free, within_quota = free_quota(placement), [each for each in holders if not each.borrowed]
     for job in waiting:
         free = less(free, needs_of(job.resources))
-    borrowers = (each for each in holders if each.borrowed and each.job.state in LIVE)
+    borrowers = (each for each in holders if each.borrowed and not each.is_stopping)
     if promoted := [each.job.pk for each in promote(free, borrowers)]:
         locked = Job.objects.filter(pk__in=promoted).order_by("pk").select_for_update(no_key=True)
         Job.objects.filter(pk__in=locked.values("pk")).update(borrowed=False)
@@ -54,9 +54,9 @@ def _displace(placement: Placement, first: Job, holders: Sequence[Holder[Job]], 
     may_yet_borrow = first.preemptible and placement.borrow_up_to and first in new
     if not lower or may_yet_borrow:
         return False
-    free = more(free_quota(placement), (each for each in holders if each.job.state == State.STOPPING))
+    free = more(free_quota(placement), (each for each in holders if each.is_stopping))
     missing = shortfall(needs_of(first.resources), free)
-    stopped = fewest_to_stop(missing, (each for each in lower if each.job.state in LIVE)) or []
+    stopped = fewest_to_stop(missing, (each for each in lower if not each.is_stopping)) or []
     message = f"Gave way to {first.name}, which has a higher priority; it keeps its place in the queue."
     make_give_way((each.job for each in stopped), message)
     return bool(stopped)

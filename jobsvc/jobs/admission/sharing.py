@@ -1,7 +1,7 @@
 """Who may borrow a cluster's free capacity, and who gives way. Pure rules, which `lending` applies."""
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Generic, TypeVar
@@ -31,6 +31,9 @@ class Holder(Generic[T]):
     preemptible: bool = False
     borrowed: bool = False
     ends_at: float | None = None
+    # It has yet to get its nodes, or is giving them back.
+    is_starting: bool = False
+    is_stopping: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,17 +85,43 @@ def lend(capacity: Amounts, held: Amounts, shares: Sequence[Share[T]]) -> Iterat
             heapq.heappush(turns, (had, number, place + 1))
 
 
-def reclaim(
+def give_way(
+    capacity: Amounts,
+    ceilings: Mapping[int, Amounts],
+    held: Mapping[int, Amounts],
+    holders: Sequence[Holder[T]],
+) -> list[Holder[T]]:
+    """Those that must stop for jobs that are starting within their quota.
+
+    `ceilings` and `held` are by share. `holders` has at least those that start, stop or are preemptible.
+    """
+    starting = [each for each in holders if each.is_starting and not each.borrowed]
+    leaving = [each for each in holders if each.is_stopping]
+    left = [each for each in holders if each.preemptible and not each.is_stopping]
+    left = [each for each in left if each.borrowed or not each.is_starting]
+    stopped: list[Holder[T]] = []
+    # Such a job can also bring its own tenant above what it may hold with its borrowers.
+    for share in sorted({each.share for each in starting}):
+        own, gone, others = (
+            [each for each in some if each.share == share] for some in (starting, leaving, left)
+        )
+        allowed = more(less(ceilings[share], held[share]), [*own, *gone])
+        stopped += _reclaim(allowed, own, [each for each in others if each.borrowed])
+    free = more(less(capacity, add_up(*held.values())), [*starting, *leaving, *stopped])
+    return [*stopped, *_reclaim(free, starting, [each for each in left if each not in stopped])]
+
+
+def _reclaim(
     free: Amounts, starting: Iterable[Holder[T]], preemptible: Sequence[Holder[T]]
 ) -> Iterator[Holder[T]]:
-    """Those that give way to the `starting` jobs, which are within quota and which `free` does not count.
+    """Borrowers give way. Only if that is too little, so do the same tenant's jobs of lower priority.
 
-    Borrowers do. Only if that is too little, so do the same tenant's preemptible jobs of lower priority.
+    `free` does not count the `starting` jobs.
     """
     left = list(preemptible)
     for job in sorted(starting, key=lambda job: job.since):
         missing = shortfall(job.needs, free)
-        stopped = fewest_to_stop(missing, [each for each in left if each.borrowed])
+        stopped = fewest_to_stop(missing, [each for each in left if each.borrowed]) if missing else []
         if stopped is None:
             stopped = fewest_to_stop(missing, [each for each in left if each.borrowed or yields(each, job)])
         if stopped is not None:
