@@ -59,5 +59,5 @@ def _errors(replays: Sequence[Replay]) -> str:
     given = sum(run.estimate is not None for run in asked) / len(asked)
     return (
         f"{given:.0%} of the waiting jobs that cannot borrow got one when submitted; it was off by "
-        f"{median(off):.0%} of the wait at the median, and {quantiles(off, n=10)[-1]:.0%} at the 90th percentile"
+        f"{median(off):.0%} of the wait at the median, and by over {quantiles(off, n=10)[-1]:.0%} for a tenth"
     )
