@@ -3,22 +3,26 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 
 from api.problems import no_such_route
 from api.views import (
+    bulk,
     code,
     governance,
     health,
     inventory,
     jobs,
     logs,
+    metrics,
     nodes,
     pipelines,
     records,
     secrets,
+    sweeps,
     tenants,
     tokens,
     utilisation,
     webhooks,
 )
 from jobsvc.jobs import actions
+from jobsvc.jobs.bulk import ACTIONS
 
 Routes = list[URLPattern | URLResolver]
 
@@ -35,12 +39,14 @@ job_routes = [
     path("events", jobs.Events.as_view()),
     path("pods", jobs.Pods.as_view()),
     path("utilisation", utilisation.JobUtilisation.as_view()),
+    path("metrics", metrics.Metrics.as_view()),
     path("logs", logs.Log.as_view()),
     path("logs/runs", logs.Runs.as_view()),
 ]
 tenant_routes: Routes = [
     path("jobs", jobs.Jobs.as_view()),
     path("jobs/bulk", jobs.Bulk.as_view()),
+    *(path(f"jobs/{action}", bulk.act_on_many(action)) for action in ACTIONS),
     path("jobs/<uuid:id>", jobs.OneJob.as_view()),
     path("jobs/<uuid:id>/", include(job_routes)),
     path("code", code.Snapshots.as_view()),
@@ -48,6 +54,7 @@ tenant_routes: Routes = [
     path("code/<slug:id>/archive", code.Archive.as_view()),
     path("secrets", secrets.Secrets.as_view()),
     path("secrets/<str:name>", secrets.OneSecret.as_view()),
+    *sweeps.routes,
     path("objects", inventory.Objects.as_view()),
     path("policy", governance.TenantPolicy.as_view()),
     path("approval-rules", governance.ApprovalRules.as_view()),

@@ -10,6 +10,7 @@ from jobsvc.jobs.admission.admit import admit_jobs, placements_with_a_line, plac
 from jobsvc.jobs.admission.lending import share_cluster, sharing_clusters
 from jobsvc.jobs.usage.metering import meter_active_jobs
 from jobsvc.jobs.wake import mark_taken, wake
+from jobsvc.sweeps.trials import advance_sweep, sweeps_with_work
 from workers.logs.archive import archive_cluster, clusters_with_due_logs
 from workers.logs.silence import wake_silent_jobs
 from workers.measure import measure_cluster, wake_measuring
@@ -37,6 +38,7 @@ app.task(name="poll")(_marking_taken("poll", poll_if_due))
 app.task(name="notify", soft_time_limit=TIME_LIMIT_SECONDS)(_marking_taken("notify", notify_webhook))
 app.task(name="gauge")(wake_measuring)
 app.task(name="measure")(_marking_taken("measure", measure_cluster))
+app.task(name="trials")(_marking_taken("trials", advance_sweep))
 app.task(name="meter")(meter_active_jobs)
 app.task(name="stalls")(wake_silent_jobs)
 app.task(name="prune")(prune)
@@ -51,6 +53,8 @@ def wake_due_work() -> None:
         wake("admit", tenant_id)
     for cluster_id in clusters_with_due_logs().values_list("id", flat=True):
         wake("archive", cluster_id)
+    for sweep_id in sweeps_with_work().values_list("id", flat=True):
+        wake("trials", str(sweep_id))
     for webhook_id in webhooks_with_work().values_list("id", flat=True):
         wake("notify", str(webhook_id))
 

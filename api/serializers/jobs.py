@@ -7,12 +7,14 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from api.serializers.common import FindingSerializer, Input
+from api.serializers.metrics import MetricValue
 from jobsvc.jobs.actions import MAX_COMMENT_LENGTH
 from jobsvc.jobs.admission.position import explain_jobs
 from jobsvc.jobs.models import Failure, Job
 from jobsvc.jobs.queries import find_failure
 from jobsvc.jobs.states import State
 from jobsvc.jobs.timeline import Entry, Source
+from jobsvc.metrics.queries import latest_values
 from jobsvc.specs.findings import Json
 from jobsvc.specs.schemas import INT32_MAX
 from jobsvc.specs.status.pods import Pod
@@ -29,6 +31,7 @@ class JobSummarySerializer(serializers.ModelSerializer[Job]):
     reason = serializers.CharField(help_text="A stable code.")
     message = serializers.CharField()
     queue_position = serializers.IntegerField(allow_null=True)
+    metrics = serializers.DictField(child=MetricValue(), help_text="The latest value of each.")
     cluster = serializers.CharField(source="cluster_name", allow_null=True, help_text="Null until admitted.")
     borrowed = serializers.BooleanField(source="is_borrowing", help_text="It runs beyond its tenant's quota.")
 
@@ -37,7 +40,7 @@ class JobSummarySerializer(serializers.ModelSerializer[Job]):
         fields = [
             *("id", "name", "kind", "tenant", "namespace", "owner"),
             *("state", "reason", "message", "queue_position", "backend", "attempt"),
-            *("resources", "labels", "priority", "depends_on"),
+            *("resources", "labels", "metrics", "priority", "depends_on"),
             *("cluster", "preemptible", "borrowed"),
             *("created_at", "started_at", "deadline_at", "finished_at"),
         ]
@@ -96,6 +99,13 @@ class SubmitQuery(Input):
 
     dry_run = serializers.BooleanField(
         default=False, help_text="Check and render the job, and store nothing."
+    )
+
+
+class SortQuery(serializers.Serializer[Any]):
+    sort = serializers.CharField(
+        default="",
+        help_text="A metric: only the jobs that have printed it, lowest first, or with `-` highest.",
     )
 
 
@@ -170,7 +180,9 @@ class PodSerializer(serializers.Serializer[Pod]):
 
 
 def show_jobs(serializer: type[JobSummarySerializer], tenant: Tenant, jobs: Sequence[Job]) -> list[Json]:
-    found = explain_jobs(tenant, jobs)
+    found, latest = explain_jobs(tenant, jobs), latest_values(jobs)
+    for job in jobs:
+        vars(job)["metrics"] = latest[job.id]
     return [_shared(serializer).to_representation(job) | vars(found[job.id]) for job in jobs]
 
 

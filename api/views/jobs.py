@@ -20,6 +20,7 @@ from api.serializers.jobs import (
     JobSummarySerializer,
     PodSerializer,
     ResubmissionSerializer,
+    SortQuery,
     SubmitQuery,
     show_estimate,
     show_jobs,
@@ -33,6 +34,7 @@ from jobsvc.jobs.priority import set_priority
 from jobsvc.jobs.queries import JobFilter, find_attempt, shown_pods, visible_jobs
 from jobsvc.jobs.submitting import dry_run, submit_job, submit_jobs
 from jobsvc.jobs.timeline import timeline
+from jobsvc.metrics.queries import sorted_by_metric
 from jobsvc.specs.reading import MAX_BYTES
 from jobsvc.tenants.access import Access
 
@@ -74,14 +76,19 @@ class SubmitView(TenantView):
 @extend_schema(tags=["jobs"])
 class Jobs(SubmitView):
     @extend_schema(
-        operation_id="list_jobs", parameters=[*FILTERS, PageQuery], responses=results_of(JobSummarySerializer)
+        operation_id="list_jobs",
+        parameters=[*FILTERS, SortQuery, PageQuery],
+        responses=results_of(JobSummarySerializer),
     )
     def get(self, request: Request, tenant: str) -> Response:
         """The tenant's jobs, newest first."""
         filters = JobFilter(request.query_params, visible_jobs(self.access))
         if not filters.is_valid():
             raise translate_validation(filters.errors)
-        jobs, next_url = self.page(filters.qs, "-created_at", "-id")
+        if sort := self.query(SortQuery)["sort"]:
+            jobs, next_url = self.page(sorted_by_metric(filters.qs, sort))
+        else:
+            jobs, next_url = self.page(filters.qs, "-created_at", "-id")
         return Response(
             {"results": show_jobs(JobSummarySerializer, self.access.tenant, jobs), "next": next_url}
         )

@@ -14,6 +14,7 @@ from jobsvc.client.errors import (
     WaitTimeoutError,
 )
 from jobsvc.client.models import Event, Failure, Finding, Job, JobSummary, Pod
+from jobsvc.client.sweeps import Sweep, Trial
 from jobsvc.client.volcano import VolcanoJobBuilder
 
 __all__ = [
@@ -32,6 +33,8 @@ __all__ = [
     "JobsvcError",
     "NotFoundError",
     "Pod",
+    "Sweep",
+    "Trial",
     "UnreachableError",
     "VolcanoJobBuilder",
     "WaitTimeoutError",

@@ -29,8 +29,10 @@ from jobsvc.client.errors import (
     WaitTimeoutError,
 )
 from jobsvc.client.logs import LogOptions, split_lines, stream_log
+from jobsvc.client.many import Many, as_selector
 from jobsvc.client.models import FINAL_STATES, STATES, UNFINISHED_STATES, Job, JobSummary, Json
 from jobsvc.client.secrets import Secrets
+from jobsvc.client.sweeps import SweepRef, Sweeps
 from jobsvc.client.transport import OnRetry, Transport, may_pass
 from jobsvc.client.utilisation import JobUse, Utilisation
 
@@ -71,6 +73,7 @@ class Client:
         self._transport = Transport(self._config, timeout, retry_seconds, on_retry)
         self.url = self._config.url
         self.code, self.secrets = Code(self), Secrets(self._call)
+        self.sweeps, self.many = Sweeps(self), Many(self)
 
     def __enter__(self) -> Self:
         return self
@@ -97,16 +100,16 @@ class Client:
 
     def submit(self, job: Source, *, idempotency_key: str | None = None) -> Job:
         """Retries make no second job. With a key of your own, nor does a second run of your program."""
-        return Job.from_json(self._create("jobs", _body(job), idempotency_key))
+        return Job.from_json(self._create("jobs", as_body(job), idempotency_key))
 
     def submit_many(self, jobs: Source, *, idempotency_key: str | None = None) -> list[Job]:
         """All of them or none. An error's field begins with the position of its job: `[2].image`."""
-        created = self._create("jobs/bulk", _body(jobs), idempotency_key)
+        created = self._create("jobs/bulk", as_body(jobs), idempotency_key)
         return [Job.from_json(job) for job in created["results"]]
 
     def dry_run(self, jobs: Source) -> list[models.DryRun]:
         """Judges one job or many as `submit_many` would, and stores nothing."""
-        answer = self._call("POST", "jobs/bulk", content=_body(jobs), query={"dry_run": True})
+        answer = self._call("POST", "jobs/bulk", content=as_body(jobs), query={"dry_run": True})
         return [models.DryRun.from_json(job) for job in answer["results"]]
 
     def get(self, job: JobRef) -> Job:
@@ -122,19 +125,29 @@ class Client:
         owner: str | None = None,
         label: str | Mapping[str, str] | None = None,
         created_after: datetime | None = None,
+        sweep: SweepRef | None = None,
+        sort: str | None = None,
         limit: int | None = None,
     ) -> Iterator[JobSummary]:
-        """Newest first. Pages are fetched as you iterate."""
-        if isinstance(label, Mapping):
-            label = ",".join(f"{key}={value}" for key, value in label.items())
+        """Newest first, or by the metric `sort`; `-loss` is highest first. Pages come as you iterate."""
+        label = label and as_selector(label)
         query = {"state": _with_commas(state), "kind": kind, "name": name, "owner": owner, "label": label}
-        query["search"] = search
+        query |= {
+            "search": search,
+            "sort": sort,
+            "sweep": None if sweep is None else self.sweeps.id_of(sweep),
+        }
         query["created_after"] = created_after.astimezone().isoformat() if created_after else None
         return islice(self._list(query | {"limit": min(limit or PAGE_SIZE, PAGE_SIZE)}), limit)
 
     def events(self, job: JobRef) -> list[models.Event]:
         answer = self._call("GET", f"{self._path(job)}/events")
         return [models.Event.from_json(event) for event in answer["results"]]
+
+    def metrics(self, job: JobRef) -> dict[str, models.Series]:
+        """By name, with a sample of their values. `job.metrics` has the latest of each."""
+        answer = self._call("GET", f"{self._path(job)}/metrics")
+        return {series["name"]: models.Series.from_json(series) for series in answer["results"]}
 
     def pods(self, job: JobRef, *, attempt: int | None = None) -> list[models.Pod]:
         answer = self._call("GET", f"{self._path(job)}/pods", query={"attempt": attempt})
@@ -224,7 +237,7 @@ class Client:
         idempotency_key: str | None = None,
     ) -> Job:
         """A new job from a finished one, with any fields of its form changed: `{"env": {"LR": "0.1"}}`."""
-        body = _body({"changes": dict(changes or {}), "config_maps": list(config_maps)})
+        body = as_body({"changes": dict(changes or {}), "config_maps": list(config_maps)})
         return Job.from_json(self._create(f"{self._path(job)}/resubmit", body, idempotency_key))
 
     def delete(self, job: JobRef) -> None:
@@ -318,7 +331,7 @@ class Client:
         raise NotFoundError(404, "job_not_found", f"Tenant {self.tenant} has no job named {name!r}.")
 
 
-def _body(source: Source) -> bytes:
+def as_body(source: Source) -> bytes:
     if isinstance(source, PathLike):
         return Path(source).read_bytes()
     if isinstance(source, str):

@@ -6,6 +6,7 @@ from types import UnionType
 from typing import Any, Self, get_args, get_origin
 
 Json = dict[str, Any]
+Metrics = dict[str, float]
 
 UNFINISHED_STATES = ("awaiting_approval", "queued", "starting", "running", "suspended", "stopping")
 FINAL_STATES = ("succeeded", "failed", "cancelled", "rejected")
@@ -30,6 +31,10 @@ def _convert(value: Any, wanted: Any) -> Any:
         return _convert(value, get_args(wanted)[0])
     if get_origin(wanted) is list:
         return [_convert(item, get_args(wanted)[0]) for item in value]
+    if wanted is float:  # NaN and infinity come as words.
+        return float(value)
+    if wanted is Metrics:
+        return {name: float(number) for name, number in value.items()}
     if wanted in (date, datetime):
         return wanted.fromisoformat(value)
     return wanted.from_json(value) if hasattr(wanted, "from_json") else value
@@ -87,6 +92,8 @@ class JobSummary(Record):
     started_at: datetime | None
     deadline_at: datetime | None
     finished_at: datetime | None
+    # The latest value of each that it has printed.
+    metrics: Metrics = field(default_factory=dict, kw_only=True)
 
     @property
     def finished(self) -> bool:
@@ -129,6 +136,24 @@ class Event(Record):
     source: str
     object: str
     warning: bool
+
+
+@dataclass(frozen=True)
+class Point(Record):
+    number: int
+    step: int | None
+    at: datetime
+    value: float
+
+
+@dataclass(frozen=True)
+class Series(Record):
+    """One of a job's metrics. `points` are an even sample of its `count` values."""
+
+    name: str
+    count: int
+    last: float | None
+    points: list[Point]
 
 
 @dataclass(frozen=True)

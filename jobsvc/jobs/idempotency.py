@@ -13,12 +13,16 @@ from jobsvc.tenants.errors import ConflictError, InvalidError, MismatchError
 MAX_KEY_LENGTH = 255
 
 
-def new_key(access: Access, key: str, submissions: Sequence[Submission]) -> IdempotencyKey:
-    """Unsaved. The digest is of what was said, not of how it was spelt."""
+def check_key(key: str) -> None:
     if len(key) > MAX_KEY_LENGTH or not key.isprintable():
         raise InvalidError.at(
             "Idempotency-Key", "invalid", f"Use at most {MAX_KEY_LENGTH} printable characters."
         )
+
+
+def new_key(access: Access, key: str, submissions: Sequence[Submission]) -> IdempotencyKey:
+    """Unsaved. The digest is of what was said, not of how it was spelt."""
+    check_key(key)
     # The JSON of the whole list, a job at a time.
     digest = hashlib.sha256(b"[")
     for index, entry in enumerate(submissions):

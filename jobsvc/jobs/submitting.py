@@ -78,9 +78,9 @@ def _submit(
         # Names are seldom taken, so they are looked up only when the database has refused one.
         for _ in range(2):
             try:
-                return _store(access, reviews, key, audit_detail)
+                return store_jobs(access, reviews, key, audit_detail)
             except IntegrityError as error:
-                if not _is_clash(error):
+                if not is_clash(error):
                     raise
             # What we clashed with may be the same request, sent twice at once.
             if key and (earlier := jobs_made_with(key)):
@@ -96,7 +96,7 @@ def _submit(
         raise
 
 
-def _is_clash(error: IntegrityError) -> bool:
+def is_clash(error: IntegrityError) -> bool:
     cause = error.__cause__
     return isinstance(cause, UniqueViolation) and cause.diag.constraint_name in (
         UNFINISHED_NAME,
@@ -178,7 +178,7 @@ def _name_clashes(access: Access, reviews: list[Review]) -> dict[int, str]:
 
 
 @transaction.atomic
-def _store(
+def store_jobs(
     access: Access, reviews: list[Review], key: IdempotencyKey | None, audit_detail: dict[str, str]
 ) -> list[Job]:
     caller, tenant = access.caller, access.tenant

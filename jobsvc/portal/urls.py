@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 from jobsvc.jobs.actions import RULES
+from jobsvc.jobs.bulk import ACTIONS
 from jobsvc.portal.views import (
     actions,
     code,
@@ -12,6 +13,7 @@ from jobsvc.portal.views import (
     records,
     secrets,
     submit,
+    sweeps,
     utilisation,
     webhooks,
 )
@@ -30,7 +32,11 @@ tenant_routes = [
     path("", overview.Overview.as_view(), name="overview"),
     path("navigation", overview.Navigation.as_view(), name="navigation"),
     path("jobs", jobs.Jobs.as_view(), name="jobs"),
-    path("jobs/cancel", actions.CancelSeveral.as_view(), name="cancel_several"),
+    *(
+        path(f"jobs/{each}", actions.ActOnSeveral.as_view(action=each), name=f"{each}_several")
+        for each in ACTIONS
+    ),
+    *sweeps.routes,
     path("jobs/<uuid:id>", job.Summary.as_view(), name="job"),
     path("approvals", jobs.Approvals.as_view(), name="approvals"),
     path("submit", submit.Submit.as_view(), name="submit"),

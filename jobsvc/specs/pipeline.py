@@ -17,6 +17,7 @@ from jobsvc.specs.forms.wording import Wording
 from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, PRIORITY_ANNOTATION
 from jobsvc.specs.kinds import Kind, accepted_resources, all_forms, find_kind, kind_of
 from jobsvc.specs.objects.checking import Brought, check_objects, plan_services
+from jobsvc.specs.parameters import PARAMETERS_ANNOTATION, apply_parameters
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods.repeats import check_repeats
 from jobsvc.specs.pods.rules import check_template
@@ -180,10 +181,11 @@ def _default_and_validate(
     metadata.set_namespace(own, target.namespace, metadata.METADATA, report)
     kind.expand(manifest, definitions, report)
     kind.default(manifest, target, report)
+    apply_parameters(manifest, kind, report)
 
     kind.validate(manifest, target, report)
     names.check_object_name(own["name"], report)
-    annotations = [PRIORITY_ANNOTATION, DEPENDS_ON_ANNOTATION, *kind.annotations]
+    annotations = [PRIORITY_ANNOTATION, DEPENDS_ON_ANNOTATION, PARAMETERS_ANNOTATION, *kind.annotations]
     annotations += (each.key for each in JOB_ANNOTATIONS)
     metadata.check_metadata(own, metadata.METADATA, report, exported=exported, own_annotations=annotations)
     for each in JOB_ANNOTATIONS:

@@ -20,6 +20,7 @@ from jobsvc.client.cli import (
     secrets,
     showing,
     submit,
+    sweeps,
     top,
     waiting,
 )
@@ -82,6 +83,7 @@ app.add_typer(submit.app, name="submit")
 app.add_typer(code.app, name="code")
 app.add_typer(secrets.app, name="secret")
 admin.app.add_typer(nodes.app, name="node")
+app.add_typer(sweeps.app, name="sweep")
 app.add_typer(admin.app, name="admin")
 app.command(cls=resubmit.Resubmit)(resubmit.resubmit)
 app.command("list")(showing.list_jobs)

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from jobsvc.client.cli.session import Jobs, Selector, Status, Tenant, report, select
+from jobsvc.client.cli.session import Jobs, Selector, Status, Tenant, connect, report, select
 from jobsvc.client.cli.terminal import paint, say, show
 from jobsvc.client.cli.waiting import watch
 from jobsvc.client.client import Client, JobRef
-from jobsvc.client.errors import ApiError, ConflictError
+from jobsvc.client.errors import ApiError, ConflictError, JobsvcError
 from jobsvc.client.models import JobSummary
 
 Reason = Annotated[str, typer.Option("--reason", "-m", metavar="TEXT", help="Shown to the job's owner.")]
@@ -41,9 +41,41 @@ def _apply(
                 status = report(error, each if isinstance(each, str) else each.name)
             continue
         changed.append(job)
-        show([f"{paint(job.name, bold=True)} {'is stopping' if job.state == 'stopping' else done}"])
+        show([_receipt(job, done)])
     if passed_over:
         say(f"Passed over {passed_over} of {len(chosen)}, whose state does not allow it.")
+    _finish(client, changed, status, wait)
+
+
+def _apply_to_many(
+    ctx: typer.Context,
+    names: list[str] | None,
+    selector: list[str] | None,
+    action: str,
+    done: str,
+    wait: bool = False,
+) -> None:
+    """A selector takes one request, however many jobs it matches."""
+    if names or not selector or not all(term.strip() for term in selector):
+        _apply(ctx, names, selector, getattr(Client, action), done, wait=wait)
+        return
+    client, label = connect(ctx), ",".join(selector)
+    outcome = client.many.apply(action, None, label)
+    if not (outcome.results or outcome.refused):
+        if not any(client.jobs(label=label, limit=1)):
+            raise JobsvcError(f"No job in {client.tenant} has the labels {label}.")
+        say(f"No job with the labels {label} is in a state that allows it.")
+    show(_receipt(job, done) for job in outcome.results)
+    for each in outcome.refused:
+        say(f"{each.name}: {each.message}", "error")
+    _finish(client, outcome.results, Status.REFUSED if outcome.refused else Status.OK, wait)
+
+
+def _receipt(job: JobSummary, done: str) -> str:
+    return f"{paint(job.name, bold=True)} {'is stopping' if job.state == 'stopping' else done}"
+
+
+def _finish(client: Client, changed: list[JobSummary], status: Status, wait: bool) -> None:
     if wait and (stopping := [job for job in changed if job.state == "stopping"]):
         stopped = watch(client, stopping, ["suspended", "queued", "starting", "running"])
         show(f"{paint(job.name, bold=True)} {paint(job.state)}" for job in stopped)
@@ -58,7 +90,7 @@ def cancel(
     tenant: Tenant = None,
 ) -> None:
     """Stop jobs for good. Their logs are kept."""
-    _apply(ctx, names, selector, Client.cancel, "cancelled", wait=wait)
+    _apply_to_many(ctx, names, selector, "cancel", "cancelled", wait)
 
 
 def suspend(
@@ -69,12 +101,12 @@ def suspend(
     tenant: Tenant = None,
 ) -> None:
     """Stop jobs' pods and free their quota, until resumed."""
-    _apply(ctx, names, selector, Client.suspend, "suspended", wait=wait)
+    _apply_to_many(ctx, names, selector, "suspend", "suspended", wait)
 
 
 def resume(ctx: typer.Context, names: Jobs = None, selector: Selector = None, tenant: Tenant = None) -> None:
     """Queue suspended jobs for a new attempt."""
-    _apply(ctx, names, selector, Client.resume, "resumed")
+    _apply_to_many(ctx, names, selector, "resume", "resumed")
 
 
 def abandon(ctx: typer.Context, names: Jobs = None, selector: Selector = None, tenant: Tenant = None) -> None:

@@ -13,6 +13,7 @@ from jobsvc.client.cli.terminal import say, show
 from jobsvc.client.client import Client
 from jobsvc.client.errors import ApiError, JobsvcError, UnreachableError, WaitTimeoutError
 from jobsvc.client.models import JobSummary
+from jobsvc.client.sweeps import Sweep
 from jobsvc.client.transport import OnRetry
 from jobsvc.specs.quantities import SECONDS_IN
 
@@ -20,6 +21,7 @@ COMPLETED_JOBS = 200
 _REMEDIES = {
     "invalid_token": "Run `jobsvc login`, or correct JOBSVC_TOKEN.",
     "tenant_not_found": "`jobsvc whoami` lists yours.",
+    "sweep_not_found": "`jobsvc sweep list` shows what it has.",
     "job_not_found": "`jobsvc list` shows what it has.",
 }
 
@@ -134,7 +136,7 @@ def report(error: JobsvcError, subject: str = "") -> Status:
     return Status.UNREACHABLE if error.status >= 500 else Status.REFUSED
 
 
-def status_of(jobs: Iterable[JobSummary]) -> Status:
+def status_of(jobs: Iterable[JobSummary | Sweep]) -> Status:
     states = {job.state for job in jobs}
     if "failed" in states:
         return Status.JOB_FAILED

@@ -68,6 +68,14 @@ def list_jobs(
     ] = None,
     selector: Selector = None,
     since: Since = None,
+    sweep: Annotated[str | None, typer.Option("--sweep", metavar="SWEEP", help="Only its trials.")] = None,
+    metric: Annotated[
+        list[str] | None, typer.Option("--metric", metavar="NAME", help="Add a column with its latest value.")
+    ] = None,
+    sort: Annotated[
+        str,
+        typer.Option(metavar="METRIC", help="Only jobs that have it, lowest first; -loss is highest first."),
+    ] = "",
     limit: Annotated[
         int | None,
         typer.Option(
@@ -92,6 +100,8 @@ def list_jobs(
             owner=client.me().name if mine else owner,
             label=",".join(selector or ()),
             created_after=time_ago(since),
+            sweep=sweep,
+            sort=sort,
             limit=limit + 1 if limit else None,
         )
     )
@@ -101,9 +111,10 @@ def list_jobs(
     elif not jobs:
         say(f"No jobs found in {client.tenant}.")
     else:
-        show(views.job_table(jobs, wide=output is JobFormat.WIDE))
+        metrics = dict.fromkeys(",".join([*(metric or ()), sort.removeprefix("-")]).replace(",", " ").split())
+        show(views.job_table(jobs, wide=output is JobFormat.WIDE, metrics=list(metrics)))
         if len(found) > len(jobs):
-            say(f"These are the newest {limit}; --limit 0 shows all.")
+            say(f"These are the {'first' if sort else 'newest'} {limit}; --limit 0 shows all.")
 
 
 def get(

@@ -4,13 +4,14 @@ import inspect
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from jobsvc.client.cli import views
+from jobsvc.client.cli import sweep_views, sweeps, views
 from jobsvc.client.cli.code import CODE_HELP, snapshot_id
 from jobsvc.client.cli.logs import follow_to_the_end
 from jobsvc.client.cli.session import (
@@ -40,7 +41,8 @@ ARENA_FORMS = {"vj": "volcano"}
 EXAMPLES = """\b
 Examples:
   jobsvc submit -f job.yaml --follow
-  jobsvc submit -f sweep/ --wait
+  jobsvc submit -f jobs/ --wait
+  jobsvc submit -f job.yaml --sweep LR=0.1,0.01 --max-parallel 3 --minimize loss
   jobsvc submit pytorch --name ddp --image train:1 --workers 2 --gpus 8 -- torchrun train.py
 """
 
@@ -53,7 +55,7 @@ Key = Annotated[
 
 
 @dataclass
-class Options:
+class Options(sweeps.SweepOptions):
     dry_run: DryRun = False
     wait: Wait = False
     follow: Follow = False
@@ -63,6 +65,7 @@ class Options:
     tenant: Tenant = None
 
     def check(self, ctx: typer.Context, jobs: int = 1) -> None:
+        self.check_sweep(ctx, jobs, self.follow)
         if self.dry_run and (self.wait or self.follow):
             ctx.fail("A dry run starts nothing to wait for or to follow.")
         if self.timeout is not None and not (self.wait or self.follow):
@@ -74,6 +77,10 @@ class Options:
 
 
 def _send(client: Client, source: Source, options: Options, point: Point) -> None:
+    if options.is_sweep:
+        _send_sweep(client, source, options, point)
+        return
+
     def send() -> Sequence[Job]:
         if options.dry_run:
             return client.dry_run(source)
@@ -93,6 +100,16 @@ def send_jobs(
         show((_pointed(each, point, is_bulk) for each in error.errors), err=True)
         raise typer.Exit(Status.REFUSED) from None
     _carry_on(client, jobs, options, point)
+
+
+def _send_sweep(client: Client, job: Source, options: Options, point: Point) -> None:
+    sweep = sweeps.submit_sweep(
+        client, job, options, partial(point, 0), options.idempotency_key, options.dry_run
+    )
+    if options.dry_run and options.output.is_for_people:
+        show(sweep_views.preview(sweep))
+    else:
+        sweeps.carry_on(client, sweep, options.output, options.wait, options.timeout)
 
 
 def _pointed(error: Finding, point: Point, is_bulk: bool) -> str:

@@ -15,6 +15,7 @@ from jobsvc.client.cli.terminal import (
     state_cell,
     table,
 )
+from jobsvc.client.cli.text_chart import number
 from jobsvc.client.models import DryRun, Event, Finding, Job, JobSummary, Pod
 
 INDENT = "  "
@@ -25,7 +26,7 @@ def status_line(job: JobSummary) -> str:
     return f"{paint(job.name, bold=True)} {paint_state(job.state)}: {printable(job.message)}"
 
 
-def job_table(jobs: Sequence[JobSummary], *, wide: bool = False) -> list[str]:
+def job_table(jobs: Sequence[JobSummary], *, wide: bool = False, metrics: Sequence[str] = ()) -> list[str]:
     header = [
         "NAME",
         "KIND",
@@ -33,6 +34,7 @@ def job_table(jobs: Sequence[JobSummary], *, wide: bool = False) -> list[str]:
         "GPUS",
         "AGE",
         "DURATION",
+        *metrics,
         *["OWNER", "ID", "REASON"] * wide,
         "MESSAGE",
     ]
@@ -40,6 +42,7 @@ def job_table(jobs: Sequence[JobSummary], *, wide: bool = False) -> list[str]:
         [
             *(job.name, job.kind, state_cell(job.state), job.resources.get("nvidia.com/gpu")),
             *(duration(job.created_at), duration(job.started_at, job.finished_at)),
+            *(number(job.metrics.get(name)) for name in metrics),
             *[job.owner, job.id, job.reason] * wide,
             job.message,
         ]
@@ -105,6 +108,7 @@ def description(job: Job, page: str) -> list[str]:
         "Kind": f"{job.kind}, on the {job.backend} backend",
         "Owner": job.owner,
         "Resources": pairs(job.resources),
+        "Metrics": pairs({name: number(value) for name, value in job.metrics.items()}),
         "Labels": pairs(job.labels),
         "Priority": job.priority,
         "Depends on": ", ".join(job.depends_on),

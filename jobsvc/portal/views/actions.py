@@ -8,11 +8,9 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from jobsvc.jobs import actions
+from jobsvc.jobs.bulk import act_on_ids
 from jobsvc.jobs.priority import set_priority
-from jobsvc.jobs.queries import visible_jobs
 from jobsvc.portal.views.base import JobPage, TenantPage, cleaned
-from jobsvc.tenants.errors import ServiceError
-from jobsvc.tenants.models import Role
 
 MAX_SELECTED = 500
 # Of a message, it tells the page that its ticks have been dealt with.
@@ -23,6 +21,7 @@ CONTROLS = {
     "resume": actions.resume_job,
     "abandon": actions.abandon_job,
 }
+DONE = {"cancel": "Cancelled", "suspend": "Suspended", "resume": "Resumed"}
 DECISIONS = {"approve": actions.approve_job, "reject": actions.reject_job}
 
 
@@ -67,25 +66,22 @@ class Act(JobPage):
         return self.go_back()
 
 
-class CancelSeveral(TenantPage):
+class ActOnSeveral(TenantPage):
+    action = ""
+
     def usual_origin(self) -> str:
         return reverse("portal:jobs", args=[self.access.tenant.name])
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        """One that cannot be cancelled, having just finished perhaps, does not spare the others."""
-        self.access.require(Role.SUBMITTER)
         chosen = cleaned(Selection({"jobs": ",".join(request.POST.getlist("job"))}))["jobs"]
-        names = dict(visible_jobs(self.access).filter(pk__in=chosen).values_list("pk", "name"))
+        outcome = act_on_ids(self.access, self.action, chosen)
+        if done := len(outcome.changed):
+            messages.success(request, f"{DONE[self.action]} {done} job{pluralize(done)}.", SELECTION_TAG)
         refused: dict[str, list[str]] = {}
-        for job_id in chosen:
-            try:
-                actions.cancel_job(self.access, job_id)
-            except ServiceError as refusal:
-                refused.setdefault(refusal.message, []).append(names.get(job_id, "a job"))
-        if done := len(chosen) - sum(map(len, refused.values())):
-            messages.success(request, f"Cancelled {done} job{pluralize(done)}.", SELECTION_TAG)
+        for each in outcome.refused:
+            refused.setdefault(each.message, []).append(each.name or "a job")
         for reason, which in refused.items():
-            messages.error(request, f"Could not cancel {', '.join(which)}. {reason}", SELECTION_TAG)
+            messages.error(request, f"Could not {self.action} {', '.join(which)}. {reason}", SELECTION_TAG)
         if not chosen:
-            messages.info(request, "Select the jobs to cancel first.")
+            messages.info(request, f"Select the jobs to {self.action} first.")
         return self.go_back()

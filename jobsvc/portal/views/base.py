@@ -27,6 +27,7 @@ from jobsvc.pages.carrying import carry, take_carried
 from jobsvc.pages.expired_login import referring_page
 from jobsvc.paging import BadCursorError, nearest_page
 from jobsvc.specs.findings import ROOT, Finding
+from jobsvc.sweeps.queries import held_sweeps
 from jobsvc.tenants.access import Access, Caller, access_to, visible_tenants
 from jobsvc.tenants.errors import ForbiddenError, InvalidError, LimitError, NotFoundError, ServiceError
 from jobsvc.tenants.models import Role
@@ -152,7 +153,8 @@ class Page(View):
     def held_count(self) -> int:
         if not (self.home and self.home.has(Role.APPROVER)):
             return 0
-        return visible_jobs(self.home).filter(state=State.AWAITING_APPROVAL).count()
+        jobs = visible_jobs(self.home).filter(state=State.AWAITING_APPROVAL)
+        return jobs.values("id").union(held_sweeps(self.home).values("id"), all=True).count()
 
     def _navigation(self) -> dict[str, object]:
         names = list(visible_tenants(self.caller).values_list("name", flat=True)[: TENANTS_IN_MENU + 1])

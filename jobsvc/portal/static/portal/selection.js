@@ -1,8 +1,6 @@
 // The ticked jobs. They stay ticked while a refresh, a search or another page has them out of sight.
 
-const [bar, count, cancel, clear] = ["selection", "selected-count", "cancel-selected", "clear-selection"].map((id) =>
-  document.getElementById(id),
-);
+const [bar, count, clear] = ["selection", "selected-count", "clear-selection"].map((id) => document.getElementById(id));
 const key = `ticked ${location.pathname}`;
 const boxes = () => [...document.querySelectorAll("[data-job]")];
 // Names by id. They are kept until the service has answered, which an expired login may prevent.
@@ -17,9 +15,11 @@ function show() {
 
   bar.hidden = !ticked.size;
   count.textContent = `${ticked.size} selected` + (inSight < ticked.size ? `, ${ticked.size - inSight} not shown` : "");
-  cancel.value = [...ticked.keys()].join(",");
-  cancel.dataset.confirm = `Cancel ${ticked.size} job${ticked.size === 1 ? "" : "s"}?`;
-  cancel.dataset.names = [...ticked.values()].join(", ");
+  for (const button of bar.querySelectorAll("[data-verb]")) {
+    button.value = [...ticked.keys()].join(",");
+    button.dataset.confirm = `${button.dataset.verb} ${ticked.size} job${ticked.size === 1 ? "" : "s"}?`;
+    button.dataset.names = [...ticked.values()].join(", ");
+  }
   sessionStorage.setItem(key, JSON.stringify([...ticked]));
 }
 
