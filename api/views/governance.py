@@ -4,17 +4,12 @@ from rest_framework.response import Response
 
 from api.serializers.governance import (
     ApprovalRulesSerializer,
-    ClusterSerializer,
     MeSerializer,
-    NewUserSerializer,
     PolicySerializer,
-    UserSerializer,
 )
-from api.views.base import TenantView, View, results_of
+from api.views.base import TenantView, View
 from jobsvc.tenants.access import all_access
-from jobsvc.tenants.clusters import all_clusters
 from jobsvc.tenants.policy import set_approval_rules, set_policy
-from jobsvc.tenants.users import create_user
 
 
 @extend_schema(tags=["policy"])
@@ -44,22 +39,6 @@ class ApprovalRules(TenantView):
         """For platform admins. Replaces all the rules."""
         set_approval_rules(self.access, self.body(ApprovalRulesSerializer)["rules"])
         return self.get(request, tenant)
-
-
-@extend_schema(tags=["platform"])
-class Clusters(View):
-    @extend_schema(operation_id="list_clusters", responses=results_of(ClusterSerializer))
-    def get(self, request: Request) -> Response:
-        """For platform admins."""
-        return self.listing(ClusterSerializer, all_clusters(self.caller))
-
-
-@extend_schema(tags=["platform"])
-class Users(View):
-    @extend_schema(operation_id="create_user", request=NewUserSerializer, responses={201: UserSerializer})
-    def post(self, request: Request) -> Response:
-        """For platform admins."""
-        return Response(UserSerializer(create_user(self.caller, **self.body(NewUserSerializer))).data, 201)
 
 
 @extend_schema(tags=["tokens"])

@@ -84,7 +84,7 @@ def address(route, **values):
     if "(" in route:
         template, names = normalize(route.replace("(?:/|$)", "/"))[0]
         return "/" + template % {name: "auth" if name == "app_label" else "1" for name in names}
-    values |= {"tenant": "vision", "cluster": "default", "username": "teammate"}
+    values |= {"tenant": "vision", "username": "teammate", "cluster": "default"}
     return "/" + re.sub(r"<(\w+)>", lambda found: str(values.get(found[1], 1)), route)
 
 
