@@ -11,6 +11,7 @@ from jobsvc.jobs.admission.lending import share_cluster, sharing_clusters
 from jobsvc.jobs.usage.metering import meter_active_jobs
 from jobsvc.jobs.wake import mark_taken, wake
 from jobsvc.sweeps.trials import advance_sweep, sweeps_with_work
+from jobsvc.volumes.tending import tend_volumes
 from workers.logs.archive import archive_cluster, clusters_with_due_logs
 from workers.logs.silence import wake_silent_jobs
 from workers.measure import measure_cluster, wake_measuring
@@ -41,6 +42,7 @@ app.task(name="measure")(_marking_taken("measure", measure_cluster))
 app.task(name="trials")(_marking_taken("trials", advance_sweep))
 app.task(name="meter")(meter_active_jobs)
 app.task(name="stalls")(wake_silent_jobs)
+app.task(name="volumes")(tend_volumes)
 app.task(name="prune")(prune)
 
 

@@ -28,6 +28,8 @@ from jobsvc.client.errors import (
     UnreachableError,
     WaitTimeoutError,
 )
+from jobsvc.client.files import Files
+from jobsvc.client.inside import Inside
 from jobsvc.client.logs import LogOptions, split_lines, stream_log
 from jobsvc.client.many import Many, as_selector
 from jobsvc.client.models import FINAL_STATES, STATES, UNFINISHED_STATES, Job, JobSummary, Json
@@ -35,6 +37,7 @@ from jobsvc.client.secrets import Secrets
 from jobsvc.client.sweeps import SweepRef, Sweeps
 from jobsvc.client.transport import OnRetry, Transport, may_pass
 from jobsvc.client.utilisation import JobUse, Utilisation
+from jobsvc.client.volumes import Volumes
 
 logger = logging.getLogger("jobsvc.client")
 
@@ -72,6 +75,8 @@ class Client:
         self._config = resolve(Config(url or "", token or "", tenant or ""))
         self._transport = Transport(self._config, timeout, retry_seconds, on_retry)
         self.url = self._config.url
+        self.volumes, self.files = Volumes(self._call), Files(self, self._transport, self._path)
+        self.inside = Inside(self, self._transport, self._path)
         self.code, self.secrets = Code(self), Secrets(self._call)
         self.sweeps, self.many = Sweeps(self), Many(self)
 

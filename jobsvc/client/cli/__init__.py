@@ -13,6 +13,8 @@ from jobsvc.client.cli import (
     actions,
     admin,
     code,
+    copying,
+    inside,
     logs,
     nodes,
     offline,
@@ -22,6 +24,7 @@ from jobsvc.client.cli import (
     submit,
     sweeps,
     top,
+    volumes,
     waiting,
 )
 from jobsvc.client.cli.session import Tenant, report
@@ -84,10 +87,13 @@ app.add_typer(code.app, name="code")
 app.add_typer(secrets.app, name="secret")
 admin.app.add_typer(nodes.app, name="node")
 app.add_typer(sweeps.app, name="sweep")
+app.add_typer(volumes.app, name="volume")
 app.add_typer(admin.app, name="admin")
 app.command(cls=resubmit.Resubmit)(resubmit.resubmit)
 app.command("list")(showing.list_jobs)
+app.command("exec")(inside.run_command)
 for command in (
+    *(inside.port_forward, copying.cp, copying.files),
     *(showing.get, logs.logs, showing.events, showing.pods, top.top, waiting.wait),
     *(actions.cancel, actions.suspend, actions.resume, actions.abandon),
     *(actions.approve, actions.reject, actions.delete),

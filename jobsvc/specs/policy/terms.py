@@ -58,6 +58,7 @@ class Policy:
     allowed_registries: Sequence[str] = (ANY,)
     allowed_service_accounts: Sequence[str] = ("default",)
     allow_tokens: bool = False
+    allow_exec: bool = True
     allowed_secrets: Sequence[str] = ()
     allowed_priority_classes: Sequence[str] = (CLUSTER,)
     allowed_queues: Sequence[str] = ()

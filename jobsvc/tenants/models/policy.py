@@ -78,6 +78,11 @@ class PolicyFields(models.Model):
         default=DEFAULT.allow_tokens,
         help_text="Whether pods may hold credentials for the cluster.",
     )
+    allow_exec = models.BooleanField(
+        "allow reaching into running jobs",
+        default=DEFAULT.allow_exec,
+        help_text="Commands, forwarded ports, and copies of files that are not on a volume.",
+    )
     allowed_secrets = names(
         "Secrets that jobs may use although named like a job's ssh keys or a token, such as git-ssh.",
         default=list,

@@ -1,0 +1,104 @@
+"""What runs in the container, with busybox or the GNU tools. Users' paths arrive only as arguments."""
+
+from jobsvc.volumes.helper import ACTIVITY
+
+# Begins the name of whatever is not whole yet.
+PARTIAL = ".jobsvc-partial-"
+# Exit statuses.
+MISSING, OUTSIDE, IS_FOLDER, PARTS_LOST, DAMAGED, SPECIAL, NO_TOOL = range(41, 48)
+# Among the errors of a read, as a pipeline hides its status.
+READ_FAILED = "jobsvc: the read failed"
+
+_BEGIN = f"""
+set -e
+root=$1 path=$2
+shift 2
+[ -z "$root" ] || : > {ACTIVITY}/$$
+for tool in cat dd find realpath sha256sum stat tar tee; do
+  command -v $tool > /dev/null || {{ echo $tool >&2; exit {NO_TOOL}; }}
+done
+inside() {{
+  case "$(realpath "$1")/" in "$root"/*) ;; *) exit {OUTSIDE};; esac
+}}
+"""
+_EXISTING = f"""
+[ -e "$path" ] || {{ [ -L "$path" ] && exit {OUTSIDE} || exit {MISSING}; }}
+inside "$path"
+"""
+# Input that is left unread would break the connection before the error is sent.
+_WRITING = """
+trap 'cat > /dev/null' EXIT
+umask 0
+"""
+
+# A name has no slash, so one marks its end.
+LIST = f"""{_BEGIN}{_EXISTING}
+format='%f %s %Y %n/'
+if [ -d "$path" ]; then
+  cd "$path"
+  [ -r . ] || ls .
+  echo folder
+  find . -mindepth 1 -maxdepth 1 -exec stat -c "$format" {{}} + 2> /dev/null || true
+else
+  cd "${{path%/*}}/"
+  echo file
+  stat -L -c "$format" "./${{path##*/}}"
+fi
+"""
+
+# A line with the type, size and mode, and then the bytes. Their hash is the last of the errors.
+READ = f"""{_BEGIN}{_EXISTING}
+if [ -d "$path" ]; then
+  cd "$path"
+  kib=$(timeout 5 du -sk . 2> /dev/null | cut -f 1)
+  echo folder $((${{kib:-0}} * 1024)) 755
+  send() {{ tar cf - .; }}
+elif [ -f "$path" ]; then
+  exec 4< "$path"
+  before=$(stat -L -c '%s %a %y' /dev/fd/4)
+  echo file $before
+  send() {{
+    dd bs=1M status=none <&4 || return
+    [ "$(stat -L -c '%s %a %y' /dev/fd/4)" = "$before" ] || {{ echo it changed meanwhile >&2; false; }}
+  }}
+else
+  exit {SPECIAL}
+fi
+{{ {{ send || echo '{READ_FAILED}' >&2; }} | tee /dev/fd/3 | sha256sum >&2; }} 3>&1 | cat
+"""
+
+# One part of a file, which is read back. The last part, which has a mode, gives the file its name.
+WRITE_PART = f"""{_BEGIN}{_WRITING}
+name=$1 upload=$2 offset=$3 hash=$4 mode=$5
+[ ! -d "$path" ] || path=$path/$name
+[ ! -d "$path" ] || exit {IS_FOLDER}
+folder=${{path%/*}}/
+mkdir -p "$folder"
+inside "$folder"
+stem=$folder{PARTIAL}$(printf %s "$path" | sha256sum | cut -c -16)
+partial=$stem-$upload
+[ "$offset" != 0 ] || {{ rm -f "$stem"-*; : > "$partial"; }}
+[ -f "$partial" ] && [ "$(stat -c %s "$partial")" -ge "$offset" ] || exit {PARTS_LOST}
+dd of="$partial" bs=1M oflag=seek_bytes seek="$offset" conv=fsync status=none ||
+  {{ rm -f "$partial"; exit 1; }}
+written=$(dd if="$partial" bs=1M iflag=skip_bytes skip="$offset" status=none | sha256sum)
+[ "$written" = "$hash  -" ] || exit {DAMAGED}
+[ -z "$mode" ] || {{ chmod "$mode" "$partial"; mv -fT "$partial" "$path"; }}
+"""
+
+# An archive of ours: files named by numbers, their `sums`, and `steps` that call the three functions.
+WRITE_MANY = f"""{_BEGIN}{_WRITING}
+hash=$1
+mkdir -p "$path"
+inside "$path"
+cd "$path"
+stage=./{PARTIAL}$2
+trap 'rm -rf "$stage"; cat > /dev/null' EXIT
+mkdir "$stage"
+tar xmof - -C "$stage"
+(cd "$stage" && [ "$(sha256sum < sums)" = "$hash  -" ] && sha256sum -c sums > /dev/null) || exit {DAMAGED}
+folder() {{ [ ! -L "$1" ] || {{ echo "$1" >&2; exit {OUTSIDE}; }}; [ -d "$1" ] || mkdir "$1"; }}
+put() {{ [ ! -L "$2" ] || rm "$2"; mv -fT "$stage/$1" "$2"; }}
+symlink() {{ ln -s -- "$1" "$stage/link"; put link "$2"; }}
+. "$stage/steps"
+"""
