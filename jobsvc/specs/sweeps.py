@@ -12,6 +12,7 @@ from typing import Any
 
 from jobsvc.specs import parameters
 from jobsvc.specs.findings import ROOT, FieldPath, Finding, InvalidJobError, Json
+from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION
 from jobsvc.specs.metrics import METRICS
 from jobsvc.specs.parameters import PARAMETERS_ANNOTATION, as_text, is_parameter_name
 from jobsvc.specs.report import show
@@ -160,6 +161,13 @@ def with_metric(job: Json, metric: str) -> Json:
         job["metrics"] += [metric] * (metric not in job["metrics"])
     elif isinstance(named := (annotations := _annotations(job)).get(METRICS.key, ""), str):
         annotations[METRICS.key] = f"{named},{metric}".lstrip(",")
+    return job
+
+
+def with_dependencies(job: Json, words: Sequence[str]) -> Json:
+    job = clone(job)
+    job.pop("depends_on", None)
+    _annotations(job)[DEPENDS_ON_ANNOTATION] = ",".join(words)
     return job
 
 

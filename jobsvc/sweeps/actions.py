@@ -16,6 +16,7 @@ from jobsvc.sweeps.models import OPEN, PENDING, Sweep, Trial
 from jobsvc.sweeps.queries import find_sweep, visible_sweeps
 from jobsvc.sweeps.submitting import name_in_use, sample_job
 from jobsvc.sweeps.transitions import RUNNING, change_sweep, finish_if_done, need_of_approval
+from jobsvc.sweeps.trials import owners_access
 from jobsvc.tenants.access import Access
 from jobsvc.tenants.audit import audit
 from jobsvc.tenants.errors import ConflictError, ForbiddenError, InvalidError, ServiceError
@@ -54,13 +55,15 @@ def set_max_parallel(access: Access, sweep_id: UUID, max_parallel: int) -> Sweep
     """Trials that exist go on. A cap that a rule holds needs approval before any more are made."""
     sweep = _allowed(access, visible_sweeps(access), sweep_id, "change")
     last = sweep.trials.latest("number")
-    sample = sample_job(access, sweep, (last.number, last.parameters))
+    # The rules are asked again before each trial, so a running sweep that is slowed needs no check.
+    is_slowed = sweep.state == State.RUNNING and max_parallel <= sweep.max_parallel
+    sample = None if is_slowed else sample_job(owners_access(sweep), sweep, (last.number, last.parameters))
     with _acting(access, sweep_id, "change", max_parallel=max_parallel) as sweep:
         # Or an approver could approve more than the page showed.
         if sweep.state == State.AWAITING_APPROVAL and max_parallel > sweep.max_parallel:
             raise ConflictError("wrong_state", "The cap cannot be raised while the sweep awaits approval.")
         sweep.max_parallel = max_parallel
-        need = need_of_approval(sweep, sample)
+        need = sample and need_of_approval(sweep, sample)
         change_sweep(sweep, State.AWAITING_APPROVAL if need else State.RUNNING, need or RUNNING)
     return sweep
 

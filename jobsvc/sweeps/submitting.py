@@ -7,15 +7,17 @@ from dataclasses import replace
 import orjson
 from django.db import IntegrityError, connection, transaction
 
+from jobsvc.jobs.dependencies import condition_of, find_steps
 from jobsvc.jobs.idempotency import check_key
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.states import State
 from jobsvc.jobs.submitting import read_within_budget
 from jobsvc.specs.findings import ROOT, FieldPath, Finding, InvalidJobError, Json
 from jobsvc.specs.metrics import METRICS
+from jobsvc.specs.objects import SERVICE, is_core
 from jobsvc.specs.points_csv import read_points_csv
-from jobsvc.specs.reading import read_documents
-from jobsvc.specs.sweeps import Points, name_in, read_points, with_metric
+from jobsvc.specs.submissions import refuse_secrets
+from jobsvc.specs.sweeps import Points, name_in, read_points, with_dependencies, with_metric
 from jobsvc.specs.yaml_text import dump_yaml
 from jobsvc.sweeps.models import Sweep
 from jobsvc.sweeps.transitions import RUNNING, change_sweep, need_of_approval
@@ -67,7 +69,7 @@ def review_sweep(access: Access, request: Json) -> tuple[Sweep, Points]:
         points = read_points(request | {"points": read_points_csv(request["points"])} if is_csv else request)
     except InvalidJobError as invalid:
         raise InvalidError(invalid.errors) from None
-    job, source = _read_job(access, request["job"], metric.get("name", ""))
+    job, others = _read_job(access, request["job"], metric.get("name", ""))
     if not (name := request.get("name") or name_in(job)):
         raise InvalidError.at("name", "required", "is required, unless the job has a name")
     sweep = Sweep(
@@ -76,7 +78,7 @@ def review_sweep(access: Access, request: Json) -> tuple[Sweep, Points]:
         owner=caller.name,
         owner_user=caller.user,
         owner_token=caller.service_token,
-        source=source,
+        source=dump_yaml([job, *others]),
         size=len(points.by_number),
         parameter_names=points.names,
         metric=metric.get("name", ""),
@@ -85,6 +87,10 @@ def review_sweep(access: Access, request: Json) -> tuple[Sweep, Points]:
     )
     sample = sample_job(access, sweep, max(points.by_number.items()))
     sweep.kind, sweep.resources, sweep.warnings = sample.kind, sample.resources, sample.spec.warnings
+    if steps := find_steps(sample.depends_on).values():
+        # By id, or a name would mean another job once a newer one had it.
+        words = [f"{step.type}/{step.id}:{condition_of(sample, step.id)}" for step in steps]
+        sweep.source = dump_yaml([with_dependencies(job, words), *others])
     sweep.deadline_seconds = sample.deadline_seconds
     sweep.metric_names = METRICS.read(sample.spec.manifest["metadata"]) or []
     need = need_of_approval(sweep, sample)
@@ -109,18 +115,20 @@ def name_in_use(sweep: Sweep) -> ConflictError:
     return ConflictError("name_in_use", message, [Finding(ROOT / "name", "name_in_use", message)])
 
 
-def _read_job(access: Access, given: object, metric: str) -> tuple[Json, str]:
-    """The job, and the text of it and of what came with it."""
+def _read_job(access: Access, given: object, metric: str) -> tuple[Json, list[Json]]:
+    """The job, and the documents that came with it."""
     text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
     try:
         submissions = read_within_budget(access, text)
+        refuse_secrets(submissions)
     except InvalidJobError as invalid:
         raise InvalidError(map(_within_job, invalid.errors)) from None
     if submissions[1:]:
         raise InvalidError.at("job", "too_many_jobs", f"must hold one job, not {len(submissions)}")
+    if any(is_core(obj, SERVICE) for obj in submissions[0].objects):
+        raise InvalidError.at("job", "shared_service", "has a Service, which trials cannot share; remove it")
     job = submissions[0].document
-    companions = [each.value for each in read_documents(submissions[0].source) if each.value != job]
-    return job, dump_yaml([with_metric(job, metric) if metric else job, *companions])
+    return with_metric(job, metric) if metric else job, submissions[0].others
 
 
 def _within_job(error: Finding) -> Finding:

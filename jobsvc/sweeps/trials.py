@@ -9,6 +9,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Now
 
+from jobsvc.code.models import Snapshot
 from jobsvc.jobs.review import Review, entry_state, review_jobs
 from jobsvc.jobs.states import UNFINISHED, State
 from jobsvc.jobs.submitting import is_clash, store_jobs
@@ -52,6 +53,12 @@ def advance_sweep(sweep_id: UUID | str) -> None:
         _make_trials(sweep, min(room, BATCH, BATCH_BYTES // len(sweep.source) + 1))
 
 
+def needs_snapshot(snapshot: Snapshot, **signal: object) -> bool:
+    """Whether trials that are yet to be made have this code."""
+    unfinished = Sweep.objects.filter(tenant=snapshot.tenant_id, finished_at=None)
+    return unfinished.filter(source__contains=snapshot.digest).exists()
+
+
 def review_trials(access: Access, sweep: Sweep, points: Sequence[tuple[int, Json]]) -> list[Review]:
     """As any job is judged. `points` are the trials' numbers and parameters."""
     job, *companions = (document.value for document in read_documents(sweep.source))
@@ -76,7 +83,7 @@ def _make_trials(sweep: Sweep, count: int) -> None:
             _put_off(sweep, f"The next trial waits for another job named {blocked.name} to end.")
         return
     try:
-        access = _owners_access(sweep)
+        access = owners_access(sweep)
     except (ForbiddenError, NotFoundError):
         message = f"It was not made, as {sweep.owner} can no longer submit jobs to {sweep.tenant.name}."
         pending.update(state=State.FAILED, message=message)
@@ -100,7 +107,7 @@ def _numbers_in_use(sweep: Sweep) -> list[int]:
     return [int(end) for end in ends if end.isdecimal() and len(end) < 10 and end == str(int(end))]
 
 
-def _owners_access(sweep: Sweep) -> Access:
+def owners_access(sweep: Sweep) -> Access:
     access = access_to(Caller(sweep.owner_user, "api", sweep.owner_token).confirmed(), sweep.tenant.name)
     access.require(Role.SUBMITTER)
     return access
@@ -137,7 +144,7 @@ def _store(access: Access, sweep_id: UUID, reviews: dict[Trial, Review]) -> None
         job.state, job.reason, job.message = entry_state(job)
         job.queued_at, job.approved_under = job.created_at, sweep.approved_under
     if jobs:
-        store_jobs(access, jobs, None, {"sweep": str(sweep.id)})
+        store_jobs(access, [reviews[trial] for trial in trials if trial.job], None, {"sweep": str(sweep.id)})
     Trial.objects.bulk_update(trials, ["state", "job", "message"])
     if sweep.retry_at:
         change_sweep(sweep, State.RUNNING, RUNNING)

@@ -12,6 +12,8 @@ from django.urls import URLResolver, get_resolver, resolve
 from django.utils.regex_helper import normalize
 
 from jobsvc.jobs.models import Delivery
+from jobsvc.sweeps.models import Trial
+from jobsvc.sweeps.trials import advance_sweep
 from jobsvc.tenants.tokens import create_service_token
 from tests.api.route_table import EVERYONE, PREFIXES, ROUTES, Open
 from tests.manifests import pytorch_job
@@ -54,6 +56,19 @@ class Things:
 
     def finished_job(self, who):
         return self.submitter.act({"id": self.queued_job(who)}, "cancel").json()["id"]
+
+    def sweep(self, who):
+        return self.submitter.post("sweeps", {"job": pytorch_job(), "indexes": "0-1"}).json()["id"]
+
+    def held_sweep(self, who):
+        self.submitter.access.tenant.approval_rules.create(name="all")
+        return self.sweep(who)
+
+    def failed_sweep(self, who):
+        sweep_id = self.sweep(who)
+        Trial.objects.update(state="failed")
+        advance_sweep(sweep_id)
+        return sweep_id
 
     def service_token(self, who):
         return create_service_token(self.people["admin"].access, "ci", "viewer")[0].id

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
+from jobsvc.code.pruning import snapshot_unused
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.states import State
 from jobsvc.sweeps import trials
@@ -94,6 +95,8 @@ def test_ten_thousand_trials_cost_the_statements_of_ten_and_do_not_flood_the_que
     assert counts == [{"pending": 7, "queued": 3}, {"pending": 9997, "queued": 3}, {"queued": 1}]
 
 
+SECRET = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "key"}, "stringData": {"KEY": "k"}}
+WITH_SECRET = {"volumes": [{"name": "key", "secret": {"secretName": "key"}}]}
 BAD = {
     "a bad manifest": (
         {"job": pytorch_job(restart="Maybe")},
@@ -105,6 +108,7 @@ BAD = {
     "two jobs": ({"job": [pytorch_job("a"), pytorch_job("b")]}, "job"),
     "a name with no room for the number": ({"name": "x" * 52}, "name"),
     "a name in capitals": ({"name": "LR"}, "name"),
+    "a Secret, which would be stored": ({"job": [pytorch_job(**WITH_SECRET), SECRET]}, "job.objects[0].kind"),
     "no cap": ({"max_parallel": 0}, "max_parallel"),
     "no goal": ({"metric": {"name": "loss"}}, "metric.goal"),
     "a misspelt field": ({"max_paralel": 2}, "max_paralel"),
@@ -239,6 +243,31 @@ def test_a_trial_that_is_resubmitted_keeps_its_parameters_and_leaves_the_sweep(o
     again = owner.act({"id": job.id}, "resubmit").json()
 
     assert (again["manifest"], again["labels"], sweep.live()) == (job.spec.manifest, {}, [])
+
+
+def test_every_trial_waits_for_the_job_that_had_the_name_when_the_sweep_came(owner):
+    first = owner.submit(pytorch_job("data"))
+    job = {"form": "pytorch", "image": BUSYBOX, "command": "true", "depends_on": ["data:ended"]}
+    sweep = Playing(owner, job=job, indexes="0-1", max_parallel=1)
+    owner.act(first, "cancel")
+    owner.submit(pytorch_job("data"))
+
+    sweep.end(0)
+
+    assert sweep.job(1).conditions == {first["id"]: "ended"}
+
+
+def test_code_is_kept_for_trials_that_are_yet_to_be_made(owner, tenant):
+    tenant.approval_rules.create(name="all")
+    snapshot = tenant.snapshots.create(digest="c" * 64, file="code/any.tar.gz", size=1, files=1)
+    sweep = Playing(owner, job=pytorch_job(annotations={"jobsvc/code": snapshot.digest}), indexes="0")
+
+    def is_wanted():
+        return any(answer for _, answer in snapshot_unused.send(None, snapshot=snapshot))
+
+    assert is_wanted()
+    sweep.act("cancel")
+    assert not is_wanted()
 
 
 def test_workers_that_race_make_each_trial_once_and_keep_to_the_cap(transactional_db, owner, monkeypatch):
