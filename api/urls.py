@@ -6,8 +6,10 @@ from api.views import (
     bulk,
     clusters,
     code,
+    files,
     governance,
     health,
+    inside,
     inventory,
     jobs,
     logs,
@@ -22,6 +24,7 @@ from api.views import (
     tenants,
     tokens,
     utilisation,
+    volumes,
     webhooks,
 )
 from jobsvc.jobs import actions
@@ -45,6 +48,10 @@ job_routes = [
     path("metrics", metrics.Metrics.as_view()),
     path("logs", logs.Log.as_view()),
     path("logs/runs", logs.Runs.as_view()),
+    path("exec", inside.Exec.as_view()),
+    path("port-forward", inside.PortForward.as_view()),
+    path("files", files.JobFolder.as_view()),
+    path("files/content", files.JobContent.as_view()),
 ]
 tenant_routes: Routes = [
     path("jobs", jobs.Jobs.as_view()),
@@ -65,6 +72,10 @@ tenant_routes: Routes = [
     path("settings", platform.Settings.as_view()),
     path("archive", platform.Archive.as_view()),
     path("restore", platform.Restore.as_view()),
+    path("volumes", volumes.Volumes.as_view()),
+    path("volumes/<str:volume>", volumes.OneVolume.as_view()),
+    path("volumes/<str:volume>/files", files.VolumeFolder.as_view()),
+    path("volumes/<str:volume>/files/content", files.VolumeContent.as_view()),
     path("objects", inventory.Objects.as_view()),
     path("policy", governance.TenantPolicy.as_view()),
     path("approval-rules", governance.ApprovalRules.as_view()),
