@@ -13,6 +13,7 @@ from sandbox.bench.month import month
 from sandbox.bench.one_job import one_job, with_code
 from sandbox.bench.steady import steady_state
 from sandbox.bench.submitting import submit
+from sandbox.bench.sweeps import sweeps
 
 BENCHMARKS: dict[str, Callable[[int], Iterator[Figure]]] = {
     "burst": burst,
@@ -23,6 +24,7 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Figure]]] = {
     "steady-state": steady_state,
     "growth": growth,
     "cancel": cancel,
+    "sweeps": sweeps,
     "deep-queue": deep_queue,
     "month": month,
 }

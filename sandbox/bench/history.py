@@ -40,7 +40,7 @@ def _prepare(site: Site, jobs: int) -> Team:
 
 
 def _requests(site: Site, team: Team) -> dict[str, Callable[[], object]]:
-    api, page = partial(partial, team.api.send, "GET"), partial(partial, _logged_in(site).send, "GET")
+    api, page = partial(partial, team.api.send, "GET"), partial(partial, logged_in(site).send, "GET")
     (old,) = team.api.get(f"{team.jobs}?name=run-5000")["results"]
     names = (f"new-{number}" for number in itertools.count())
     return {
@@ -61,7 +61,7 @@ def _requests(site: Site, team: Team) -> dict[str, Callable[[], object]]:
     }
 
 
-def _logged_in(site: Site) -> Endpoint:
+def logged_in(site: Site) -> Endpoint:
     with site.stack.client() as browser:
         browser.get("/accounts/login/")
         form = {"login": "admin", "password": site.stack.admin_password}

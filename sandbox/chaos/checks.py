@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
+from sandbox.chaos.sweeps import SweepReceipt, faults_of
 from sandbox.chaos.users import Receipt
 from sandbox.chaos.witnesses import Sightings
 from sandbox.kube import Object
@@ -36,6 +37,7 @@ class Evidence:
     jobs: dict[str, Object]
     events: dict[str, list[Object]]
     in_use: dict[str, Object]
+    sweeps: list[SweepReceipt] = field(default_factory=list)
 
     def acknowledged(self) -> Iterator[tuple[Receipt, Object]]:
         for receipt in self.receipts:
@@ -87,6 +89,11 @@ def no_attempt_ran_twice(evidence: Evidence) -> Iterator[str]:
             yield f"{job['name']} had live pods of two attempts at once"
 
 
+def trials_ran_once(evidence: Evidence) -> Iterator[str]:
+    for receipt in evidence.sweeps:
+        yield from faults_of(receipt, evidence.jobs, evidence.seen)
+
+
 def nothing_is_orphaned(evidence: Evidence) -> Iterator[str]:
     return (f"{name} is still in the cluster" for name in evidence.leftovers)
 
@@ -132,6 +139,7 @@ CHECKS: tuple[Callable[[Evidence], Iterator[str]], ...] = (
     jobs_exist_once,
     final_states_are_right,
     no_attempt_ran_twice,
+    trials_ran_once,
     nothing_is_orphaned,
     no_finalizer_is_left,
     quota_was_kept,

@@ -14,6 +14,7 @@ from sandbox.chaos.checks import Evidence, violations
 from sandbox.chaos.faults import CREATE_FAULTS, UNSEEN_END, Faults
 from sandbox.chaos.report import Result
 from sandbox.chaos.rig import Rig, sql
+from sandbox.chaos.sweeps import draw_sweeps, run_sweep
 from sandbox.chaos.users import Api, User
 from sandbox.chaos.witnesses import ClusterWitness
 from sandbox.chaos.workload import QUOTA, Order, Story, draw_orders
@@ -57,16 +58,21 @@ class Run:
         self.tenants = [f"team{number}-{secrets.token_hex(2)}" for number in range(options.tenants)]
         self.witness = ClusterWitness(rig.stack.kube, list(map(self._create_tenant, self.tenants)))
         self.users = [User(self.api, self.witness, order) for order in self._orders()]
+        self.sweeps = draw_sweeps(self._own_rng(), options.jobs, self.tenants, options.seconds)
         order = Order("poisoned-", self.tenants[0], seconds=float("inf"), story=Story.POISONED)
         self.poisoned = User(self.api, self.witness, order)
 
     def execute(self) -> Result:
         schedule = self._schedule()
-        with closing(self.api.http), ThreadPoolExecutor(len(self.users) + len(schedule)) as threads:
+        with (
+            closing(self.api.http),
+            ThreadPoolExecutor(len(self.users) + len(self.sweeps) + len(schedule)) as threads,
+        ):
             try:
                 self._poison_a_job()
                 began = time.monotonic()
                 acting = [threads.submit(user.follow_order) for user in self.users]
+                acting += [threads.submit(run_sweep, self.api, receipt) for receipt in self.sweeps]
                 striking = [threads.submit(self._strike, *entry) for entry in schedule]
                 while _unfinished(striking):
                     self._tick()
@@ -195,6 +201,7 @@ class Run:
             webhooks=dict(self.rig.webhooks.told),
             jobs=jobs,
             events=events,
+            sweeps=self.sweeps,
             in_use={tenant: self.api.call("GET", tenant)["in_use"] for tenant in self.tenants},
         )
 

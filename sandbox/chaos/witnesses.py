@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 
 from jobsvc.specs.identity import ATTEMPT_LABEL, JOB_LABEL
+from jobsvc.specs.sweeps import SWEEP_VARIABLE
 from sandbox.kube import Kube, KubeError, Object
 from sandbox.nodes import GPU
 from sandbox.nodes.simulated_pods import FINAL_PHASES
@@ -29,6 +30,8 @@ class Sightings:
     overlaps: set[str] = field(default_factory=set)
     # By namespace and quota: the most that live pods held at one moment.
     peaks: dict[tuple[str, str], int] = field(default_factory=dict)
+    # By sweep's name: the most trials that had live pods at one moment.
+    trials_at_once: dict[str, int] = field(default_factory=dict)
 
 
 class ClusterWitness:
@@ -108,6 +111,9 @@ class ClusterWitness:
         attempts = set(map(_attempt_of, neighbours))
         if any(other == job_id and number != attempt for other, number in attempts):
             self.seen.overlaps.add(job_id)
+        if sweep := _sweep_of(obj):
+            trials = {_attempt_of(pod)[0] for pod in neighbours if _sweep_of(pod) == sweep}
+            self.seen.trials_at_once[sweep] = max(len(trials), self.seen.trials_at_once.get(sweep, 0))
         held = {"jobs": len({other for other, _ in attempts}), GPU: sum(map(_gpus_of, neighbours))}
         for name, amount in held.items():
             self.seen.peaks[namespace, name] = max(amount, self.seen.peaks.get((namespace, name), 0))
@@ -116,6 +122,11 @@ class ClusterWitness:
 def _attempt_of(obj: Object) -> tuple[str, int]:
     labels = obj["metadata"]["labels"]
     return labels[JOB_LABEL], int(labels[ATTEMPT_LABEL])
+
+
+def _sweep_of(pod: Object) -> str:
+    variables = pod["spec"]["containers"][0].get("env", ())
+    return next((str(each["value"]) for each in variables if each["name"] == SWEEP_VARIABLE), "")
 
 
 def _gpus_of(pod: Object) -> int:
