@@ -12,6 +12,7 @@ from jobsvc.jobs.models import ClusterObject, Job, JobSpec
 from jobsvc.jobs.states import State
 from jobsvc.tenants.models import Cluster
 from tests.manifests import pytorch_job
+from tests.specs.test_whole_files import service
 from workers.observe.poll import poll_cluster
 from workers.reconcile import launch
 from workers.reconcile.lease import Lease, LeaseLostError, due_jobs
@@ -139,6 +140,24 @@ def test_someone_elses_object_of_the_same_name_is_left_alone(bench):
     bench.until(job, state="failed", reason="name_conflict")
 
     assert bench.kube.get(bench.path("services", "train"))["metadata"]["uid"] == uid
+
+
+def test_jobs_that_bring_a_service_of_one_name_take_turns(bench):
+    def launch_with_service(name):
+        return bench.launch([pytorch_job(name), service(selector={"training.kubeflow.org/job-name": name})])
+
+    def holder():
+        return bench.kube.get(bench.path("services", "net"))["metadata"]["labels"]["jobsvc/job"]
+
+    old, new = launch_with_service("old"), launch_with_service("new")
+    bench.until(new, state="starting", reason="clearing_leftovers")
+    assert holder() == str(old.id)
+
+    bench.end_pod("old-master-0")
+    bench.until(old, state="succeeded")
+
+    bench.until(new, reason="pods_starting")
+    assert holder() == str(new.id)
 
 
 def test_a_reused_name_clears_the_old_jobs_leftovers_first(bench):

@@ -31,6 +31,7 @@ from workers.reconcile.stop import stop_attempt
 
 LONGEST_RETRY_SECONDS = 30
 NAMESPACE_RECHECK_SECONDS = 0.1
+SERVICE_RECHECK_SECONDS = 5
 
 
 def run_job(lease: Lease) -> None:
@@ -82,6 +83,8 @@ def _next_attempt(lease: Lease) -> Attempt | None:
         return None
     if waits_for_resource_quota(lease, plan) or not _name_is_free(lease):
         return None
+    if not all(_service_is_free(lease, service["name"]) for service in plan.supplies.services):
+        return None
     return begin_attempt(lease, plan, avoidance_for(lease, plan))
 
 
@@ -98,6 +101,22 @@ def _name_is_free(lease: Lease) -> bool:
     lease.report(State.STARTING, Reason.CLEARING_LEFTOVERS, message)
     lease.look_again(RECHECK_SECONDS)  # News of those objects goes to their own job.
     return False
+
+
+def _service_is_free(lease: Lease, name: str) -> bool:
+    """Jobs that bring a Service of one name take turns, as their commands depend on that name."""
+    holders = Attempt.objects.filter(
+        placement=lease.placement, job__spec__supplies__contains={"services": [{"name": name}]}
+    )
+    for holder in holders.exclude(phase=AttemptPhase.REMOVED).select_related("job"):
+        if not holder.has_reached(AttemptPhase.STOPPED) or not stop_attempt(lease, holder, discard=True):
+            message = f"Waiting for the Service {name}, which the job {holder.job.name} still has."
+            lease.report(State.STARTING, Reason.CLEARING_LEFTOVERS, message)
+            lease.look_again(
+                RECHECK_SECONDS if holder.has_reached(AttemptPhase.STOPPING) else SERVICE_RECHECK_SECONDS
+            )
+            return False
+    return True
 
 
 def _advance(lease: Lease, attempt: Attempt) -> None:

@@ -9,6 +9,7 @@ from jobsvc.specs.advice.process import Process
 from jobsvc.specs.findings import FieldPath
 from jobsvc.specs.plan import Role
 from jobsvc.specs.pods import entries
+from jobsvc.specs.pods.rules import PROBES
 from jobsvc.specs.report import Report
 
 _HOST_VARIABLE = re.compile(r"(PET_)?MASTER_ADDR|MAIN_PROCESS_IP")
@@ -88,6 +89,8 @@ def advise_on_ports(role: Role, report: Report) -> None:
     """A pod's containers share one network."""
     spec, owners = role.template["spec"], dict[tuple[int, str], str]()
     for container_path, container in entries(spec, "containers", role.path / "spec"):
+        if container.keys().isdisjoint(("ports", *PROBES)):
+            continue
         for path, port in entries(container, "ports", container_path):
             number = port["containerPort"]
             owner = owners.setdefault((number, port.get("protocol", "TCP")), container["name"])
@@ -97,7 +100,7 @@ def advise_on_ports(role: Role, report: Report) -> None:
             elif (on_node := number if spec.get("hostNetwork") else port.get("hostPort")) in _NODES_OWN:
                 report.warn(path, "port_clash", _taken_by_node(on_node))
         names = {port.get("name") for port in container.get("ports", ())}
-        for key in ("livenessProbe", "readinessProbe", "startupProbe"):
+        for key in PROBES:
             for handler in container.get(key, {}).keys() & {"httpGet", "tcpSocket"}:
                 if isinstance(name := container[key][handler]["port"], str) and name not in names:
                     message = (

@@ -153,7 +153,7 @@ def _advise_on_words(process: Process, report: Report) -> None:
 def _advise_on_script(process: Process, script: str, path: FieldPath, report: Report) -> None:
     if len(script) > MAX_SCRIPT or "<<" in script:
         return
-    if _PROCESS_ID.search(script):
+    if "$$" in script and _PROCESS_ID.search(script):
         message = "Kubernetes turns $$ into one $ before the shell sees it; for the process id write $$$$"
         report.warn(path, "not_expanded", message)
     for used in filter(None, _REFERENCE.findall(script)):
@@ -168,14 +168,16 @@ def _advise_on_script(process: Process, script: str, path: FieldPath, report: Re
                 f"command; write ${{{used}}}"
             )
             report.warn(path, "not_expanded", message)
-    if placeholder := find_placeholder(script, in_script=True):
+    if "<" in script and (placeholder := find_placeholder(script, in_script=True)):
         report.warn(path, "placeholder", unfilled(placeholder))
 
 
 def _advise_on_unset(process: Process, report: Report) -> None:
     """A launcher's options are expanded before it starts, and so before it has set its ranks' variables."""
     # With no command, the image's entrypoint runs first and may set anything.
-    if not process.scripts or "command" not in process.container or _READS_VARIABLES.search(process.text):
+    if not (
+        process.launches and process.scripts and "command" in process.container
+    ) or _READS_VARIABLES.search(process.text):
         return
     for launch in process.launches:
         for option, value in launch.options:

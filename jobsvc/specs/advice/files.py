@@ -28,7 +28,7 @@ _KEY_FILE = re.compile(r"/\.ssh(/id_(rsa|ecdsa|ed25519))?$")
 def advise_on_files(process: Process, report: Report) -> None:
     if process.security.get("readOnlyRootFilesystem"):
         _advise_on_read_only_root(process, report)
-    if all(mount.folder == "/dev/shm" for mount in process.mounts):
+    if not process.mounts:
         return
     for mount in process.mounts:
         _advise_on_mount(process, mount, report)

@@ -18,6 +18,7 @@ from jobsvc.specs.trees import clone
 VARIABLE = re.compile(r"\$\((\w+)\)|\$\{(\w+)\}|\$(\w+)")
 # The Job controller sets this one, so no plan shows it.
 INDEX_VARIABLE = "JOB_COMPLETION_INDEX"
+SHARED_MEMORY = "/dev/shm"
 # Rules compare commands, mounts and containers with each other. These keep that cheap whatever the input.
 MAX_COMMANDS, MAX_WORDS, MAX_MOUNTS = 200, 500, 50
 
@@ -88,7 +89,7 @@ class Process:
 
     def sets(self, name: str) -> bool:
         """Whether a script may give the variable a value."""
-        return name in self._assigned
+        return (f"{name}=" in self.text or f"{name} in " in self.text) and name in self._assigned
 
     @cached_property
     def _assigned(self) -> set[str]:
@@ -109,8 +110,8 @@ class Process:
 
     @cached_property
     def mounts(self) -> list[Mount]:
-        """The user's own, the innermost first."""
-        if "volumeMounts" not in self.container:
+        """The user's own, the innermost first. Shared memory, which most jobs mount, holds no files."""
+        if all(each["mountPath"] == SHARED_MEMORY for each in self.container.get("volumeMounts", ())):
             return []
         listed = islice(entries(self.pod, "volumes", self.role.path / "spec"), 4 * MAX_MOUNTS)
         volumes = {volume["name"]: (path, volume) for path, volume in listed}
@@ -183,6 +184,8 @@ class Process:
     @cached_property
     def launches(self) -> list[Launch]:
         """As they are written, with variables in their values."""
+        if not any(word in self.text for word in ("run", "launch", "mpi", "deepspeed")):
+            return []
         return [launch for words in self.commands if (launch := read_launch(words))]
 
 

@@ -65,7 +65,7 @@ def read_script(text: str) -> Script:
             commands.append([])
             redirection = ""
         elif token.lastgroup == "word":
-            word = _QUOTING.sub(lambda quoted: quoted[1] or quoted[2] or quoted[3] or "", token[0])
+            word = _QUOTING.sub(_unquote, token[0])
             if not redirection:
                 commands[-1].append(word)
             elif redirection.endswith(">"):
@@ -73,6 +73,10 @@ def read_script(text: str) -> Script:
             redirection = ""
     whole = tuple(tuple(words) for words in commands if words)
     return Script(() if open_quote else whole, tuple(written), "".join(code), open_quote, open_document)
+
+
+def _unquote(quoted: re.Match[str]) -> str:
+    return quoted[1] or quoted[2] or quoted[3] or ""
 
 
 def _without_documents(text: str) -> tuple[str, str]:

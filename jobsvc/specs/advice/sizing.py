@@ -64,7 +64,7 @@ def _shares_memory(role: Role, plan: Plan) -> bool:
     command = command_line(lead if role.serves_others else container)
     if _only_launches(role, plan) and not gpus:
         return False
-    if _LOADER_WORKERS.search(command):
+    if "workers" in command and _LOADER_WORKERS.search(command):
         return True
     # With no command, the image's own may do anything.
     if not gpus or (command and not _RUNS_A_PROGRAM.search(command)):

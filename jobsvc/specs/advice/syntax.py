@@ -31,6 +31,8 @@ _BASH_ONLY = tuple(
         (rf"{_START}(declare|shopt|pushd|mapfile|readarray)\s", "declare, shopt, pushd or mapfile", False),
     )
 )
+# Far quicker than the patterns above, each of which needs one of these.
+_MAY_BE_BASH = re.compile(r"[\[({]|&>|<<<|\|&|source|pipefail|function|declare|shopt|pushd|mapfile|readarray")
 _QUOTED = re.compile(r"""\\. | '[^']*+' | "(?:[^"\\]++|\\.)*+" """, re.DOTALL | re.VERBOSE)
 _SH_IS_BASH = re.compile(r"centos|rocky|alma|fedora|amazonlinux|rhel|\bubi[0-9]|suse|oraclelinux|-el[789]")
 _SH_IS_BUSYBOX = re.compile(r"alpine|busybox|^curlimages/|^bash\b")
@@ -79,7 +81,7 @@ def _faults(process: Process, shell: str, text: str, script: Script) -> Iterator
         if not re.search(r"\$\([^)]*\(|\$\{[^}]*[{'\"]", text):
             yield "shell_syntax", f"has a script in which a {script.open_quote} is never closed"
     elif (word := script.open_document) and re.search(
-        rf"[ \t]{word}\s*\n\s*\S|<<\S* ?\S+ .* {word} \S", text
+        rf"[ \t]{word}\s*\n\s*\S|{word}['\"]? .{{0,500}} {word} \S", text
     ):
         message = f"has a here-document that swallows the rest of the script; put {word} alone on a line"
         yield "shell_syntax", f"{message}, with no space before it"
@@ -107,7 +109,7 @@ def _blot(quoted: re.Match[str]) -> str:
 
 
 def _bash_feature(code: str, image: str) -> str | None:
-    if _SH_IS_BASH.search(image):
+    if not _MAY_BE_BASH.search(code) or _SH_IS_BASH.search(image):
         return None
     is_busybox = _SH_IS_BUSYBOX.search(image)
     lacking = ((pattern, name) for pattern, name, known in _BASH_ONLY if not (known and is_busybox))
@@ -128,7 +130,7 @@ def _joined_lines(script: Script) -> Iterator[tuple[str, str]]:
 
 
 def _open_blocks(code: str) -> Iterator[tuple[str, str]]:
-    counts = Counter(_KEYWORD.findall(code))
+    counts = Counter(_KEYWORD.findall(code) if any(opener in code for opener in _CLOSERS) else ())
     for opener, closer in _CLOSERS.items():
         if counts[opener] > counts[closer]:
             yield (
