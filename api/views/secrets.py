@@ -9,6 +9,9 @@ from api.serializers.common import Input
 from api.views.base import PageQuery, TenantView, results_of
 from jobsvc.secrets.managing import decoded, delete_secret, secrets_of, set_secret
 from jobsvc.secrets.models import Secret
+from jobsvc.specs.findings import ROOT, Finding
+from jobsvc.specs.reading import UnreadableError
+from jobsvc.tenants.errors import InvalidError
 from jobsvc.tenants.models import Role
 
 
@@ -72,7 +75,13 @@ class OneSecret(TenantView):
 
     def _set(self, name: str, *, is_whole: bool) -> Response:
         self.access.require(Role.SUBMITTER)
-        body = self.body(SecretValuesSerializer)
+        try:
+            body = self.body(SecretValuesSerializer)
+        except UnreadableError as error:
+            # The reader's own message may quote what it stumbled on.
+            where = f" at line {error.position[0]}" if error.position else ""
+            message = f"The body cannot be read{where}; send JSON in UTF-8, with each value in quotes."
+            raise InvalidError([Finding(ROOT, error.errors[0].code, message)]) from None
         data, shared = (
             body["data"] | decoded(body, "binary_data"),
             body.get("shared", False if is_whole else None),

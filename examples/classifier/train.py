@@ -13,7 +13,7 @@ OUTPUT = Path(os.environ.get("OUTPUT", "/ckpt"))
 EPOCHS = int(os.environ.get("EPOCHS", "20"))
 RATE = float(os.environ.get("LR", "0.01"))
 # The model learns in a moment. This leaves the time to watch it, and to make it crash.
-PAUSE_SECONDS = float(os.environ.get("PAUSE", "1"))
+PAUSE_SECONDS = float(os.environ.get("PAUSE", "3"))
 STEPS, BATCH = 10, 128
 
 
@@ -29,7 +29,7 @@ def main() -> None:
     rank, ranks = dist.get_rank(), dist.get_world_size()
     # A real project would hand the key to its experiment tracker. Never print it.
     key = os.environ["WANDB_API_KEY"]
-    print(f"rank {rank} of {ranks} has a key of {len(key)} characters")
+    print(f"rank {rank} of {ranks} has a key of {len(key)} characters", flush=True)
 
     torch.manual_seed(0)
     model = new_model()
@@ -40,8 +40,9 @@ def main() -> None:
         state = torch.load(checkpoint)
         model.load_state_dict(state["model"])
         optimizer.load_state_dict(state["optimizer"])
+        optimizer.param_groups[0]["lr"] = RATE
         done = state["epoch"]
-        print(f"resuming after epoch {done}")
+        print(f"resuming after epoch {done}", flush=True)
 
     parallel = torch.nn.parallel.DistributedDataParallel(model)
     for epoch in range(done + 1, EPOCHS + 1):
@@ -55,7 +56,7 @@ def main() -> None:
             save(
                 {"model": model.state_dict(), "optimizer": optimizer.state_dict(), "epoch": epoch}, checkpoint
             )
-            print(f"epoch={epoch} loss={loss.item():.4f}")
+            print(f"epoch={epoch} loss={loss.item():.4f}", flush=True)
         time.sleep(PAUSE_SECONDS)
 
     if rank == 0:

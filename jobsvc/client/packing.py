@@ -1,5 +1,6 @@
 """A folder as a .tar.gz. The same files always give the same bytes, so their hash can stand for them."""
 
+import codecs
 import gzip
 import io
 import os
@@ -131,11 +132,11 @@ def _rules_in(directory: Path, name: str) -> Rules:
     file = directory / name
     if not file.is_file():
         return ()
-    text = file.read_bytes().decode("utf-8-sig", errors="surrogateescape")
-    if "\0" in text:
+    data = file.read_bytes().removeprefix(codecs.BOM_UTF8)
+    if b"\0" in data:
         raise JobsvcError(f"{file} is not UTF-8; save it as UTF-8.")
     try:
-        return ((directory, GitIgnoreSpec.from_lines(text.splitlines())),)
+        return ((directory, GitIgnoreSpec.from_lines(os.fsdecode(data).splitlines())),)
     except (ValueError, re.error) as error:
         raise JobsvcError(f"{file} has a line that is no pattern: {error}") from None
 

@@ -59,7 +59,8 @@ def review_secrets(
 
 
 def _review(review: Review, job: Job, known: Known) -> None:
-    stored, errors, warnings = set(), [], []
+    errors: list[Finding] = []
+    stored, warnings = set(), []
     brought = {}
     for at, (name, values) in review.checked.brought.secrets.items():
         brought[name] = Secret(name=name, keys=sorted(values))

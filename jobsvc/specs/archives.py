@@ -18,6 +18,7 @@ MAX_ENTRIES = 20_000
 MAX_PATH_BYTES, MAX_NAME_BYTES = 1024, 255
 # tarfile keeps an entry's extended header in memory, and searches it.
 MAX_HEADER_BYTES = 8 * 1024
+MAX_GLOBAL_FIELDS = 16
 LARGEST_SHOWN = 5
 
 
@@ -110,7 +111,9 @@ def _read_entries(stream: _Metered) -> Contents:
                 raise contents.expands_too_far()
             if entry.islnk() and posixpath.normpath(entry.linkname) not in contents.sizes:
                 raise _escapes(entry, "is a link to no file of the archive")
-            entry.pax_headers = {}
+            if len(tar.pax_headers) > MAX_GLOBAL_FIELDS:
+                raise tarfile.ReadError("its global headers would be applied to every entry")
+            tar.members.clear()  # type: ignore[attr-defined]
             stream.allowed = tar.offset + MAX_HEADER_BYTES
     return contents
 

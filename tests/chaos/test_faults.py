@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -17,7 +18,8 @@ from sandbox.chaos.sabotage import GUARDS
 from sandbox.nodes.simulated_pods import RUN_SECONDS
 from sandbox.state import scratch_folder
 from sandbox.waiting import wait_for
-from tests.manifests import pytorch_job
+from tests.archives import archive
+from tests.manifests import BUSYBOX, pytorch_job
 from tests.stack_fixtures import show_logs_on_failure
 from tests.team import PATIENCE, Team
 
@@ -99,6 +101,9 @@ def test_the_documented_backup_and_restore_while_jobs_run(stack, tmp_path):
     team.until(lasting, state="running")
     team.until(cancelled, state="running")
     log = other.log(finished)
+    code = archive({"train.py": b"print(1)"})
+    snapshot = other.http.post("code", content=code).raise_for_status().json()["id"]
+    other.http.put("secrets/wandb", json={"data": {"KEY": "kept-safe"}}).raise_for_status()
 
     back_up()
     team.act(cancelled, "cancel")
@@ -133,6 +138,20 @@ def test_the_documented_backup_and_restore_while_jobs_run(stack, tmp_path):
     wait_for(lambda: not other.cluster_pods(later), PATIENCE, "the orphan to go")
     team.until(lasting, state="running", attempt=1)
     assert [uids(lasting), uids(queued)] == before
+
+    form = {"form": "pytorch", "name": "supplied", "image": BUSYBOX, "command": "true"}
+    supplied = other.until(
+        other.submit(form | {"code": snapshot, "secret_env": ["wandb"]}), state="succeeded"
+    )
+    namespace = f"/api/v1/namespaces/{other.namespace}"
+    assert (
+        b64decode(stack.kube.get(f"{namespace}/secrets/wandb-{supplied['id']}")["data"]["KEY"])
+        == b"kept-safe"
+    )
+    assert (
+        b64decode(stack.kube.get(f"{namespace}/configmaps/jobsvc.code.{snapshot}.0")["binaryData"]["000"])
+        == code
+    )
 
 
 def test_the_checks_catch_broken_guards(stack):

@@ -5,6 +5,7 @@ import io
 import os
 import subprocess
 import tarfile
+from string import ascii_letters
 
 import pytest
 from hypothesis import given, settings
@@ -118,6 +119,11 @@ REFUSED = {
     "huge header": ("too_large", archive(FILE, entry("a", pax_headers={"comment": "x" * MIB}))),
     "huge file": ("too_large", gzip.compress(entry("a", size=1024 * MIB).tobuf())),
     "endless padding": ("too_large", gzip.compress(gzip.decompress(archive(FILE)) + bytes(8 * MIB))),
+    "global headers": (
+        "not_an_archive",
+        gzip.compress(tarfile.TarInfo.create_pax_global_header(dict.fromkeys(ascii_letters, "x")))
+        + archive(FILE),
+    ),
     "two archives": ("not_an_archive", archive(FILE) + archive({"../x": b""})),
     "cut short": ("not_an_archive", archive(FILE)[:-6]),
     "not compressed": ("not_an_archive", gzip.decompress(archive(FILE))),

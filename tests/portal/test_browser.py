@@ -155,7 +155,7 @@ def test_a_failure_is_explained_and_every_other_page_is_sound(arrive, module_tea
     admin.sees("With defaults")
     admin.inspect()
 
-    for path in ("", "usage", "members", "webhooks", "audit", "tokens"):
+    for path in ("", "usage", "code", "secrets", "members", "webhooks", "audit", "tokens"):
         admin.open(path)
         admin.inspect()
     admin.page.locator(".account summary").click()

@@ -1,6 +1,7 @@
 """Commands and variables that do not do what they seem to."""
 
 import re
+import shlex
 
 from jobsvc.specs.advice.scripts import advise_on_script
 from jobsvc.specs.advice.shell import ASSIGNMENT, SCRIPT_FLAG, SHELLS, base_name
@@ -122,9 +123,11 @@ def advise_on_environment(container: Json, path: FieldPath, report: Report) -> N
             report.warn(at, "duplicate_env", f"sets {name} again, so the earlier value is lost")
         seen.add(name)
         if len(value) >= 8 and not value.startswith(("$(", "/")) and _CREDENTIAL.search(name):
+            secret = re.sub("[^a-z0-9]", "", name.partition("_")[0].lower()) or "keys"
             message = (
                 f"{name} looks like a credential, and all who can see the job can read it; run "
-                "`jobsvc secret set NAME KEY`, and name that secret in secret_env or a secretKeyRef"
+                f"`jobsvc secret set {secret} {shlex.quote(name)}`, "
+                f"and name {secret} in secret_env or a secretKeyRef"
             )
             report.warn(at, "plain_secret", message)
         if name.endswith("_VISIBLE_DEVICES") and "valueFrom" not in variable:
