@@ -109,6 +109,8 @@ def renderings(jobs, target):
 def test_the_api_server_accepts_every_kind_on_every_backend_under_every_scheduler(jobs, make_control_plane):
     crds, kube = shared_path("upstream"), make_control_plane().kube
     kube.create_namespace("default")
+    # One of upstream's samples names it.
+    kube.create("/api/v1/namespaces/default/serviceaccounts", {"metadata": {"name": "training-sa"}})
     for path in crds.glob("*/crds/*"):
         if not path.name.startswith("mpijobs.kubeflow.org"):
             kube.install_crd(path)

@@ -29,7 +29,7 @@ def jobs_of(stack, tenant):
 
 def test_the_sandbox_passes_every_case_of_every_kind(shell, stack):
     run = shell.start(TEST)
-    run.wait(3 * PATIENCE)  # Forty pods start at once on one node.
+    run.wait(3 * PATIENCE)  # Forty pods run at a time on one node.
     output = shell.finish(run)
 
     rows = [line.split() for line in output.splitlines()[1:]]
