@@ -50,6 +50,8 @@ INSTALLED_APPS = [
     "jobsvc.volumes",
     "jobsvc.metrics",
     "jobsvc.sweeps",
+    "jobsvc.schedules",
+    "jobsvc.notifications",
     "jobsvc.portal",
     "django_htmx",
     "workers",
@@ -224,7 +226,12 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
-    "ENUM_NAME_OVERRIDES": {"State": "jobsvc.jobs.states.State", "Role": "jobsvc.tenants.models.Role"},
+    "ENUM_NAME_OVERRIDES": {
+        "ScheduleState": "jobsvc.schedules.models.ScheduleState",
+        "RunOutcome": "jobsvc.schedules.models.Outcome",
+        "State": "jobsvc.jobs.states.State",
+        "Role": "jobsvc.tenants.models.Role",
+    },
 }
 
 POLL_SECONDS = env.float("JOBSVC_POLL_SECONDS", default=5)
@@ -244,6 +251,12 @@ PROMETHEUS_URL = env.str("JOBSVC_PROMETHEUS_URL", default="")
 MEASURE_SECONDS = env.float("JOBSVC_MEASURE_SECONDS", default=30)
 METRICS_TOKEN = env.str("JOBSVC_METRICS_TOKEN", default="")
 WEBHOOK_NETWORKS = [ip_network(network) for network in env.list("JOBSVC_WEBHOOK_NETWORKS", default=[])]
+
+if SENDS_EMAIL := bool(env.str("JOBSVC_EMAIL_URL", default="")):
+    globals().update(env.email_url("JOBSVC_EMAIL_URL"))
+DEFAULT_FROM_EMAIL = env.str("JOBSVC_EMAIL_FROM", default="") or "jobsvc@localhost"
+EMAIL_DOMAINS = [domain.strip().lower() for domain in env.list("JOBSVC_EMAIL_DOMAINS", default=[])]
+EMAIL_TIMEOUT = 10
 
 LOGGING = {
     "version": 1,

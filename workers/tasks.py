@@ -10,6 +10,7 @@ from jobsvc.jobs.admission.admit import admit_jobs, placements_with_a_line, plac
 from jobsvc.jobs.admission.lending import share_cluster, sharing_clusters
 from jobsvc.jobs.usage.metering import meter_active_jobs
 from jobsvc.jobs.wake import mark_taken, wake
+from jobsvc.schedules.firing import due_schedules, fire
 from jobsvc.sweeps.trials import advance_sweep, sweeps_with_work
 from jobsvc.volumes.tending import tend_volumes
 from workers.logs.archive import archive_cluster, clusters_with_due_logs
@@ -40,6 +41,7 @@ app.task(name="notify", soft_time_limit=TIME_LIMIT_SECONDS)(_marking_taken("noti
 app.task(name="gauge")(wake_measuring)
 app.task(name="measure")(_marking_taken("measure", measure_cluster))
 app.task(name="trials")(_marking_taken("trials", advance_sweep))
+app.task(name="fire")(_marking_taken("fire", fire))
 app.task(name="meter")(meter_active_jobs)
 app.task(name="stalls")(wake_silent_jobs)
 app.task(name="volumes")(tend_volumes)
@@ -59,6 +61,8 @@ def wake_due_work() -> None:
         wake("trials", str(sweep_id))
     for webhook_id in webhooks_with_work().values_list("id", flat=True):
         wake("notify", str(webhook_id))
+    for schedule_id in due_schedules().values_list("id", flat=True):
+        wake("fire", str(schedule_id))
 
 
 @app.task(name="survey")

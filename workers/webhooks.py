@@ -1,4 +1,4 @@
-"""Sending webhooks from the outbox, signed as Standard Webhooks specifies. Each arrives at least once."""
+"""Sending from the outbox, at least once each. A POST is signed as Standard Webhooks specifies."""
 
 import base64
 import hmac
@@ -10,6 +10,7 @@ from functools import cache
 
 import httpx
 from celery.exceptions import SoftTimeLimitExceeded
+from django.conf import settings
 from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -18,6 +19,7 @@ from jobsvc.jobs.models import Delivery, Webhook
 from jobsvc.jobs.webhooks.managing import SECRET_PREFIX
 from jobsvc.jobs.webhooks.targets import TargetError, allowed_addresses, parse_url
 from jobsvc.locks import one_of
+from jobsvc.notifications.formats import as_email, for_slack
 from jobsvc.specs.findings import Json
 
 # The pauses between tries, which add up to about a day.
@@ -26,6 +28,7 @@ TIMEOUT_SECONDS = 10
 TASK_SECONDS = 5
 # Also ends a receiver that trickles its answer, which no read timeout would.
 TIME_LIMIT_SECONDS = 45
+SMTP_OK = 250
 NO_ANSWER = {"error": "No answer in time."}
 
 
@@ -52,12 +55,14 @@ def _deliver(webhook: Webhook, delivery: Delivery) -> None:
     began = time.monotonic()
     _record(delivery, NO_ANSWER)
     try:
-        result: Json = {"status": _post(webhook, delivery)}
+        result: Json = {
+            "status": (_mail if webhook.channel == Webhook.Channel.EMAIL else _post)(webhook, delivery)
+        }
     except SoftTimeLimitExceeded:
         result = NO_ANSWER
     except TargetError as error:
         result = {"error": str(error)}
-    except httpx.HTTPError as error:
+    except (httpx.HTTPError, OSError) as error:
         result = {"error": f"{type(error).__name__}: {error}"}
     _record(delivery, result)
     _pause(webhook, (time.monotonic() - began) * 5 if "error" in result else 0)
@@ -78,11 +83,19 @@ def _record(delivery: Delivery, result: Json) -> None:
     Delivery.objects.filter(pk=delivery.pk).update(status=status, next_try_at=next_try_at, tries=tries)
 
 
+def _mail(webhook: Webhook, delivery: Delivery) -> int:
+    if not settings.SENDS_EMAIL:
+        raise TargetError("This service no longer sends email; tell a platform admin.")
+    as_email(delivery, webhook.url).send()
+    return SMTP_OK
+
+
 def _post(webhook: Webhook, delivery: Delivery) -> int:
     if webhook.secret is None:
         raise TargetError("The service's key does not open this webhook's secret; tell a platform admin.")
     url = parse_url(webhook.url)
-    body, timestamp = json.dumps(delivery.payload).encode(), str(int(time.time()))
+    payload = for_slack(delivery.payload) if webhook.channel == Webhook.Channel.SLACK else delivery.payload
+    body, timestamp = json.dumps(payload).encode(), str(int(time.time()))
     key = base64.b64decode(webhook.secret.removeprefix(SECRET_PREFIX))
     signature = hmac.digest(key, f"{delivery.id}.{timestamp}.".encode() + body, "sha256")
     headers = {

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
+from django.db.models import prefetch_related_objects
+
 from jobsvc.jobs.actions import find_resubmittable
 from jobsvc.jobs.dependencies import Step, condition_of, find_steps
 from jobsvc.jobs.models import Job
@@ -11,6 +13,7 @@ from jobsvc.jobs.models.jobs import HAS_DEPENDENCIES
 from jobsvc.jobs.queries import visible_jobs
 from jobsvc.jobs.submitting import MAX_BULK_JOBS, read_within_budget, submit_read
 from jobsvc.specs.dependencies import JOB, Condition, Dependency, renamed, written_name
+from jobsvc.specs.identity import PREFIX
 from jobsvc.specs.reading import read_documents
 from jobsvc.specs.submissions import Submission
 from jobsvc.specs.yaml_text import dump_yaml
@@ -50,6 +53,7 @@ def resubmit_downstream(access: Access, job_id: UUID, *, idempotency_key: str = 
         if not job.is_finished:
             message = f"{job.name}, which comes after {first.name}, is {job.state}; wait for it or cancel it."
             raise ConflictError("wrong_state", message)
+    prefetch_related_objects(steps, "spec")
     names: dict[UUID | str, str] = {job.id: job.name for job in earlier}
     names |= {written_name(read_documents(job.spec.source)[0].value): job.name for job in steps}
 
@@ -74,10 +78,12 @@ def as_step(
 
 def _with_downstream(access: Access, first: Job) -> Sequence[Job]:
     """Oldest first. Somebody else's job is theirs to run again, so the search ends at one."""
-    own = visible_jobs(access).filter(HAS_DEPENDENCIES, owner=first.owner).select_related("spec")
+    own = visible_jobs(access).filter(HAS_DEPENDENCIES, owner=first.owner)
     found, reached = {first.id: first}, [first.id]
     while reached:
-        later = own.filter(depends_on__overlap=reached).exclude(pk__in=list(found))[: MAX_BULK_JOBS + 1]
+        later = list(own.filter(depends_on__overlap=reached).exclude(pk__in=list(found)))
+        # One with a label of ours is run again by the part that made it.
+        later = [job for job in later if not any(key.startswith(PREFIX) for key in job.labels)]
         found |= {job.id: job for job in later}
         reached = [job.id for job in later]
         if len(found) > MAX_BULK_JOBS:

@@ -13,7 +13,7 @@ from jobsvc.tenants.models import WITH_PLACEMENTS, Membership, Role, Tenant, Tok
 @dataclass(frozen=True)
 class Caller:
     user: User
-    via: Literal["api", "portal", "admin", "command"]
+    via: Literal["api", "portal", "admin", "command", "schedule"]
     token: Token | None = None
 
     @property

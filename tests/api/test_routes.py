@@ -15,7 +15,7 @@ from jobsvc.jobs.models import Delivery
 from jobsvc.sweeps.models import Trial
 from jobsvc.sweeps.trials import advance_sweep
 from jobsvc.tenants.tokens import create_service_token
-from tests.api.route_table import EVERYONE, PREFIXES, ROUTES, Open
+from tests.api.route_table import EVERYONE, PREFIXES, ROUTES, SCHEDULE, Open
 from tests.manifests import pytorch_job
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
@@ -82,6 +82,14 @@ class Things:
     def snapshot(self, who):
         snapshots = self.submitter.access.tenant.snapshots
         return snapshots.create(digest="c" * 64, file="code/lost.tar.gz", size=1, files=1).digest
+
+    def schedule(self, who):
+        return self.submitter.post("schedules", SCHEDULE).json()["id"]
+
+    def own_notification(self, who):
+        user = self.people.get(who, self.submitter).user
+        webhooks = self.submitter.access.tenant.webhooks
+        return webhooks.create(url="https://hooks.invalid/", made_by=user, owner=user.username).id
 
     def own_token(self, who):
         return self.people.get(who, self.submitter).user.tokens.get().id

@@ -38,3 +38,37 @@ def end(name, outcome="succeeded", message="Ended by the test."):
 def errors_of(response):
     assert response.status_code == 400, response.content
     return [(error["field"], error["code"]) for error in response.json()["errors"]]
+
+
+CRON_JOB = f"""\
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: report
+  namespace: default
+  labels: {{team: data}}
+spec:
+  schedule: "30 2 * * *"
+  timeZone: America/New_York
+  concurrencyPolicy: Forbid
+  suspend: false
+  successfulJobsHistoryLimit: 3
+  jobTemplate:
+    metadata:
+      creationTimestamp: null
+      labels: {{app: report}}
+    spec:
+      template:
+        spec:
+          restartPolicy: OnFailure
+          containers:
+            - name: main
+              image: {BUSYBOX}
+              command: [sh, -c, "echo $WORD"]
+              envFrom: [configMapRef: {{name: words}}]
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {{name: words}}
+data: {{WORD: reported}}
+"""

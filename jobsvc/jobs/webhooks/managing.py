@@ -23,7 +23,7 @@ MAX_WEBHOOKS = 10
 
 def webhooks_of(access: Access) -> QuerySet[Webhook]:
     access.require(Role.ADMIN)
-    return access.tenant.webhooks.all()
+    return access.tenant.webhooks.filter(owner="")
 
 
 def find_webhook(access: Access, webhook_id: UUID) -> Webhook:
@@ -43,20 +43,30 @@ def create_webhook(access: Access, url: str, states: Sequence[str] = ()) -> Webh
         raise ConflictError(
             "too_many_webhooks", f"A tenant can have {MAX_WEBHOOKS} webhooks; delete one first."
         )
-    try:
-        target = parse_url(url)
-        allowed_addresses(target)
-    except TargetError as error:
-        raise InvalidError.at("url", "invalid_target", str(error)) from None
-    secret = SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
+    check_url(url)
     with transaction.atomic():
         access.hold(Role.ADMIN)
         webhook = access.tenant.webhooks.create(
-            url=url, states=sorted(set(states)), secret=secret, made_by=access.caller.user
+            url=url, states=sorted(set(states)), secret=new_secret(), made_by=access.caller.user
         )
-        # The host alone: the path of a chat service's URL is its password.
-        audit(access.caller, access.tenant, "webhook.create", target.host, id=str(webhook.id))
+        audit(access.caller, access.tenant, "webhook.create", host_of(webhook), id=str(webhook.id))
     return webhook
+
+
+def check_url(url: str, field: str = "url") -> None:
+    try:
+        allowed_addresses(parse_url(url))
+    except TargetError as error:
+        raise InvalidError.at(field, "invalid_target", str(error)) from None
+
+
+def new_secret() -> str:
+    return SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+def host_of(webhook: Webhook) -> str:
+    """What the audit record may show: the path of a chat service's URL is its password."""
+    return webhook.url if webhook.channel == Webhook.Channel.EMAIL else parse_url(webhook.url).host
 
 
 @transaction.atomic
@@ -71,5 +81,5 @@ def delete_webhooks_of(caller: Caller, user: User, tenant: Tenant, **signal: obj
 
 
 def _delete(caller: Caller, webhook: Webhook) -> None:
-    audit(caller, webhook.tenant, "webhook.delete", parse_url(webhook.url).host, id=str(webhook.id))
+    audit(caller, webhook.tenant, "webhook.delete", host_of(webhook), id=str(webhook.id))
     webhook.delete()

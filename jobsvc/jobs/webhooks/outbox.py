@@ -13,12 +13,15 @@ FIELDS = ("name", "kind", "owner", "labels", "state", "reason", "message", "atte
 
 def queue_deliveries(jobs: Sequence[Job]) -> None:
     """For jobs of one tenant that have just entered their present state."""
-    for webhook in Webhook.objects.filter(tenant=jobs[0].tenant_id).only("states"):
+    for webhook in Webhook.objects.filter(tenant=jobs[0].tenant_id, owner="").only("states"):
         wanted = [job for job in jobs if not webhook.states or job.state in webhook.states]
         if Delivery.objects.bulk_create(Delivery(webhook=webhook, payload=_payload(job)) for job in wanted):
             wake("notify", str(webhook.id))
 
 
+def job_data(job: Job) -> Json:
+    return {"id": str(job.id), "tenant": job.tenant.name} | {name: getattr(job, name) for name in FIELDS}
+
+
 def _payload(job: Job) -> Json:
-    data = {"id": str(job.id), "tenant": job.tenant.name} | {name: getattr(job, name) for name in FIELDS}
-    return {"type": f"job.{job.state}", "timestamp": timezone.now().isoformat(), "data": data}
+    return {"type": f"job.{job.state}", "timestamp": timezone.now().isoformat(), "data": job_data(job)}

@@ -20,6 +20,7 @@ from jobsvc.jobs.timeline import Source, timeline
 from jobsvc.portal.listing import listed
 from jobsvc.portal.pods import by_role
 from jobsvc.portal.views.base import JobPage, as_text, cleaned
+from jobsvc.schedules.managing import schedule_of
 from jobsvc.specs.schemas import INT32_MAX
 from jobsvc.specs.yaml_text import dump_yaml
 from jobsvc.tenants.errors import ServiceError, UnavailableError
@@ -72,6 +73,7 @@ class Summary(Tab):
             hidden_events=len(events) - len(shown),
             every_event=every_event,
             code=code_of(job),
+            schedule=schedule_of(job),
             before=links_before(job),
             after=links_after(self.access, job),
         )
