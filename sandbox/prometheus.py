@@ -1,6 +1,7 @@
 """A real Prometheus on loopback, and what it scrapes in a stack: the kubelet and a stand-in for GPUs."""
 
 import json
+import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,8 +19,9 @@ PACKAGES = ("prometheus==2.34.0",)
 SCRAPE_SECONDS = 5
 
 
-def program(name: str) -> Path:
-    return programs.conda(PACKAGES) / "bin" / name
+def promtool() -> Path:
+    """conda-forge's package lacks it."""
+    return Path(shutil.which("promtool") or programs.debian("prometheus") / "usr/bin/promtool")
 
 
 class Prometheus(Process):
@@ -29,7 +31,11 @@ class Prometheus(Process):
         config = {"global": {"scrape_interval": f"{seconds}s"}, "scrape_configs": list(scrapes)}
         (folder / "prometheus.yml").write_text(json.dumps(config))
         super().__init__(
-            [program("prometheus"), f"--web.listen-address={address}", "--storage.tsdb.retention.time=1d"],
+            [
+                programs.conda(PACKAGES) / "bin/prometheus",
+                f"--web.listen-address={address}",
+                "--storage.tsdb.retention.time=1d",
+            ],
             log=folder / "prometheus.log",
             ready=self._answers,
         )
