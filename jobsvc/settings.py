@@ -312,6 +312,6 @@ CELERY_BEAT_SCHEDULE = {
         "volumes": 10,
         "prune": 30,
         "meter": 60,
-        "gauge": MEASURE_SECONDS,
+        "measure": MEASURE_SECONDS,
     }.items()
 }

@@ -15,7 +15,7 @@ from jobsvc.sweeps.trials import advance_sweep, sweeps_with_work
 from jobsvc.volumes.tending import tend_volumes
 from workers.logs.archive import archive_cluster, clusters_with_due_logs
 from workers.logs.silence import wake_silent_jobs
-from workers.measure import measure_cluster, wake_measuring
+from workers.measure import measure_clusters
 from workers.observe.health import due_for_poll
 from workers.observe.poll import poll_if_due
 from workers.reconcile.loop import placements_with_work, reconcile_cluster
@@ -38,8 +38,7 @@ app.task(name="drive")(reconcile_cluster)
 app.task(name="archive")(_marking_taken("archive", archive_cluster))
 app.task(name="poll")(_marking_taken("poll", poll_if_due))
 app.task(name="notify", soft_time_limit=TIME_LIMIT_SECONDS)(_marking_taken("notify", notify_webhook))
-app.task(name="gauge")(wake_measuring)
-app.task(name="measure")(_marking_taken("measure", measure_cluster))
+app.task(name="measure")(measure_clusters)
 app.task(name="trials")(_marking_taken("trials", advance_sweep))
 app.task(name="fire")(_marking_taken("fire", fire))
 app.task(name="meter")(meter_active_jobs)

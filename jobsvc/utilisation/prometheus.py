@@ -1,16 +1,20 @@
 """Asking a cluster's Prometheus."""
 
+import logging
 import ssl
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 import orjson
+from django.conf import settings
 
 from jobsvc.tenants.models import Cluster
-from jobsvc.utilisation.readings import Series
+from jobsvc.utilisation.readings import Answers, Series, queries
+
+logger = logging.getLogger(__name__)
 
 # For all the queries of a round together.
 TIMEOUT_SECONDS = 20
@@ -20,12 +24,30 @@ class PrometheusError(Exception):
     """Its text is for platform admins."""
 
 
-def ask(cluster: Cluster, queries: Mapping[str, str]) -> dict[str, list[Series]]:
+class Reply(NamedTuple):
+    answers: Answers
+    error: str = ""
+
+
+def ask_about_pods(cluster: Cluster, namespaces: Collection[str]) -> Reply:
+    """A fixed number of queries, which cover every pod in these namespaces."""
+    if not (cluster.prometheus and namespaces):
+        return Reply(Answers({}))
+    # Two rounds long, so that a late round misses no burst of work.
+    wanted = queries(namespaces, cluster.prometheus_labels, 2 * settings.MEASURE_SECONDS)
+    try:
+        return Reply(Answers(_ask(cluster, wanted)))
+    except PrometheusError as error:
+        logger.warning("No measurements from the Prometheus of cluster %s. %s", cluster, error)
+        return Reply(Answers({}), str(error))
+
+
+def _ask(cluster: Cluster, wanted: Mapping[str, str]) -> dict[str, list[Series]]:
     deadline = time.monotonic() + TIMEOUT_SECONDS
     options: dict[str, Any] = {"trust_env": False, "verify": ssl.create_default_context()}
     try:
         with httpx.Client(base_url=cluster.prometheus, headers=_credentials(cluster), **options) as http:
-            return {name: _query(http, query, deadline) for name, query in queries.items()}
+            return {name: _query(http, query, deadline) for name, query in wanted.items()}
     except httpx.TimeoutException:
         raise PrometheusError(f"It did not answer within {TIMEOUT_SECONDS} s.") from None
     except httpx.LocalProtocolError:

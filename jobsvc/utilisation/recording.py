@@ -1,11 +1,9 @@
-"""One round of measuring: a fixed number of queries to Prometheus, and what they add to each job."""
+"""What one round's answers add to each of a cluster's jobs."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
@@ -18,11 +16,9 @@ from jobsvc.specs.target import POD
 from jobsvc.tenants.models import Cluster, Placement
 from jobsvc.utilisation import idle
 from jobsvc.utilisation.models import Measurement, Sample, Source
-from jobsvc.utilisation.prometheus import PrometheusError, ask
-from jobsvc.utilisation.readings import BUSY_GPUS, CPU, GPU, MEASURES, Answers, Reading, add_up, queries
+from jobsvc.utilisation.prometheus import Reply
+from jobsvc.utilisation.readings import BUSY_GPUS, CPU, GPU, MEASURES, Answers, Reading, add_up
 from jobsvc.utilisation.tallies import read_tallies, with_reading
-
-logger = logging.getLogger(__name__)
 
 BATCH = 250
 # A sample covers this part of its attempt's age, so a month's run has about 500 of them.
@@ -30,30 +26,16 @@ SAMPLE_SHARE = 1 / 60
 MEASURED_FIELDS = ["measured_at", "pods", "unsampled", "sampled_at", "latest", "idle_from", "idle_until"]
 
 
-def record_use(cluster: Cluster) -> list[int]:
-    """Returns the attempts whose jobs must be flagged, cleared or stopped. Hold the cluster's lock."""
+def record_use(cluster: Cluster, reply: Reply) -> list[int]:
+    """Returns the attempts whose jobs must be flagged, cleared or stopped. Only one may call it at a time."""
     placements = {each.pk: each for each in cluster.placements.select_related("tenant")}
     live = Attempt.objects.filter(placement__in=placements, job__state__in=LIVE, phase=AttemptPhase.LAUNCHED)
     ids = list(live.order_by("id").values_list("id", flat=True))
-    answers = _answers(cluster, [each.namespace for each in placements.values()])
+    Source.objects.update_or_create(cluster=cluster, defaults={"error": reply.error})
     now, due = timezone.now(), []
     for first in range(0, len(ids), BATCH):
-        due += _record(ids[first : first + BATCH], placements, answers, now)
+        due += _record(ids[first : first + BATCH], placements, reply.answers, now)
     return due
-
-
-def _answers(cluster: Cluster, namespaces: list[str]) -> Answers:
-    if not (cluster.prometheus and namespaces):
-        return Answers({})
-    # Two rounds long, so that a late round misses no burst of work.
-    wanted = queries(namespaces, cluster.prometheus_labels, 2 * settings.MEASURE_SECONDS)
-    try:
-        found, error = ask(cluster, wanted), ""
-    except PrometheusError as failure:
-        found, error = {}, str(failure)
-        logger.warning("No measurements from the Prometheus of cluster %s. %s", cluster, error)
-    Source.objects.update_or_create(cluster=cluster, defaults={"error": error})
-    return Answers(found)
 
 
 @transaction.atomic

@@ -19,7 +19,7 @@ from tests.manifests import gpu_job, pytorch_job
 from tests.portal.visitor import Visitor, text_of
 from tests.queries import queries_of
 from tests.utilisation.running import CONTAINER_ID, GIB, launched, record_pods, run, running_pod
-from workers.measure import measure_cluster
+from workers.measure import measure_clusters
 
 NAMESPACE = "jobsvc-vision"
 EXPORTED = 'namespace="gpu-operator",pod="dcgm",exported_namespace="{}",exported_pod="{}"'
@@ -41,7 +41,7 @@ def gpus(pod, *percents, namespace=NAMESPACE, form=EXPORTED):
         yield f"DCGM_FI_DEV_FB_FREE{{{labels}}} 3072"
 
 
-def test_each_pod_gets_its_own_figures_and_no_others(prometheus, cluster, owner):
+def test_each_pod_gets_its_own_figures_and_no_others(prometheus, owner):
     names = [f"train-worker-{number}" for number in range(5)]
     pods = [running_pod(name, role="worker", gpus=2, cpus=4, memory_bytes=64 * GIB) for name in names]
     job = run(owner, pytorch_job(workers=5), *pods).job
@@ -60,7 +60,7 @@ def test_each_pod_gets_its_own_figures_and_no_others(prometheus, cluster, owner)
         yield from gpus(names[4], 0)
 
     prometheus.serve(series)
-    measure_cluster(cluster.id)
+    measure_clusters()
 
     found = owner.get(f"jobs/{job.id}/utilisation").json()
     first, second, *_ = found["pods"]
@@ -73,7 +73,7 @@ def test_each_pod_gets_its_own_figures_and_no_others(prometheus, cluster, owner)
     assert (whole["name"], whole["memory_bytes"]["now"]) == ("train", None)
 
 
-def test_the_summary_and_its_advice_stay_with_the_finished_job(prometheus, cluster, owner):
+def test_the_summary_and_its_advice_stay_with_the_finished_job(prometheus, owner):
     attempt = run(owner, gpu_job("sum", 1), running_pod("sum-master-0", cpus=1, memory_bytes=64 * GIB))
     Cluster.objects.update(prometheus_labels='cluster="east"')
 
@@ -84,8 +84,8 @@ def test_the_summary_and_its_advice_stay_with_the_finished_job(prometheus, clust
                 *container("sum-master-0", 1, 60 * GIB, more=',cluster="west"'),
             ]
         )
-        measure_cluster(cluster.id)
-        measure_cluster(cluster.id)
+        measure_clusters()
+        measure_clusters()
     Attempt.objects.update(ended_at=F("created_at"), phase="removed")
     Cluster.objects.update(prometheus_url="")
 
@@ -109,7 +109,7 @@ def test_5000_jobs_cost_prometheus_as_many_queries_as_one(prometheus, tenant, ow
 
     def cost_of_a_round():
         before = prometheus.queries_answered()
-        statements = queries_of(measure_cluster, placement.cluster_id)
+        statements = queries_of(measure_clusters)
         return prometheus.queries_answered() - before, len(statements)
 
     series = [line for number, name in enumerate(names) for line in gpus(name, number % 100)]
@@ -120,7 +120,7 @@ def test_5000_jobs_cost_prometheus_as_many_queries_as_one(prometheus, tenant, ow
     for_all, statements = cost_of_a_round()
 
     assert for_one == for_all == 6
-    assert statements <= 10 + 5 * len(names) / BATCH
+    assert statements <= 15 + 5 * len(names) / BATCH
     measured = dict(Measurement.objects.values_list("attempt__job__name", "latest__gpu_percent"))
     assert measured == {name: number % 100 for number, name in enumerate(names)}
 
@@ -139,7 +139,7 @@ def test_idle_gpus_are_flagged_cleared_and_stopped_only_by_policy(bench, prometh
         prometheus.serve([line for each in lines for line in each].copy)
 
     def reasons():
-        measure_cluster(bench.cluster_id)
+        measure_clusters()
         bench.step()
         return dict(Job.objects.exclude(reason="running").values_list("name", "reason"))
 
@@ -178,6 +178,8 @@ class Misbehaving(BaseHTTPRequestHandler):
     def do_POST(self):
         how = self.path.split("/")[1]
         self.rfile.read(int(self.headers["Content-Length"]))
+        if how == "together":
+            self.server.meeting.wait(60)
         if how == "silent":
             self.rfile.read()
             return
@@ -196,6 +198,7 @@ class Misbehaving(BaseHTTPRequestHandler):
 @pytest.fixture
 def misbehaving():
     with ThreadingHTTPServer(("127.0.0.1", 0), Misbehaving) as server:
+        server.meeting = threading.Barrier(3)
         server.handle_error = lambda *_: None
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
@@ -213,7 +216,7 @@ def misbehaving():
     ],
 )
 def test_a_broken_prometheus_leaves_use_unknown_and_says_why(
-    how, error, misbehaving, cluster, owner, platform_admin, monkeypatch
+    how, error, misbehaving, owner, platform_admin, monkeypatch
 ):
     if "within" in error:
         monkeypatch.setattr(asking, "TIMEOUT_SECONDS", 1)
@@ -222,7 +225,7 @@ def test_a_broken_prometheus_leaves_use_unknown_and_says_why(
         unheard.bind(("127.0.0.1", 0))
         down = f"http://127.0.0.1:{unheard.getsockname()[1]}"
         Cluster.objects.update(prometheus_url=down if how == "down" else f"{misbehaving}/{how}")
-        measure_cluster(cluster.id)
+        measure_clusters()
 
     found = owner.get(f"jobs/{job.id}/utilisation").json()
     assert found["pods"][0]["cpu_cores"]["now"] is None
@@ -238,9 +241,20 @@ def test_a_token_is_read_from_its_file_and_never_shown(misbehaving, tenant, tmp_
     (tmp_path / "token").write_text(text)
     Cluster.objects.update(prometheus_url=f"{misbehaving}/guarded", prometheus_token_file=tmp_path / "token")
 
-    measure_cluster(tenant.placement.cluster_id)
+    measure_clusters()
 
     assert Source.objects.get().error == error
+
+
+def test_no_clusters_prometheus_waits_for_anothers(misbehaving, tenant):
+    """The server answers none of the three until all have asked."""
+    for name in "abc":
+        cluster = Cluster.objects.create(name=name, prometheus_url=f"{misbehaving}/together")
+        tenant.placements.create(cluster=cluster, namespace=name)
+
+    measure_clusters()
+
+    assert ["not that of a Prometheus" in each.error for each in Source.objects.all()] == [True] * 3
 
 
 def test_without_a_prometheus_the_answer_says_so(owner):

@@ -46,12 +46,12 @@ def top(
         print_data(found.raw, output)
         return
     if found.pods:
-        show(_pod_table(found.pods, summary or found.ended) + advice_lines(found))
+        show(_pod_table(found.pods, summary or found.ended) + _advice(found))
     if found.note:
         say(found.note)
 
 
-def advice_lines(found: Utilisation) -> list[str]:
+def _advice(found: Utilisation) -> list[str]:
     return views.section("Advice", [printable(views.INDENT + each.message) for each in found.advice])
 
 
