@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from jobsvc.specs.findings import ROOT, InvalidJobError, Json
 from jobsvc.specs.parameters import NAME_RULE, is_parameter_name
 from jobsvc.specs.report import show
-from jobsvc.specs.sweeps import MAX_TRIALS, check_names, refusal
+from jobsvc.specs.sweeps import MAX_TRIALS, check_names, check_value, refusal
 
 POINTS = ROOT / "points"
 # No name holds one of these, so the header shows which is used.
@@ -22,10 +22,12 @@ _FORMATTED = re.compile(
     | [-+]? \d{1,3} (?: (?:[,.'\u2019\s]\d{3})+ [.,]\d+ | (?:[,'\u2019\s]\d{3})+ )  # Thousands.
     | \u2212[\d.,]+ (?:[eE].\d+)? | [\d.]+[eE]\u2212\d+ | \([\d.]+\) | [\d.,]+-  # Other minus signs.
     | '[-+]?[\d.]+ (?:[eE][-+]?\d+)? | ="[^"]*"  # A number that is forced to be text.
+    | (?=.*[\uff10-\uff19]) [-+.\d\uff0d\uff0e]+  # Full-width digits.
     | \#(?:N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!)
     """,
     re.VERBOSE,
 )
+_NO_VALUE = ("", "-", "\u2013", "\u2014")
 _INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\u200b\ufeff]")
 
 
@@ -71,8 +73,9 @@ def _point(line: int, names: list[str], cells: list[str]) -> Json:
         raise _at(line, f"must have {len(names)} values, as there are names, not {len(cells)}{hint}")
     point = dict(zip(names, cells, strict=False))
     for name, value in point.items():
-        if not value:
+        if value in _NO_VALUE:
             raise _at(line, f"has no value for {name}; fill it in, or remove the row")
+        check_value(value, POINTS / f"line {line}" / name)
         if odd := _INVISIBLE.search(value):
             raise _at(line, f"has the invisible character U+{ord(odd[0]):04X} in {name}; remove it")
         if _FORMATTED.fullmatch(value):

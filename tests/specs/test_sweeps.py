@@ -56,6 +56,8 @@ BAD_FILES = {
     "decimal commas in one column": ("LR\n0,1", "line 2 must have 1 values"),
     "thousands": ('N\n"10,000"', 'line 2 has "10,000" for N'),
     "a hole": ("LR,OPT\n0.1,\n", "line 2 has no value for OPT"),
+    "a dash for nothing": ("LR\n-\n1", "line 2 has no value for LR"),
+    "full-width digits": ("N\n\uff11\uff12", "looks like a spreadsheet's format"),
     "two files in one": ("LR\n1\nLR\n2", "line 3 repeats the names"),
     "an open quote": ('LR\n"1\n2\n', "is not CSV"),
     "too many": ("LR\n" + "1\n" * 10_001, "more than 10,000 rows"),

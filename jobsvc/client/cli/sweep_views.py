@@ -70,7 +70,8 @@ def report(
 
 def _title(sweep: Sweep) -> str:
     trials = f"{sweep.size:,} trial{'s' * (sweep.size > 1)}"
-    return f"Sweep {paint(sweep.name, bold=True)} of {trials}, {sweep.max_parallel} at a time,"
+    names = printable(", ".join(sweep.parameter_names))
+    return f"Sweep {paint(sweep.name, bold=True)} of {trials} over {names}, {sweep.max_parallel} at a time,"
 
 
 def _tally(sweep: Sweep) -> str:
