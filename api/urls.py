@@ -113,6 +113,7 @@ v1_routes: Routes = [
     path("me", governance.Me.as_view()),
     path("users", platform.Users.as_view()),
     path("users/<str:username>", platform.OneUser.as_view()),
+    path("users/<str:username>/offboard", platform.Offboard.as_view()),
     path("all-tokens", platform.AllTokens.as_view()),
     path("all-tokens/<uuid:id>", platform.AnyToken.as_view()),
     path("jobs", platform.AllJobs.as_view()),

@@ -70,6 +70,17 @@ class UserChangeSerializer(Input):
     password = serializers.CharField(required=False, allow_null=True, trim_whitespace=False, max_length=1000)
 
 
+class OffboardSerializer(Input):
+    cancel_running = serializers.BooleanField(default=False, help_text="Otherwise those jobs run on.")
+
+
+class EffectSerializer(serializers.Serializer[Any]):
+    action = serializers.CharField(help_text="As in the audit record, or `job.keep` for one that runs on.")
+    tenant = serializers.CharField(allow_null=True)
+    subject = serializers.CharField()
+    description = serializers.CharField(help_text="In words.")
+
+
 class AnyTokenSerializer(TokenSerializer):
     tenant = serializers.CharField(
         source="tenant.name", allow_null=True, help_text="Null for a personal one."

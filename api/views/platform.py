@@ -14,6 +14,8 @@ from api.serializers.platform import (
     AnyTokenSerializer,
     ClusterQuery,
     DryRunQuery,
+    EffectSerializer,
+    OffboardSerializer,
     SettingChangeSerializer,
     TenantSettingsSerializer,
     TokenQuery,
@@ -24,6 +26,7 @@ from api.views.base import PageQuery, PlatformView, TenantView, results_of
 from api.views.jobs import FILTERS
 from jobsvc.jobs.maintenance import archive_tenant, restore_tenant
 from jobsvc.jobs.models import Job
+from jobsvc.jobs.offboarding import offboard
 from jobsvc.jobs.queries import JobFilter, all_jobs
 from jobsvc.tenants.access import visible_tenants
 from jobsvc.tenants.declaring import apply_settings, settings_of
@@ -62,6 +65,22 @@ class OneUser(PlatformView):
                 set_password(self.caller, user, changes.pop("password"))
             change_user(self.caller, user, changes)
         return Response(UserDetailSerializer(user).data)
+
+
+@extend_schema(tags=["platform"])
+class Offboard(PlatformView):
+    @extend_schema(
+        operation_id="offboard_user",
+        request=OffboardSerializer,
+        parameters=[DryRunQuery],
+        responses=results_of(EffectSerializer),
+    )
+    def post(self, request: Request, username: str) -> Response:
+        """For platform admins. Ends all of a person's access, and lists what that does."""
+        options = self.body(OffboardSerializer) | self.query(DryRunQuery)
+        return self.listing(
+            EffectSerializer, offboard(self.caller, find_user(self.caller, username), **options)
+        )
 
 
 @extend_schema(tags=["platform"])

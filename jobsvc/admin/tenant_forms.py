@@ -31,6 +31,32 @@ class NamesField(forms.Field):
         return re.findall(r"[^\s,]+", value or "")
 
 
+class AmountsField(forms.Field):
+    """Resources with their amounts, as `name=amount` with commas between. The service judges them."""
+
+    widget = widgets.UnfoldAdminTextInputWidget
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(required=False, **options)
+
+    def prepare_value(self, value: Any) -> Any:
+        return (
+            ", ".join(f"{name}={amount}" for name, amount in value.items())
+            if isinstance(value, dict)
+            else value
+        )
+
+    def to_python(self, value: Any) -> dict[str, str]:
+        words = re.findall(r"[^\s,]+", re.sub(r"\s*=\s*", "=", self.prepare_value(value) or ""))
+        for word in words:
+            if "=" not in word:
+                raise forms.ValidationError(f"Write {word!r} as name=amount, such as nvidia.com/gpu=8.")
+        return dict(word.split("=", 1) for word in words)
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return (self.prepare_value(initial) or "") != (data or "")
+
+
 def limit_field(label: str, example: str) -> forms.CharField:
     widget = widgets.UnfoldAdminTextInputWidget({"placeholder": "No limit"})
     return forms.CharField(label=label, required=False, widget=widget, help_text=example)
@@ -49,10 +75,14 @@ class TenantForm(ServiceForm):
         widget=widgets.UnfoldAdminTextareaWidget({"rows": 2}),
         help_text="One on each line, such as amd.com/gpu=8.",
     )
+    borrow_up_to = AmountsField(
+        help_text="The total with what its preemptible jobs borrow: nvidia.com/gpu=16."
+    )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         quota = self._stored_quota()
+        self.initial["borrow_up_to"] = self.instance.placement.borrow_up_to if self.instance.pk else {}
         self.initial.update({field: str(quota.pop(name, "")) for field, name in LIMITS.items()})
         self.initial["quota_other"] = "\n".join(f"{name}={limit}" for name, limit in quota.items())
 

@@ -3,7 +3,7 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.postgres.fields import ArrayField
 from django.db.models import Count, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.html import format_html
 from unfold.admin import StackedInline
@@ -11,6 +11,7 @@ from unfold.widgets import UnfoldAdminTextInputWidget
 
 from jobsvc.admin.base import ServiceAdmin, WholeListFormSet
 from jobsvc.admin.members import MembershipInline, save_memberships
+from jobsvc.admin.placements import PlacementInline, save_placements
 from jobsvc.admin.showing import caller_of
 from jobsvc.admin.tenant_forms import (
     QUOTA_FIELDS,
@@ -22,8 +23,11 @@ from jobsvc.admin.tenant_forms import (
 )
 from jobsvc.jobs.admission.order import describe
 from jobsvc.jobs.admission.totals import quota_in_use
+from jobsvc.jobs.maintenance import archive_tenant, restore_tenant
+from jobsvc.jobs.states import UNFINISHED
 from jobsvc.tenants.access import access_to, visible_tenants
-from jobsvc.tenants.models import POLICY_FIELDS, ApprovalRule, Cluster, Membership, Tenant
+from jobsvc.tenants.models import POLICY_FIELDS, ApprovalRule, Cluster, Membership, Placement, Tenant
+from jobsvc.tenants.placements import set_placement
 from jobsvc.tenants.policy import set_approval_rules, set_policy
 from jobsvc.tenants.provisioning import correct_namespace, create_tenant, set_quota
 
@@ -53,7 +57,8 @@ class ApprovalRuleInline(StackedInline):  # type: ignore[misc]
 
 @admin.register(Tenant)
 class TenantAdmin(ServiceAdmin):
-    inlines = [MemberInline, ApprovalRuleInline]
+    inlines = [MemberInline, ApprovalRuleInline, PlacementInline]
+    actions = ["archive", "restore"]
     formfield_overrides = {ArrayField: {"form_class": NamesField, "widget": UnfoldAdminTextInputWidget}}
     list_display = [
         "name",
@@ -84,7 +89,7 @@ class TenantAdmin(ServiceAdmin):
         place = self.get_readonly_fields(request, obj) or PLACE
         return [
             (None, {"fields": [*place, "namespace"] if obj and _can_be_corrected(obj) else place}),
-            ("Quota", {"fields": QUOTA_FIELDS}),
+            ("Quota", {"fields": [*QUOTA_FIELDS, "borrow_up_to"]}),
             ("Policy", {"fields": POLICY_FIELDS, "classes": ["collapse"], "description": LISTS}),
         ]
 
@@ -111,6 +116,8 @@ class TenantAdmin(ServiceAdmin):
             correct_namespace(access, given["namespace"])
         if change and form.changes(QUOTA_FIELDS):
             set_quota(access, form.quota())
+        if borrowing := form.changes(["borrow_up_to"]):
+            set_placement(access, access.tenant.placement.cluster.name, **borrowing)
         if policy := form.changes(POLICY_FIELDS):
             set_policy(access, policy)
 
@@ -118,10 +125,33 @@ class TenantAdmin(ServiceAdmin):
         caller = caller_of(request)
         if formset.model is Membership:
             save_memberships(caller, formset)
+        elif formset.model is Placement:
+            save_placements(access_to(caller, form.instance.name), formset)
         elif formset.has_changed():
             kept = [row.cleaned_data for row in formset.forms if row not in formset.deleted_forms]
             rules = [{name: rule[name] for name in RULE_FIELDS} for rule in kept if rule]
             set_approval_rules(access_to(caller, form.instance.name), rules)
+
+    @admin.action(description="Archive")
+    def archive(self, request: HttpRequest, tenants: QuerySet[Tenant]) -> HttpResponse | None:
+        if "confirmed" not in request.POST:
+            warning = "Everyone's access ends and the unfinished jobs are cancelled. Usage and audit stay."
+            return self.confirm(request, tenants, "archive", warning=warning)
+        caller = caller_of(request)
+        self.act_on_each(
+            request, tenants, lambda each: archive_tenant(access_to(caller, each.name)), "Archived"
+        )
+        return None
+
+    @admin.action(description="Restore from the archive")
+    def restore(self, request: HttpRequest, tenants: QuerySet[Tenant]) -> None:
+        caller = caller_of(request)
+        self.act_on_each(
+            request, tenants, lambda each: restore_tenant(access_to(caller, each.name)), "Restored"
+        )
+
+    def describe(self, row: Tenant) -> dict[str, object]:
+        return {"Unfinished jobs": row.jobs.filter(state__in=UNFINISHED).count()}
 
     def audit_query(self, row: Tenant) -> dict[str, Any]:
         return {"tenant__id__exact": row.pk}
@@ -146,7 +176,8 @@ class TenantAdmin(ServiceAdmin):
 
     @admin.display(description="cluster")
     def its_cluster(self, tenant: Tenant) -> str:
-        return tenant.placement.cluster.name
+        names = ", ".join(each.cluster.name for each in tenant.all_placements)
+        return f"{names} (archived)" if tenant.archived_at else names
 
     def in_use(self, tenant: Tenant) -> str:
         used = quota_in_use(tenant)

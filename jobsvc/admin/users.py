@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 from allauth.socialaccount.models import SocialAccount
@@ -7,12 +8,14 @@ from django.contrib import admin
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from unfold import widgets
 
 from jobsvc.admin.base import ServiceAdmin, ServiceForm
 from jobsvc.admin.members import MembershipInline, save_memberships
 from jobsvc.admin.showing import ago, caller_of
+from jobsvc.jobs import offboarding
+from jobsvc.tenants.errors import ServiceError
 from jobsvc.tenants.users import change_user, create_user, link_oidc, oidc_subject_of, set_password
 
 
@@ -65,6 +68,7 @@ class TenantInline(MembershipInline):
 class UserAdmin(ServiceAdmin):
     form = UserForm
     inlines = [TenantInline]
+    actions = ["offboard"]
     ordering = ["username"]
     list_display = ["username", "email", "tenants", "logs_in_by", "platform_admin", "is_active", "last_seen"]
     list_filter = ["is_active", "is_superuser", "memberships__tenant"]
@@ -107,6 +111,23 @@ class UserAdmin(ServiceAdmin):
 
     def save_formset(self, request: HttpRequest, form: UserForm, formset: Any, change: bool) -> None:
         save_memberships(caller_of(request), formset)
+
+    @admin.action(description="Offboard")
+    def offboard(self, request: HttpRequest, users: QuerySet[User]) -> HttpResponse | None:
+        caller = caller_of(request)
+        if "confirmed" in request.POST:
+            self.act_on_each(request, users, partial(offboarding.offboard, caller), "Offboarded")
+            return None
+        for user in users:
+            try:
+                effects = offboarding.offboard(caller, User.objects.get(pk=user.pk), dry_run=True)
+                vars(user)["effects"] = "; ".join(each.description for each in effects)
+            except ServiceError as refusal:
+                vars(user)["effects"] = refusal.message
+        return self.confirm(request, users, "offboard")
+
+    def describe(self, row: Any) -> dict[str, object]:
+        return {"This will": row.effects}
 
     def tenants(self, user: User) -> str:
         return ", ".join(sorted(f"{member.tenant} ({member.role})" for member in user.memberships.all()))

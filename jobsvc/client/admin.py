@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+from urllib.parse import quote
 
-from jobsvc.client.client import Client
+from jobsvc.client.client import PAGE_SIZE, Client
 from jobsvc.client.errors import JobsvcError
-from jobsvc.client.models import Record
+from jobsvc.client.models import Json, Record
 from jobsvc.client.nodes import Nodes
 
 
@@ -45,6 +48,20 @@ class Inventory(Record):
 
 
 class AdminClient(Client):
+    def request(self, method: str, *path: str, body: Json | None = None, **query: object) -> Any:
+        """Any route of docs/api.md, given by its parts: `request("POST", "clusters", name, "pause")`."""
+        return self._transport.call(method, _joined(path), json=body, query=query)
+
+    def every(self, *path: str, most: int | None = None, **query: object) -> list[Json]:
+        """The rows of a list, from all its pages."""
+        rows = self._transport.pages(_joined(path), query | {"limit": min(most or PAGE_SIZE, PAGE_SIZE)})
+        return list(islice(rows, most))
+
+    def apply(self, settings: str, *, dry_run: bool = False) -> list[Json]:
+        """Takes a tenant's settings as YAML or JSON, and returns what changes."""
+        answer = self._transport.call("POST", "apply", content=settings.encode(), query={"dry_run": dry_run})
+        return list(answer["results"])
+
     @property
     def nodes(self) -> Nodes:
         return Nodes(self._transport)
@@ -70,3 +87,9 @@ class AdminClient(Client):
     def inventory(self, names: Iterable[str] = ()) -> Inventory:
         """Secrets and ConfigMaps are found only by their `names`."""
         return Inventory.from_json(self._call("GET", "objects", query={"names": ",".join(names)}))
+
+
+def _joined(path: tuple[str, ...]) -> str:
+    if unusable := {"", ".", ".."}.intersection(path):
+        raise JobsvcError(f"{min(unusable)!r} is not a name.")
+    return "/".join(quote(part, safe="") for part in path)

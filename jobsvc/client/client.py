@@ -34,6 +34,7 @@ from jobsvc.client.logs import LogOptions, split_lines, stream_log
 from jobsvc.client.many import Many, as_selector
 from jobsvc.client.models import FINAL_STATES, STATES, UNFINISHED_STATES, Job, JobSummary, Json
 from jobsvc.client.secrets import Secrets
+from jobsvc.client.sharing import Capacity
 from jobsvc.client.sweeps import SweepRef, Sweeps
 from jobsvc.client.transport import OnRetry, Transport, may_pass
 from jobsvc.client.utilisation import JobUse, Utilisation
@@ -254,6 +255,18 @@ class Client:
             if not error.after_lost_reply:
                 raise
 
+    def set_priority(self, job: JobRef, priority: int) -> Job:
+        """Of a job that waits."""
+        return Job.from_json(self._call("PATCH", self._path(job), json={"priority": priority}))
+
+    def queue(self, *, limit: int | None = None) -> list[JobSummary]:
+        """The queued jobs in order, each with its `queue_position` and its `estimated_start_at`."""
+        rows = self._pages("queue", {"limit": min(limit or PAGE_SIZE, PAGE_SIZE)})
+        return [JobSummary.from_json(row) for row in islice(rows, limit)]
+
+    def capacity(self) -> list[Capacity]:
+        return [Capacity.from_json(each) for each in self._call("GET", "capacity")["results"]]
+
     def quota(self) -> models.Quota:
         return models.Quota.from_json(self._call("GET", ""))
 
@@ -299,13 +312,7 @@ class Client:
         return map(JobSummary.from_json, self._pages("jobs", query, deadline))
 
     def _pages(self, path: str, query: Json, deadline: float | None = None) -> Iterator[Json]:
-        while True:
-            page = self._call("GET", path, query=query, deadline=deadline)
-            yield from page["results"]
-            if not page["next"]:
-                return
-            # Behind a proxy, the address in `next` may not be one that we can reach.
-            query = query | {"cursor": httpx.URL(page["next"]).params["cursor"]}
+        return self._transport.pages(f"tenants/{self.tenant}/{path}", query, deadline)
 
     def _poll(self, ids: list[str], last_seen: list[JobSummary], deadline: float) -> list[JobSummary]:
         listed: dict[str, JobSummary] = {}

@@ -94,6 +94,11 @@ class JobSummary(Record):
     finished_at: datetime | None
     # The latest value of each that it has printed.
     metrics: Metrics = field(default_factory=dict, kw_only=True)
+    cluster: str | None = field(default=None, kw_only=True)
+    preemptible: bool = field(default=False, kw_only=True)
+    borrowed: bool = field(default=False, kw_only=True)
+    # From `get` and `queue`, where there is a basis for it.
+    estimated_start_at: datetime | None = field(default=None, kw_only=True)
 
     @property
     def finished(self) -> bool:

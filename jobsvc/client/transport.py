@@ -88,6 +88,18 @@ class Transport:
                 lost_reply |= error.ever_connected
                 retries.pause_or_raise(error)
 
+    def pages(
+        self, path: str, query: dict[str, Any], deadline: float | None = None
+    ) -> Iterator[dict[str, Any]]:
+        """The rows of a list. Its pages are fetched as they are needed."""
+        while True:
+            page = self.call("GET", path, query=query, deadline=deadline)
+            yield from page["results"]
+            if not page["next"]:
+                return
+            # Behind a proxy, the address in `next` may not be one that we can reach.
+            query = query | {"cursor": httpx.URL(page["next"]).params["cursor"]}
+
     @contextmanager
     def open(
         self,

@@ -18,8 +18,10 @@ from jobsvc.client.cli import (
     logs,
     nodes,
     offline,
+    platform,
     resubmit,
     secrets,
+    sharing,
     showing,
     submit,
     sweeps,
@@ -88,7 +90,7 @@ app.add_typer(secrets.app, name="secret")
 admin.app.add_typer(nodes.app, name="node")
 app.add_typer(sweeps.app, name="sweep")
 app.add_typer(volumes.app, name="volume")
-app.add_typer(admin.app, name="admin")
+app.add_typer(platform.app, name="admin")
 app.command(cls=resubmit.Resubmit)(resubmit.resubmit)
 app.command("list")(showing.list_jobs)
 app.command("exec")(inside.run_command)
@@ -97,6 +99,7 @@ for command in (
     *(showing.get, logs.logs, showing.events, showing.pods, top.top, waiting.wait),
     *(actions.cancel, actions.suspend, actions.resume, actions.abandon),
     *(actions.approve, actions.reject, actions.delete),
+    *(sharing.queue, sharing.capacity, sharing.priority),
     *(account.quota, account.usage, offline.validate, offline.render),
     *(account.login, account.logout, account.use, account.whoami),
 ):

@@ -32,10 +32,10 @@ clusters = typer.Typer(no_args_is_help=True, help="Work with a cluster.")
 app.add_typer(clusters, name="cluster")
 
 
-def connect_as_admin(ctx: typer.Context) -> AdminClient:
+def connect_as_admin(ctx: typer.Context, retry_seconds: float = 60) -> AdminClient:
     # A token goes only to the address that is kept beside it.
     token = os.environ.get("JOBSVC_ADMIN_TOKEN") if read_environment().url else None
-    return ctx.with_resource(AdminClient(token=token, on_retry=retry_warner()))
+    return ctx.with_resource(AdminClient(token=token, retry_seconds=retry_seconds, on_retry=retry_warner()))
 
 
 @clusters.command("test")

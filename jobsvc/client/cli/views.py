@@ -1,7 +1,7 @@
 """Jobs, pods and events as lines for people."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 from jobsvc.client.cli.terminal import (
     Cell,
@@ -98,6 +98,11 @@ def event_table(events: Sequence[Event], indent: str = "") -> list[str]:
     return table([["TIME", "STATE", "REASON", "MESSAGE"], *rows], indent=indent)
 
 
+def start_estimate(job: JobSummary) -> str:
+    at = job.estimated_start_at
+    return f"in about {duration(datetime.now(UTC), at)}" if at else ""
+
+
 def description(job: Job, page: str) -> list[str]:
     def ago(moment: datetime | None) -> str:
         return f"{local_time(moment)} ({duration(moment)} ago)" if moment else ""
@@ -111,6 +116,9 @@ def description(job: Job, page: str) -> list[str]:
         "Metrics": pairs({name: number(value) for name, value in job.metrics.items()}),
         "Labels": pairs(job.labels),
         "Priority": job.priority,
+        "Cluster": job.cluster,
+        "Preemptible": job.preemptible and ("yes, and borrowing" if job.borrowed else "yes"),
+        "Starts": job.queue_position and (start_estimate(job) or "unknown"),
         "Depends on": ", ".join(job.depends_on),
         "Attempt": job.attempt,
         "Submitted": ago(job.created_at),

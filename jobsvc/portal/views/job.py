@@ -11,6 +11,7 @@ from django_htmx.http import HTMX_STOP_POLLING
 
 from jobsvc.cluster.errors import ClusterError
 from jobsvc.code.reviewing import code_of
+from jobsvc.jobs.admission.estimates import estimate_start
 from jobsvc.jobs.logs.choosing import Choice, LogQuery
 from jobsvc.jobs.logs.http import log_response
 from jobsvc.jobs.logs.writing import last_writes
@@ -72,6 +73,7 @@ class Summary(Tab):
             events=shown[::-1],
             hidden_events=len(events) - len(shown),
             every_event=every_event,
+            estimated_start=estimate_start(job),
             code=code_of(job),
             schedule=schedule_of(job),
             before=links_before(job),
