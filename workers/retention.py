@@ -16,10 +16,13 @@ from jobsvc.jobs.models import Delivery, IdempotencyKey, Job, Log
 from jobsvc.jobs.states import UNFINISHED
 from jobsvc.locks import one_of
 from jobsvc.nodes.faults import prune_faults
+from jobsvc.sweeps.models import Sweep
 
 BATCH = 1000
 # Each job takes several requests to the storage.
 LOG_BATCH = 200
+# Each may have 10,000 trials.
+SWEEP_BATCH = 10
 IDEMPOTENCY_KEY_DAYS = 7
 DELIVERY_DAYS = 30
 
@@ -57,6 +60,8 @@ def _retire_jobs(before: datetime) -> None:
     awaited = Job.objects.filter(state__in=UNFINISHED).annotate(dependency=dependency).values("dependency")
     batch = old.filter(deleted_at=None).exclude(pk__in=awaited).values_list("pk", flat=True)[: max(room, 0)]
     discard_jobs(list(batch))
+    sweeps = Sweep.objects.filter(finished_at__lt=before).exclude(pk__in=awaited)
+    sweeps.filter(pk__in=sweeps.values("pk")[:SWEEP_BATCH]).delete()
 
 
 def _expire_logs(before: datetime) -> None:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import httpx
 
-from jobsvc.client.errors import NotFoundError, WaitTimeoutError
+from jobsvc.client.errors import ConflictError, NotFoundError, WaitTimeoutError
 from jobsvc.client.models import FINAL_STATES, Finding, Json, Metrics, Record
 
 if TYPE_CHECKING:
@@ -200,7 +200,14 @@ class Sweeps:
         return f"sweeps/{self.id_of(sweep)}"
 
     def _act(self, sweep: SweepRef, action: str, **request: Any) -> Sweep:
-        return Sweep.from_json(self._call("POST", f"{self._path(sweep)}/{action}", **request))
+        path = self._path(sweep)
+        try:
+            return Sweep.from_json(self._call("POST", f"{path}/{action}", **request))
+        except ConflictError as error:
+            # The state that forbids it may be the work of our own first try. If not, the sweep shows that.
+            if not error.after_lost_reply or error.code == "name_in_use":
+                raise
+        return Sweep.from_json(self._call("GET", path))
 
     def _pages(self, path: str, query: Json, limit: int | None) -> Iterator[Json]:
         return islice(self._client._pages(path, query | {"limit": min(limit or PAGE_SIZE, PAGE_SIZE)}), limit)

@@ -1,11 +1,14 @@
 """Reading a job's metrics from its log as that is copied, and storing them with the copy."""
 
+import logging
 import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from uuid import UUID
+
+from django.db import DatabaseError
 
 from jobsvc.jobs.logs.choosing import Choice, LogQuery
 from jobsvc.jobs.logs.lines import Batch, Piece
@@ -14,6 +17,8 @@ from jobsvc.jobs.models import Job, Log
 from jobsvc.metrics.models import Series
 from jobsvc.metrics.points import MAX_POINTS, Point, restored, stored, thinned
 from jobsvc.specs.metrics import METRICS, LineReader, step_among
+
+logger = logging.getLogger(__name__)
 
 # A longer line is passed over.
 LONGEST_LINE_BYTES = 64 * 1024
@@ -117,6 +122,13 @@ def recorders_for(logs: Sequence[Log]) -> dict[int, Recorder]:
     recorders = {}
     for job in Job.objects.filter(pk__in=list(by_job)).select_related("spec"):
         attempts = {log.pod.attempt.number for log in logs if log.pod.attempt.job_id == job.id}
-        leading = {log.id for log in Choice(job, LogQuery()).logs_from(min(attempts))}
+        try:
+            leading = {log.id for log in Choice(job, LogQuery()).logs_from(min(attempts))}
+        except DatabaseError:
+            raise
+        except Exception:
+            # A job whose plan is unreadable must not keep its own logs, or the others', from being copied.
+            logger.exception("The lead pod of job %s cannot be told, so its metrics are not read", job.id)
+            continue
         recorders |= {log.id: Recorder(log.id, by_job[job.id]) for log in logs if log.id in leading}
     return recorders

@@ -11,7 +11,7 @@ from jobsvc.jobs.actions import Rule, signed
 from jobsvc.jobs.bulk import act_on_jobs
 from jobsvc.jobs.queries import visible_jobs
 from jobsvc.jobs.resuming import CONDITIONS
-from jobsvc.jobs.states import FINAL, State
+from jobsvc.jobs.states import FINAL, UNFINISHED, State
 from jobsvc.sweeps.models import OPEN, PENDING, Sweep, Trial
 from jobsvc.sweeps.queries import find_sweep, visible_sweeps
 from jobsvc.sweeps.submitting import name_in_use, sample_job
@@ -104,6 +104,9 @@ def reject_sweep(access: Access, sweep_id: UUID, comment: str = "") -> Sweep:
 def delete_sweep(access: Access, sweep_id: UUID) -> None:
     """Its table goes. Its jobs stay, to be deleted as any are."""
     with _acting(access, sweep_id, "delete") as sweep:
+        if access.tenant.jobs.filter(state__in=UNFINISHED, depends_on__contains=[sweep.id]).exists():
+            message = "An unfinished job depends on this sweep; wait for it or cancel it."
+            raise ConflictError("has_dependents", message)
         Sweep.objects.filter(pk=sweep.pk).delete()
 
 

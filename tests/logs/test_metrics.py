@@ -6,7 +6,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from jobsvc.jobs.admission.admit import admit_jobs
-from jobsvc.jobs.models import Job, Log
+from jobsvc.jobs.models import Job, JobSpec, Log
 from jobsvc.metrics.points import MAX_POINTS
 from jobsvc.sweeps.trials import advance_sweep, sweeps_with_work
 from tests.logs.node import POD
@@ -65,6 +65,16 @@ def test_a_long_series_is_bounded_and_keeps_what_the_logs_cap_drops(bench, node,
     assert MAX_POINTS / 2 <= len(found["points"]) <= MAX_POINTS
     assert all(point["number"] == point["value"] for point in found["points"])
     assert any(4900 < point["value"] < 5100 for point in found["points"])
+
+
+def test_the_log_of_a_job_whose_plan_is_unreadable_is_still_copied(bench, node):
+    job = node.start(annotations=NAMED)
+    JobSpec.objects.filter(job=job).update(manifest={})
+    node.write("loss=1\n")
+
+    node.copy()
+
+    assert Log.objects.get().parts
 
 
 def test_a_sweep_is_not_over_until_a_job_that_ended_without_its_log_has_it(bench, node, owner):

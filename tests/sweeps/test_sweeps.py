@@ -2,9 +2,11 @@ import csv
 import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 from django.db import connection
+from django.utils import timezone
 
 from jobsvc.code.pruning import snapshot_unused
 from jobsvc.jobs.models import Job
@@ -15,6 +17,7 @@ from jobsvc.sweeps.signals import sweep_changed
 from tests.manifests import BUSYBOX, gpu_job, pytorch_job
 from tests.queries import queries_of
 from tests.sweeps.playing import Playing, print_losses, work
+from workers.retention import prune
 
 
 def test_trials_are_made_as_room_opens_and_the_best_ended_well_on_a_finite_value(owner):
@@ -268,6 +271,20 @@ def test_code_is_kept_for_trials_that_are_yet_to_be_made(owner, tenant):
     assert is_wanted()
     sweep.act("cancel")
     assert not is_wanted()
+
+
+def test_an_old_sweep_is_pruned_and_a_deleted_one_leaves_its_jobs(owner, settings):
+    settings.KEEP_JOBS_DAYS = 30
+    sweeps = {name: Playing(owner, name=name, indexes="0") for name in ("old", "new", "deleted", "running")}
+    for name in ("old", "new", "deleted"):
+        sweeps[name].end(0)
+    Sweep.objects.filter(name="old").update(finished_at=timezone.now() - timedelta(days=31))
+
+    prune()
+    statuses = [owner.request("DELETE", sweeps[name].path).status_code for name in ("deleted", "running")]
+
+    assert (statuses, Job.objects.count()) == ([204, 409], 4)
+    assert {sweep.name for sweep in Sweep.objects.all()} == {"new", "running"}
 
 
 def test_workers_that_race_make_each_trial_once_and_keep_to_the_cap(transactional_db, owner, monkeypatch):
