@@ -12,3 +12,5 @@ jobs_created = Signal()
 # With `jobs`, all of one tenant, which have a new state or reason, and `moved`, those with a new state. It is
 # sent inside the transaction of the change, so a receiver must be quick and may not call a cluster.
 jobs_changed = Signal()
+# With `placement`, when its quota in use is added up. A receiver returns the `Amounts` that it holds there.
+quota_counted = Signal()

@@ -6,6 +6,7 @@ from django.db.models import Count, QuerySet
 
 from jobsvc.jobs.admission.order import less, needs_of
 from jobsvc.jobs.models import Job
+from jobsvc.jobs.signals import quota_counted
 from jobsvc.jobs.states import HOLDING_QUOTA
 from jobsvc.specs.resources import Amounts, add_up, parse_amounts
 from jobsvc.tenants.models import Cluster, Placement, Tenant
@@ -22,13 +23,21 @@ def jobs_in(cluster: Cluster) -> QuerySet[Job]:
 
 def quota_in_use(tenant: Tenant) -> Amounts:
     """On its first placement, with what it has borrowed."""
-    return total(jobs_on(tenant.placement))
+    return add_up(total(jobs_on(tenant.placement)), held_besides_jobs(tenant.placement))
 
 
 def free_quota(placement: Placement) -> Amounts:
     """Borrowers take none of it."""
     quota = parse_amounts(placement.quota)
-    return less(quota, total(jobs_on(placement).filter(borrowed=False))) if quota else {}
+    if not quota:
+        return {}
+    return less(quota, add_up(total(jobs_on(placement).filter(borrowed=False)), held_besides_jobs(placement)))
+
+
+def held_besides_jobs(placement: Placement) -> Amounts:
+    return add_up(
+        *(held for _, held in quota_counted.send(Placement, placement=placement) if isinstance(held, dict))
+    )
 
 
 def room_in(cluster: Cluster) -> Amounts:
