@@ -18,6 +18,7 @@ from jobsvc.portal.views import (
     submit,
     sweeps,
     utilisation,
+    volumes,
     webhooks,
 )
 
@@ -50,6 +51,11 @@ tenant_routes = [
     path("secrets/<str:name>/delete", secrets.DeleteSecret.as_view(), name="delete_secret"),
     path("usage", records.Usage.as_view(), name="usage"),
     path("usage.csv", records.UsageCsv.as_view(), name="usage_csv"),
+    path("volumes", volumes.Volumes.as_view(), name="volumes"),
+    path("volumes/<str:volume>", volumes.Browse.as_view(), name="volume"),
+    path("volumes/<str:volume>/download", volumes.Download.as_view(), name="download"),
+    path("volumes/<str:volume>/grow", volumes.GrowVolume.as_view(), name="grow_volume"),
+    path("volumes/<str:volume>/delete", volumes.DeleteVolume.as_view(), name="delete_volume"),
     path("audit", records.Audit.as_view(), name="audit"),
     path("members", people.Members.as_view(), name="members"),
     path("members/role", people.ChangeRole.as_view(), name="change_role"),
