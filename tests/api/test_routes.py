@@ -91,12 +91,17 @@ class Things:
         webhooks = self.submitter.access.tenant.webhooks
         return webhooks.create(url="https://hooks.invalid/", made_by=user, owner=user.username).id
 
+    def volume(self):
+        volumes = self.submitter.access.tenant.placement.volumes
+        return volumes.create(name="data", size=2**30, made_by=self.submitter.user.username).name
+
     def own_token(self, who):
         return self.people.get(who, self.submitter).user.tokens.get().id
 
 
 @pytest.fixture
-def people(member, teammate, outsider, platform_admin, settings):
+def people(member, teammate, outsider, platform_admin, settings, monkeypatch):
+    monkeypatch.delenv("KUBECONFIG", raising=False)
     settings.WEBHOOK_NETWORKS = [ip_network("127.0.0.1/32")]
     members = {role: member(role) for role in ("viewer", "submitter", "approver", "admin")}
     return members | {"teammate": teammate, "outsider": outsider, "platform_admin": platform_admin}
@@ -131,7 +136,8 @@ def outcome(response):
 def attempt(people, who, method, route, rule):
     with transaction.atomic():
         thing = getattr(Things(people), rule.id)(who) if "<id>" in route else None
-        status = outcome(call(people.get(who), method, address(route, id=thing), rule.body))
+        volume = Things(people).volume() if "<volume>" in route else None
+        status = outcome(call(people.get(who), method, address(route, volume=volume, id=thing), rule.body))
         transaction.set_rollback(True)
     return "let in" if (status == rule.status if rule.status else status < 400) else status
 
