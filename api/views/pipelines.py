@@ -6,7 +6,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from api.serializers.jobs import JobSerializer
+from api.serializers.jobs import JobSerializer, ResubmissionSerializer
 from api.views.base import IDEMPOTENCY_KEY, JobView, TenantView, results_of
 from api.views.jobs import idempotency_key, show
 from jobsvc.jobs.pipelines import Link, links_after, links_before, resubmit_downstream
@@ -42,11 +42,16 @@ class Pipeline(JobView):
 class ResubmitDownstream(TenantView):
     @extend_schema(
         operation_id="resubmit_downstream",
-        request=None,
+        request=ResubmissionSerializer,
         parameters=[IDEMPOTENCY_KEY],
         responses={201: results_of(JobSerializer)},
     )
     def post(self, request: Request, tenant: str, id: UUID) -> Response:
-        """Resubmits a finished job and its owner's jobs that come after it: all of them, or none."""
-        jobs = resubmit_downstream(self.access, id, idempotency_key=idempotency_key(request))
+        """Resubmits a finished job and its owner's jobs that come after it: all of them, or none.
+
+        The changes are to the first alone.
+        """
+        jobs = resubmit_downstream(
+            self.access, id, **self.body(ResubmissionSerializer), idempotency_key=idempotency_key(request)
+        )
         return Response({"results": show(self.access, jobs), "next": None}, 201)

@@ -33,9 +33,11 @@ from jobsvc.client.inside import Inside
 from jobsvc.client.logs import LogOptions, split_lines, stream_log
 from jobsvc.client.many import Many, as_selector
 from jobsvc.client.models import FINAL_STATES, STATES, UNFINISHED_STATES, Job, JobSummary, Json
+from jobsvc.client.notifications import Notifications
+from jobsvc.client.schedules import Schedules
 from jobsvc.client.secrets import Secrets
 from jobsvc.client.sharing import Capacity
-from jobsvc.client.sweeps import SweepRef, Sweeps
+from jobsvc.client.sweeps import Sweep, SweepRef, Sweeps
 from jobsvc.client.transport import OnRetry, Transport, may_pass
 from jobsvc.client.utilisation import JobUse, Utilisation
 from jobsvc.client.volumes import Volumes
@@ -79,6 +81,7 @@ class Client:
         self.volumes, self.files = Volumes(self._call), Files(self, self._transport, self._path)
         self.inside = Inside(self, self._transport, self._path)
         self.code, self.secrets = Code(self), Secrets(self._call)
+        self.schedules, self.notifications = Schedules(self._call, as_body), Notifications(self._call)
         self.sweeps, self.many = Sweeps(self), Many(self)
 
     def __enter__(self) -> Self:
@@ -246,6 +249,22 @@ class Client:
         body = as_body({"changes": dict(changes or {}), "config_maps": list(config_maps)})
         return Job.from_json(self._create(f"{self._path(job)}/resubmit", body, idempotency_key))
 
+    def resubmit_downstream(
+        self,
+        job: JobRef,
+        changes: Mapping[str, Any] | None = None,
+        *,
+        config_maps: Iterable[Json] = (),
+        idempotency_key: str | None = None,
+    ) -> list[Job]:
+        """As `resubmit`, and the jobs that come after it are submitted again too, unchanged."""
+        body = as_body({"changes": dict(changes or {}), "config_maps": list(config_maps)})
+        created = self._create(f"{self._path(job)}/resubmit-downstream", body, idempotency_key)
+        return [Job.from_json(each) for each in created["results"]]
+
+    def pipeline(self, job: JobRef) -> models.Pipeline:
+        return models.Pipeline.from_json(self._call("GET", f"{self._path(job)}/pipeline"))
+
     def delete(self, job: JobRef) -> None:
         """Deletes a finished job, with its events and logs."""
         path = self._path(job)
@@ -355,7 +374,9 @@ def as_body(source: Source) -> bytes:
 
 
 def _as_id(value: object) -> str:
-    """So that `depends_on` can hold jobs."""
+    """So that `depends_on` can hold jobs and sweeps."""
+    if isinstance(value, Sweep):
+        return f"sweep/{value.id}"
     if isinstance(value, JobSummary | uuid.UUID):
         return value.id if isinstance(value, JobSummary) else str(value)
     raise TypeError(

@@ -129,6 +129,23 @@ class DryRun(Job):
 
 
 @dataclass(frozen=True)
+class Link(Record):
+    """A job or a sweep next to a job in a pipeline. `condition` is how the earlier of the two must end."""
+
+    id: str
+    type: str
+    name: str
+    state: str
+    condition: str
+
+
+@dataclass(frozen=True)
+class Pipeline(Record):
+    before: list[Link]
+    after: list[Link]
+
+
+@dataclass(frozen=True)
 class Event(Record):
     at: datetime
     last_at: datetime

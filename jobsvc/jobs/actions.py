@@ -128,11 +128,15 @@ def resubmit_job(
 ) -> Job:
     """A new job from the submitted text, judged by today's policy and approval rules."""
     job = find_resubmittable(access, job_id)
+    source = source_with(job, changes, config_maps)
+    return submit_job(access, source, idempotency_key=idempotency_key, resubmits=str(job.id))
+
+
+def source_with(job: Job, changes: Json | None, config_maps: Sequence[Json]) -> str:
     try:
-        source = changed_source(job.spec.source, changes or {}, config_maps)
+        return changed_source(job.spec.source, changes or {}, config_maps)
     except InvalidJobError as invalid:
         raise InvalidError(invalid.errors) from None
-    return submit_job(access, source, idempotency_key=idempotency_key, resubmits=str(job.id))
 
 
 def find_resubmittable(access: Access, job_id: UUID) -> Job:

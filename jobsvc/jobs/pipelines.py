@@ -6,16 +6,16 @@ from uuid import UUID
 
 from django.db.models import prefetch_related_objects
 
-from jobsvc.jobs.actions import find_resubmittable
+from jobsvc.jobs.actions import find_resubmittable, source_with
 from jobsvc.jobs.dependencies import Step, condition_of, find_steps
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.models.jobs import HAS_DEPENDENCIES
 from jobsvc.jobs.queries import visible_jobs
 from jobsvc.jobs.submitting import MAX_BULK_JOBS, read_within_budget, submit_read
 from jobsvc.specs.dependencies import JOB, Condition, Dependency, renamed, written_name
+from jobsvc.specs.findings import Json
 from jobsvc.specs.identity import PREFIX
-from jobsvc.specs.reading import read_documents
-from jobsvc.specs.submissions import Submission
+from jobsvc.specs.submissions import Submission, read_submissions
 from jobsvc.specs.yaml_text import dump_yaml
 from jobsvc.tenants.access import Access
 from jobsvc.tenants.errors import ConflictError
@@ -43,9 +43,20 @@ def links_after(access: Access, job: Job) -> list[Link]:
     return [Link(Step.of(each), condition_of(each, job.id)) for each in newest][::-1]
 
 
-def resubmit_downstream(access: Access, job_id: UUID, *, idempotency_key: str = "") -> list[Job]:
-    """Resubmits a job, and its owner's jobs that come after it, which then wait for the new ones."""
+def resubmit_downstream(
+    access: Access,
+    job_id: UUID,
+    changes: Json | None = None,
+    config_maps: Sequence[Json] = (),
+    *,
+    idempotency_key: str = "",
+) -> list[Job]:
+    """Resubmits a job, and its owner's jobs that come after it, which then wait for the new ones.
+
+    The changes are to the first alone.
+    """
     first = find_resubmittable(access, job_id)
+    source = source_with(first, changes, config_maps)
     earlier = _with_downstream(access, first)
     # Of two with one name, the newer is itself a repetition of the older.
     steps = [first, *{job.name: job for job in earlier if job.name != first.name}.values()]
@@ -55,12 +66,18 @@ def resubmit_downstream(access: Access, job_id: UUID, *, idempotency_key: str = 
             raise ConflictError("wrong_state", message)
     prefetch_related_objects(steps, "spec")
     names: dict[UUID | str, str] = {job.id: job.name for job in earlier}
-    names |= {written_name(read_documents(job.spec.source)[0].value): job.name for job in steps}
+    names |= {written_name(read_submissions(job.spec.source)[0].document): job.name for job in steps}
+    names |= {job.name: job.name for job in steps}
+    if isinstance(new_name := (changes or {}).get("name"), str):
+        names = {old: new_name if name == first.name else name for old, name in names.items()}
 
     def new_target(dependency: Dependency) -> str | None:
         return names.get(dependency.id or dependency.target) if dependency.type == JOB else None
 
-    submissions = [as_step(access, job.spec.source, job.name, new_target) for job in steps]
+    sources = [source, *(job.spec.source for job in steps[1:])]
+    submissions = [
+        as_step(access, text, names[job.id], new_target) for job, text in zip(steps, sources, strict=True)
+    ]
     return submit_read(access, submissions, idempotency_key=idempotency_key, resubmits=str(first.id))
 
 
@@ -72,8 +89,7 @@ def as_step(
     document = renamed(submission.document, name, new_target)
     if document == submission.document:
         return submission
-    others = (each.value for each in read_documents(source) if each.value != submission.document)
-    return read_within_budget(access, dump_yaml([document, *others]))[0]
+    return read_within_budget(access, dump_yaml([document, *submission.others]))[0]
 
 
 def _with_downstream(access: Access, first: Job) -> Sequence[Job]:

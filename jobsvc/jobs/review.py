@@ -153,7 +153,9 @@ def await_approval(rule: ApprovalRule) -> tuple[State, Reason, str]:
 def _review(access: Access, submission: Submission, terms: Terms) -> Review:
     tenant, caller, policy = access.tenant, access.caller, terms.policy
     if is_cron_job(submission.document):
-        message = "is CronJob, which is a schedule and not a job; send it by itself to schedules"
+        message = (
+            "is CronJob, which makes a schedule; send it by itself to the route or the page of schedules"
+        )
         return Review(submission, Checked([], [], []), [Finding(ROOT / "kind", "is_schedule", message)])
     checked = check_job(submission, terms.target, policy=policy, definitions=terms.definitions.of(submission))
     plan = checked.plan

@@ -114,7 +114,7 @@ def _submit(access: Access, run: Run) -> list[Job]:
         unfinished = access.tenant.jobs.filter(state__in=UNFINISHED)
         while unfinished.filter(name__in=job_names(schedule, steps, run.number)).exists():
             run.number += 1
-        submissions = submissions_of(access, schedule, steps, run.number)
+        submissions = submissions_of(access, schedule.sources, steps, job_names(schedule, steps, run.number))
         jobs = submit_read(access, submissions, schedule=str(schedule.id))
     except (ServiceError, InvalidJobError) as refusal:
         run.outcome, run.message = Outcome.REFUSED, str(refusal)
@@ -143,15 +143,16 @@ def job_names(schedule: Schedule, steps: Sequence[str], number: int) -> list[str
     return [f"{run_name}-{step.rstrip('-') or position}" for position, step in enumerate(steps)]
 
 
-def submissions_of(access: Access, schedule: Schedule, steps: Sequence[str], number: int) -> list[Submission]:
+def submissions_of(
+    access: Access, sources: Sequence[str], steps: Sequence[str], names: Sequence[str]
+) -> list[Submission]:
     """The jobs of a run, which wait for each other under their new names."""
-    names = job_names(schedule, steps, number)
     renames = dict(zip(steps, names, strict=True))
 
     def new_target(dependency: Dependency) -> str | None:
         return renames.get(dependency.target) if dependency.type == JOB else None
 
-    return [as_step(access, *each, new_target) for each in zip(schedule.sources, names, strict=True)]
+    return [as_step(access, *each, new_target) for each in zip(sources, names, strict=True)]
 
 
 def first_due(schedule: Schedule) -> datetime | None:

@@ -92,6 +92,13 @@ def written_name(document: Json) -> str:
     return name if isinstance(name, str) else ""
 
 
+def written_dependencies(document: Json) -> list[Dependency]:
+    """Of a job that has not been checked. What is malformed is left out."""
+    found: list[Dependency] = []
+    renamed(document, "", found.append)
+    return found
+
+
 def renamed(document: Json, name: str, new_target: Callable[[Dependency], str | None]) -> Json:
     """A copy of a job under this name, which waits for the new target of each dependency that has one.
 

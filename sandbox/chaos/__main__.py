@@ -14,6 +14,7 @@ from sandbox.state import claimed, private_folder
 FOLDER = REPOSITORY / ".sandbox/chaos"
 # With fewer, some faults would have no job to strike.
 FEWEST_JOBS = 20
+SCHEDULES = 8
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -37,7 +38,8 @@ def main() -> None:
             shutil.rmtree(FOLDER / "stack", ignore_errors=True)
             say(f"Starting a stack with simulated nodes. Its logs and data stay in {FOLDER}/stack")
             with new_stack(FOLDER / "stack") as stack, rigged(stack, broken=arguments.broken) as rig:
-                result = Run(rig, Options(arguments.seed, arguments.jobs, arguments.seconds), say).execute()
+                options = Options(arguments.seed, arguments.jobs, arguments.seconds, schedules=SCHEDULES)
+                result = Run(rig, options, say).execute()
     except (SandboxError, TimeoutError) as error:
         sys.exit(str(error))
     except KeyboardInterrupt:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from sandbox.chaos.schedules import ScheduleReceipt, faults_of_schedule
 from sandbox.chaos.sweeps import SweepReceipt, faults_of
 from sandbox.chaos.users import Receipt
 from sandbox.chaos.witnesses import Sightings
@@ -38,6 +39,7 @@ class Evidence:
     events: dict[str, list[Object]]
     in_use: dict[str, Object]
     sweeps: list[SweepReceipt] = field(default_factory=list)
+    schedules: list[ScheduleReceipt] = field(default_factory=list)
 
     def acknowledged(self) -> Iterator[tuple[Receipt, Object]]:
         for receipt in self.receipts:
@@ -94,6 +96,11 @@ def trials_ran_once(evidence: Evidence) -> Iterator[str]:
         yield from faults_of(receipt, evidence.jobs, evidence.seen)
 
 
+def schedules_fired_once(evidence: Evidence) -> Iterator[str]:
+    for receipt in evidence.schedules:
+        yield from faults_of_schedule(receipt, evidence.jobs, evidence.seen)
+
+
 def nothing_is_orphaned(evidence: Evidence) -> Iterator[str]:
     return (f"{name} is still in the cluster" for name in evidence.leftovers)
 
@@ -140,6 +147,7 @@ CHECKS: tuple[Callable[[Evidence], Iterator[str]], ...] = (
     final_states_are_right,
     no_attempt_ran_twice,
     trials_ran_once,
+    schedules_fired_once,
     nothing_is_orphaned,
     no_finalizer_is_left,
     quota_was_kept,

@@ -40,6 +40,7 @@ def summary(result: Result) -> str:
         *(f"{count:6}  {name}{'' if count else ' (NEVER STRUCK)'}" for name, count in result.struck.items()),
         f"Ended by themselves and were restarted: {_counts(result.revived) or 'none'}",
         f"Jobs: {_counts(ends)}",
+        f"Scheduled runs: {sum(len(each.runs) for each in evidence.schedules)}",
         f"Acknowledged: {_counts(actions)}; {result.retries} requests were sent again",
         f"Seen in the cluster: {_counts(created)}",
         f"Most that one tenant held: {_counts(peaks)}, of {_counts(evidence.quota)}",

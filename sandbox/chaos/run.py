@@ -14,6 +14,7 @@ from sandbox.chaos.checks import Evidence, violations
 from sandbox.chaos.faults import CREATE_FAULTS, UNSEEN_END, Faults
 from sandbox.chaos.report import Result
 from sandbox.chaos.rig import Rig, sql
+from sandbox.chaos.schedules import draw_schedules, keep_schedule
 from sandbox.chaos.sweeps import draw_sweeps, run_sweep
 from sandbox.chaos.users import Api, User
 from sandbox.chaos.witnesses import ClusterWitness
@@ -41,6 +42,8 @@ class Options:
     jobs: int
     seconds: float
     tenants: int = 3
+    # With any, the run lasts until a whole minute has come.
+    schedules: int = 0
     quota: dict[str, int] = field(default_factory=QUOTA.copy)
     # By name; None is all of them.
     faults: Collection[str] | None = None
@@ -59,6 +62,7 @@ class Run:
         self.witness = ClusterWitness(rig.stack.kube, list(map(self._create_tenant, self.tenants)))
         self.users = [User(self.api, self.witness, order) for order in self._orders()]
         self.sweeps = draw_sweeps(self._own_rng(), options.jobs, self.tenants, options.seconds)
+        self.schedules = draw_schedules(options.schedules, self.tenants)
         order = Order("poisoned-", self.tenants[0], seconds=float("inf"), story=Story.POISONED)
         self.poisoned = User(self.api, self.witness, order)
 
@@ -66,13 +70,17 @@ class Run:
         schedule = self._schedule()
         with (
             closing(self.api.http),
-            ThreadPoolExecutor(len(self.users) + len(self.sweeps) + len(schedule)) as threads,
+            ThreadPoolExecutor(
+                len(self.users) + len(self.sweeps) + len(self.schedules) + len(schedule)
+            ) as threads,
         ):
             try:
                 self._poison_a_job()
                 began = time.monotonic()
                 acting = [threads.submit(user.follow_order) for user in self.users]
                 acting += [threads.submit(run_sweep, self.api, receipt) for receipt in self.sweeps]
+                seconds = self.options.seconds
+                acting += [threads.submit(keep_schedule, self.api, each, seconds) for each in self.schedules]
                 striking = [threads.submit(self._strike, *entry) for entry in schedule]
                 while _unfinished(striking):
                     self._tick()
@@ -202,6 +210,7 @@ class Run:
             jobs=jobs,
             events=events,
             sweeps=self.sweeps,
+            schedules=self.schedules,
             in_use={tenant: self.api.call("GET", tenant)["in_use"] for tenant in self.tenants},
         )
 

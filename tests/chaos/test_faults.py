@@ -41,7 +41,7 @@ def stack(shared_stack, request):
 
 def test_a_short_run_with_every_fault_loses_nothing(stack):
     with rigged(stack) as rig:
-        result = Run(rig, Options(seed=1, jobs=22, seconds=15)).execute()
+        result = Run(rig, Options(seed=1, jobs=22, seconds=15, schedules=2)).execute()
 
     assert result.passed, summary(result)
     (poisoned,) = (job for job in result.evidence.jobs.values() if job["name"].startswith("poisoned"))

@@ -18,6 +18,7 @@ from jobsvc.tenants.tokens import create_service_token
 from tests.flows.helpers import end, errors_of, latest, step
 from tests.portal.visitor import Visitor, text_of
 from tests.receiver import receiving
+from tests.sweeps.playing import Playing
 from workers import webhooks
 
 HOSTILE = "<!channel> @here <https://example.invalid|click> &\r\nBcc: other@example.invalid"
@@ -207,3 +208,15 @@ def test_the_portal_adds_one_and_shows_that_it_works(owner, receiver):
 
     assert "Working" in text_of(visitor.get("notifications"))
     assert "A test for owner" in json.loads(receiver.requests[0][1])["text"]
+
+
+def test_a_sweep_sends_one_message_with_its_best_trial(owner, receiver):
+    subscribe(owner, "slack", receiver.url)
+    sweep = Playing(owner, parameters={"LR": [1, 2, 3]})
+
+    sweep.end(0, 0.5)
+    sweep.end(1, state=State.FAILED)
+    sweep.end(2, 0.7)
+
+    assert told(owner) == [("sweep.failed", "lr")]
+    assert "The best is lr-0" in Delivery.objects.get().payload["text"]

@@ -5,10 +5,12 @@ import yaml
 
 from jobsvc.jobs.admission.admit import admit_jobs
 from jobsvc.jobs.models import Job
+from jobsvc.jobs.states import State
 from jobsvc.specs.dependencies import Dependency, Neighbours
 from tests.flows.helpers import end, errors_of, latest, step
 from tests.manifests import batch_job, pytorch_job
 from tests.portal.visitor import Visitor, text_of
+from tests.sweeps.playing import Playing
 
 THREE_STEPS = [step("evaluate", "train"), step("prepare"), step("train", "prepare")]
 
@@ -193,3 +195,18 @@ def test_the_route_and_the_page_show_what_comes_before_and_after_and_the_page_re
     }
     assert "alarm Succeeded if this one fails" in text_of(visitor.get(path))
     assert "Submitted train and 2 later jobs." in text_of(visitor.post(f"{path}/resubmit-downstream"))
+
+
+def test_a_job_waits_for_a_sweep(owner):
+    sweep = Playing(owner, parameters={"LR": [1, 2]})
+    report, _ = submit(owner, step("report", "sweep/lr:ended"), step("ship", "sweep/lr"))
+    sweep.end(0, 1.0)
+    admit_jobs(owner.access.tenant.id)
+    assert latest("report").message == "Waiting for sweep lr to end."
+    assert "sweep lr Running" in text_of(Visitor(owner).get(f"jobs/{report['id']}"))
+
+    sweep.end(1, state=State.FAILED)
+    admit_jobs(owner.access.tenant.id)
+
+    assert standing("report") == ("starting", "admitted")
+    assert latest("ship").message == "This job needed sweep lr to succeed, but it failed."

@@ -300,3 +300,14 @@ def test_the_portal_makes_runs_and_changes_a_schedule_and_keeps_what_was_typed(o
     assert "form: pytorch" in text_of(visitor.get(f"{path}/edit"))
     assert "At 03:00" in text_of(visitor.post(f"{path}/edit", typed | {"cron": "0 3 * * *"}))
     assert "Saved report." in text_of(visitor.post("schedules/new", {"job": CRON_JOB}))
+
+
+def test_a_secret_beside_a_cron_job_is_stored_as_a_secret_and_not_with_the_schedule(owner):
+    secret = "---\n{apiVersion: v1, kind: Secret, metadata: {name: keys}, stringData: {KEY: hush}}\n"
+    text = CRON_JOB.replace("envFrom: [", "envFrom: [secretRef: {name: keys}, ") + secret
+
+    response = owner.post("schedules", text)
+
+    assert (response.status_code, "hush" in response.text) == (201, False), response.text
+    assert [each["name"] for each in owner.get("secrets").json()["results"]] == ["keys"]
+    assert owner.post(f"schedules/{response.json()['id']}/run").status_code == 201

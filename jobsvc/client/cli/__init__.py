@@ -17,9 +17,11 @@ from jobsvc.client.cli import (
     inside,
     logs,
     nodes,
+    notifications,
     offline,
     platform,
     resubmit,
+    schedules,
     secrets,
     sharing,
     showing,
@@ -87,6 +89,8 @@ def jobsvc(
 app.add_typer(submit.app, name="submit")
 app.add_typer(code.app, name="code")
 app.add_typer(secrets.app, name="secret")
+app.add_typer(schedules.app, name="schedule")
+app.add_typer(notifications.app, name="notify")
 admin.app.add_typer(nodes.app, name="node")
 app.add_typer(sweeps.app, name="sweep")
 app.add_typer(volumes.app, name="volume")

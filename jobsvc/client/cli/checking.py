@@ -7,6 +7,7 @@ import typer
 
 from jobsvc.client import models
 from jobsvc.client.cli.files import compiler_line, read_file
+from jobsvc.specs.dependencies import Neighbours, written_dependencies
 from jobsvc.specs.findings import FieldPath, Finding, InvalidJobError, Json
 from jobsvc.specs.pipeline import Checked, check_job
 from jobsvc.specs.policy import Policy
@@ -64,5 +65,11 @@ def check_file(name: str, target: Target, policy: Policy | None = None) -> Itera
         position = error.position
         yield Result(name, Checked(list(error.errors), [], []), lambda path: position)
         return
-    for submission in submissions:
-        yield Result(name, check_job(submission, target, policy=policy), submission.locate)
+    # A plan can be far larger than its job, so the jobs are checked one at a time.
+    documents = [each.document for each in submissions]
+    faults = Neighbours(documents).faults(list(map(written_dependencies, documents)))
+    for position, submission in enumerate(submissions):
+        checked = check_job(submission, target, policy=policy)
+        if own := [fault for at, fault in faults if at == position]:
+            checked.errors, checked.plan = [*checked.errors, *own], None
+        yield Result(name, checked, submission.locate)

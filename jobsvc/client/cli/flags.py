@@ -11,7 +11,6 @@ from typing import Annotated, Any
 
 import typer
 
-from jobsvc.client.cli.code import CODE_HELP
 from jobsvc.client.cli.files import read_file
 from jobsvc.client.models import Finding, Json
 from jobsvc.specs.forms import FieldType, Form, FormField
@@ -54,10 +53,6 @@ def flag(name: str) -> str:
 
 def _fields(form: Form) -> Iterator[FormField]:
     for field in form.fields:
-        if field.name == "depends_on":
-            field = replace(field, help="Jobs that must succeed before this one starts, by name or id.")
-        if field.name == "code":
-            field = replace(field, help=CODE_HELP)
         yield field
         if field.name == "config_maps":
             yield CONFIG_FILES

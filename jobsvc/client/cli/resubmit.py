@@ -8,7 +8,7 @@ import typer
 
 from jobsvc.client.cli.session import JobFormat, JobOutput, OneJob, Tenant, Timeout, connect
 from jobsvc.client.cli.submit import Follow, FormCommand, Key, Options, Wait, complete, send_jobs, unplaced
-from jobsvc.client.models import Json
+from jobsvc.client.models import Finding, Job, Json
 
 if TYPE_CHECKING:
     from jobsvc.specs.forms import Form
@@ -71,6 +71,9 @@ def resubmit(
         list[str] | None,
         typer.Option(metavar="FIELD[.KEY]", help="Leave out a field, or a key such as env.LR."),
     ] = None,
+    downstream: Annotated[
+        bool, typer.Option("--downstream", help="Also submit again, unchanged, the jobs that come after it.")
+    ] = False,
     wait: Wait = False,
     follow: Follow = False,
     timeout: Timeout = None,
@@ -87,6 +90,8 @@ def resubmit(
 
     options = Options(wait=wait, follow=follow, timeout=timeout, output=output)
     options.check(ctx)
+    if downstream and follow:
+        ctx.fail("--follow is for one job; use --wait with --downstream.")
     client = connect(ctx)
     earlier = client.get(job)
     form = replace(_every_field(), name=str(read_submissions(earlier.submitted)[0].document.get("form")))
@@ -94,13 +99,19 @@ def resubmit(
     del changes["form"]
     complete(client, changes)
     _unset(changes, unset or [])
-    send_jobs(
-        client,
-        lambda: [client.resubmit(earlier, changes, config_maps=config_maps, idempotency_key=idempotency_key)],
-        options,
-        lambda index, label, finding: unplaced(index, label, flags.as_typed(form, finding)),
-        is_bulk=False,
-    )
+
+    def send() -> list[Job]:
+        given: Json = {"config_maps": config_maps, "idempotency_key": idempotency_key}
+        if downstream:
+            return client.resubmit_downstream(earlier, changes, **given)
+        return [client.resubmit(earlier, changes, **given)]
+
+    def point(index: int, label: str, finding: Finding) -> str:
+        if index:
+            return unplaced(index, label, replace(finding, field=f"a later job's {finding.field}"))
+        return unplaced(index, label, flags.as_typed(form, finding))
+
+    send_jobs(client, send, options, point, is_bulk=False)
 
 
 def _unset(changes: Json, names: list[str]) -> None:

@@ -22,6 +22,7 @@ _REMEDIES = {
     "invalid_token": "Run `jobsvc login`, or correct JOBSVC_TOKEN.",
     "tenant_not_found": "`jobsvc whoami` lists yours.",
     "sweep_not_found": "`jobsvc sweep list` shows what it has.",
+    "schedule_not_found": "`jobsvc schedule list` shows what the tenant has.",
     "job_not_found": "`jobsvc list` shows what it has.",
 }
 
@@ -137,7 +138,7 @@ def report(error: JobsvcError, subject: str = "") -> Status:
 
 
 def status_of(jobs: Iterable[JobSummary | Sweep]) -> Status:
-    states = {job.state for job in jobs}
+    states = {job.state for job in jobs if job.raw.get("reason") != "not_needed"}
     if "failed" in states:
         return Status.JOB_FAILED
     return Status.JOB_STOPPED if states & {"cancelled", "rejected"} else Status.OK

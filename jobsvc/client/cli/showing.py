@@ -143,6 +143,7 @@ def get(
             shown = its_pods if output is JobFormat.WIDE else its_pods[:PODS_SHOWN]
             more = [f"{views.INDENT}and {len(its_pods) - len(shown)} more: see `jobsvc pods`"]
             lines += views.section("Pods", views.pod_table(shown, views.INDENT) + more * (shown != its_pods))
+        lines += views.section("Pipeline", views.pipeline_table(client.pipeline(job), views.INDENT))
         lines += views.section("Warnings", views.findings(job.warnings))
         lines += views.section("Changes", views.findings(job.changes) if output is JobFormat.WIDE else [])
         if with_events:

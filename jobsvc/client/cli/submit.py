@@ -14,6 +14,7 @@ from typer.core import TyperCommand, TyperGroup
 from jobsvc.client.cli import sweep_views, sweeps, views
 from jobsvc.client.cli.code import CODE_HELP, snapshot_id
 from jobsvc.client.cli.logs import follow_to_the_end
+from jobsvc.client.cli.scheduling import Point, ScheduleOptions, has_cron_jobs, send_schedule
 from jobsvc.client.cli.session import (
     JobFormat,
     JobOutput,
@@ -32,9 +33,6 @@ from jobsvc.client.models import Finding, Job, Json
 
 if TYPE_CHECKING:
     from jobsvc.specs.forms import Form
-
-# The line for a finding about the nth job, with its label: `error` or `warning`.
-Point = Callable[[int, str, Finding], str]
 
 COMMAND_HELP = "COMMAND is one quoted string for the shell, or a program and its arguments after --."
 ARENA_FORMS = {"vj": "volcano"}
@@ -55,7 +53,7 @@ Key = Annotated[
 
 
 @dataclass
-class Options(sweeps.SweepOptions):
+class Options(sweeps.SweepOptions, ScheduleOptions):
     dry_run: DryRun = False
     wait: Wait = False
     follow: Follow = False
@@ -64,7 +62,10 @@ class Options(sweeps.SweepOptions):
     output: JobOutput = JobFormat.TABLE
     tenant: Tenant = None
 
-    def check(self, ctx: typer.Context, jobs: int = 1) -> None:
+    def check(self, ctx: typer.Context, jobs: int = 1, *, of_cron_jobs: bool = False) -> None:
+        self.check_schedule(
+            ctx, of_cron_jobs=of_cron_jobs, has_others=self.wait or self.follow or self.is_sweep
+        )
         self.check_sweep(ctx, jobs, self.follow)
         if self.dry_run and (self.wait or self.follow):
             ctx.fail("A dry run starts nothing to wait for or to follow.")
@@ -76,7 +77,12 @@ class Options(sweeps.SweepOptions):
             ctx.fail(f"--follow is for one job, and these are {jobs}; use --wait.")
 
 
-def _send(client: Client, source: Source, options: Options, point: Point) -> None:
+def _send(
+    client: Client, source: Source, options: Options, point: Point, *, of_cron_jobs: bool = False
+) -> None:
+    if of_cron_jobs or options.schedule is not None:
+        send_schedule(client, source, options, point, options.dry_run, options.output)
+        return
     if options.is_sweep:
         _send_sweep(client, source, options, point)
         return
@@ -120,8 +126,6 @@ def _pointed(error: Finding, point: Point, is_bulk: bool) -> str:
 
 def complete(client: Client, form: Json) -> None:
     """Turns what only the command line takes into what the service does."""
-    if names := form.get("depends_on"):
-        form["depends_on"] = [client.get(name).id for name in names]
     if "code" in form:
         form["code"] = snapshot_id(client, form["code"])
 
@@ -253,10 +257,11 @@ def _submit_files(ctx: typer.Context, options: Options, names: list[str] | None,
     if batch.faults:
         show(batch.faults, err=True)
         raise typer.Exit(Status.REFUSED)
-    options.check(ctx, len(batch.jobs))
+    of_cron_jobs = has_cron_jobs(ctx, [job for _, job in batch.jobs])
+    options.check(ctx, len(batch.jobs), of_cron_jobs=of_cron_jobs)
     client = connect(ctx)
     text = batch.text() if code is None else batch.text_with({"code": snapshot_id(client, code)})
-    _send(client, text, options, batch.point)
+    _send(client, text, options, batch.point, of_cron_jobs=of_cron_jobs)
 
 
 _Files = Annotated[

@@ -16,7 +16,7 @@ from jobsvc.client.cli.terminal import (
     table,
 )
 from jobsvc.client.cli.text_chart import number
-from jobsvc.client.models import DryRun, Event, Finding, Job, JobSummary, Pod
+from jobsvc.client.models import DryRun, Event, Finding, Job, JobSummary, Pipeline, Pod
 
 INDENT = "  "
 _PHASE_COLOURS = {"Running": "cyan", "Succeeded": "green", "Failed": "red"}
@@ -103,6 +103,20 @@ def start_estimate(job: JobSummary) -> str:
     return f"in about {duration(datetime.now(UTC), at)}" if at else ""
 
 
+def pipeline_table(pipeline: Pipeline, indent: str = "") -> list[str]:
+    rows = [
+        [
+            side,
+            link.name if link.type == "job" else f"{link.type}/{link.name}",
+            state_cell(link.state),
+            link.condition,
+        ]
+        for side, links in (("before", pipeline.before), ("after", pipeline.after))
+        for link in links
+    ]
+    return table([["COMES", "NAME", "STATE", "CONDITION"], *rows], indent=indent) if rows else []
+
+
 def description(job: Job, page: str) -> list[str]:
     def ago(moment: datetime | None) -> str:
         return f"{local_time(moment)} ({duration(moment)} ago)" if moment else ""
@@ -119,7 +133,6 @@ def description(job: Job, page: str) -> list[str]:
         "Cluster": job.cluster,
         "Preemptible": job.preemptible and ("yes, and borrowing" if job.borrowed else "yes"),
         "Starts": job.queue_position and (start_estimate(job) or "unknown"),
-        "Depends on": ", ".join(job.depends_on),
         "Attempt": job.attempt,
         "Submitted": ago(job.created_at),
         "Started": ago(job.started_at),
