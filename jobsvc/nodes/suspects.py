@@ -2,6 +2,7 @@
 
 import re
 from enum import StrEnum
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Case, Count, Max, Q, QuerySet, Value, When
@@ -28,7 +29,7 @@ class Status(StrEnum):
     WATCHED = "watched"
 
 
-def known_nodes(caller: Caller) -> QuerySet[Node]:
+def known_nodes(caller: Caller) -> QuerySet[Any]:
     """Each with its `status`, and with how many `jobs` and `tenants` have evidence that counts."""
     caller.require_platform_admin()
     counts = Q(faults__doubt="")
@@ -47,6 +48,7 @@ def known_nodes(caller: Caller) -> QuerySet[Node]:
 
 def find_node(caller: Caller, cluster: str, name: str) -> Node:
     nodes = known_nodes(caller)
+    node: Node | None
     node = nodes.filter(cluster=_cluster(cluster), name=name).first() if NODE_NAME.fullmatch(name) else None
     if node is None:
         message = f"No job has lately failed of a node {name!r} in cluster {cluster}, and none is set aside."

@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import timedelta
 
 from django.conf import settings
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q, Value
 from django.utils import timezone
 
 from jobsvc.jobs.logs.writing import writing_of
@@ -41,7 +41,9 @@ def _worth_a_look() -> list[Attempt]:
     logs, now = Log.objects.filter(pod__attempt=OuterRef("pk")), timezone.now()
     has_habit = Exists(logs.filter(seconds_written__gte=HABIT_SECONDS))
     wrote_lately = Exists(logs.filter(heard_at__gt=now - timedelta(seconds=settings.STALL_SECONDS)))
-    wrote_in_time = Exists(logs.filter(heard_at__gt=now - OuterRef("stall_seconds") * timedelta(seconds=1)))
+    wrote_in_time = Exists(
+        logs.filter(heard_at__gt=Value(now) - OuterRef("stall_seconds") * timedelta(seconds=1))
+    )
     running = Attempt.objects.filter(
         job__state=State.RUNNING, number=F("job__attempt"), phase=AttemptPhase.LAUNCHED
     )
