@@ -119,7 +119,7 @@ def recorders_for(logs: Sequence[Log]) -> dict[int, Recorder]:
     by_job: defaultdict[UUID, list[Series]] = defaultdict(list)
     for series in Series.objects.filter(job__in={log.pod.attempt.job_id for log in logs}):
         by_job[series.job_id].append(series)
-    recorders = {}
+    recorders: dict[int, Recorder] = {}
     for job in Job.objects.filter(pk__in=list(by_job)).select_related("spec"):
         attempts = {log.pod.attempt.number for log in logs if log.pod.attempt.job_id == job.id}
         try:

@@ -41,7 +41,7 @@ def _submit(team: Team, name: str, trials: int) -> Object:
     grid = {"LR": [0.001 * (n + 1) for n in range(trials // 10)], "SEED": list(range(10))}
     metric = {"name": "loss", "goal": "minimize"}
     body = {"job": pytorch_job(name), "parameters": grid, "metric": metric}
-    return team.api.post(f"/api/v1/tenants/{team.name}/sweeps", body)
+    return dict(team.api.post(f"/api/v1/tenants/{team.name}/sweeps", body))
 
 
 def _accept() -> tuple[float, float]:

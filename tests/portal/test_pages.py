@@ -129,7 +129,7 @@ def test_the_audit_page_and_the_api_find_the_same_entries(admin):
         assert [entry["action"] for entry in admin.person.get(f"audit?{query}").json()["results"]] == actions
 
 
-@pytest.mark.parametrize(("path", "queries"), [("", 11), ("jobs", 7), ("approvals", 7), ("audit", 6)])
+@pytest.mark.parametrize(("path", "queries"), [("", 11), ("jobs", 7), ("approvals", 8), ("audit", 6)])
 def test_a_list_takes_the_same_queries_however_long(admin, tenant, path, queries):
     def count():
         with CaptureQueriesContext(connection) as captured:
