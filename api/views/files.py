@@ -116,33 +116,24 @@ class Content(PlaceView):
         return Response(status=204)
 
 
+def _operation(name: str, *queries: SerializerClass, body: str = "", responses: Any = None) -> Any:
+    parameters: list[Any] = [PathQuery, *queries]
+    request = {body: OpenApiTypes.BINARY} if body else None
+    return extend_schema(name, parameters, request, responses or {204: None}, tags=["files"])
+
+
 def _folder_schema(of: str, query: SerializerClass) -> Any:
-    common = [PathQuery, query]
     return extend_schema_view(
-        get=extend_schema(
-            f"list_{of}_files", [*common, FolderQuery], responses=FolderSerializer, tags=["files"]
-        ),
-        post=extend_schema(
-            f"unpack_{of}_files",
-            [*common, HashQuery],
-            {TAR: OpenApiTypes.BINARY},
-            {204: None},
-            tags=["files"],
-        ),
+        get=_operation(f"list_{of}_files", query, FolderQuery, responses=FolderSerializer),
+        post=_operation(f"unpack_{of}_files", query, HashQuery, body=TAR),
     )
 
 
 def _content_schema(of: str, query: SerializerClass) -> Any:
-    common, either = [PathQuery, query], {(200, kind): OpenApiTypes.BINARY for kind in (BYTES, TAR)}
+    either = {(200, kind): OpenApiTypes.BINARY for kind in (BYTES, TAR)}
     return extend_schema_view(
-        get=extend_schema(f"download_{of}_file", [*common, DownloadQuery], responses=either, tags=["files"]),
-        put=extend_schema(
-            f"upload_{of}_file",
-            [*common, PartQuery],
-            {BYTES: OpenApiTypes.BINARY},
-            {204: None},
-            tags=["files"],
-        ),
+        get=_operation(f"download_{of}_file", query, DownloadQuery, responses=either),
+        put=_operation(f"upload_{of}_file", query, PartQuery, body=BYTES),
     )
 
 

@@ -1,8 +1,10 @@
 """Running a command in a container, and reaching a pod's port, through the API server."""
 
+import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import quote, urlencode
 
 import orjson
@@ -71,9 +73,9 @@ def _open(
         "keyfile": settings.key_file,
         "server_hostname": settings.tls_server_name,
     }
-    options = {"sslopt": {key: value for key, value in tls.items() if value}}
+    options: dict[str, Any] = {"sslopt": {key: value for key, value in tls.items() if value}}
     if not settings.verify_ssl:
-        options["sslopt"] |= {"cert_reqs": 0, "check_hostname": False}
+        options["sslopt"] |= {"cert_reqs": ssl.CERT_NONE, "check_hostname": False}
     is_proxied = isinstance(credentials.api.rest_client.pool_manager, urllib3.ProxyManager)
     route = websocket_proxycare({}, settings, url, None) if is_proxied else {"http_no_proxy": ["*"]}
     headers = {key: value for key, value in credentials.headers().items() if key != "Accept-Encoding"}

@@ -62,6 +62,7 @@ def test_no_request_fails_and_every_reply_is_in_the_schema(operation, app, platf
     # Following the log of a job that has not ended would never return.
     thing = "finished_job" if operation.path.endswith("/logs") else rule.id
     real = {"tenant": "vision", "username": "teammate", "id": str(getattr(things, thing)("platform_admin"))}
+    real["volume"] = things.volume()
     real = {name: value for name, value in real.items() if f"{{{name}}}" in operation.path}
 
     def send(case):
@@ -109,7 +110,8 @@ def test_the_replies_about_a_job_that_ran_are_in_the_schema(bench, app, platform
 
     def read_everything():
         for operation in OPERATIONS:
-            if operation.method == "get" and not operation.path.endswith("/logs"):
+            is_json = not operation.path.endswith(("/logs", "/exec", "/port-forward", "/files", "/content"))
+            if operation.method == "get" and is_json and "{volume}" not in operation.path:
                 real = {"tenant": "vision", "id": str(webhook.id if "webhooks" in operation.path else job.id)}
                 case = operation.Case(path_parameters=real)
                 case.headers["Authorization"] = f"Bearer {platform_admin.token}"

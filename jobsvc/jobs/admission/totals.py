@@ -1,6 +1,7 @@
 """What jobs ask for, added up."""
 
 from collections import defaultdict
+from typing import Any
 
 from django.db.models import Count, QuerySet
 
@@ -35,9 +36,8 @@ def free_quota(placement: Placement) -> Amounts:
 
 
 def held_besides_jobs(placement: Placement) -> Amounts:
-    return add_up(
-        *(held for _, held in quota_counted.send(Placement, placement=placement) if isinstance(held, dict))
-    )
+    answers: list[Any] = quota_counted.send(Placement, placement=placement)
+    return add_up(*(held for _, held in answers))
 
 
 def room_in(cluster: Cluster) -> Amounts:
