@@ -79,6 +79,7 @@ def _read_own(document: Json, report: Report) -> ScheduleRequest:
         values["concurrency_policy"] = values["concurrency_policy"].lower()
     _SHAPE.conform(values, report)
     text = values.pop("job", "")
-    timing = Timing(**{"name": "", "cron": ""} | {key: values[key] for key in values.keys() & _FIELDS.keys()})
+    given: Json = {"name": "", "cron": ""} | {key: values[key] for key in values.keys() & _FIELDS.keys()}
+    timing = Timing(**given)
     check_timing(timing, report)
     return ScheduleRequest(timing, text)

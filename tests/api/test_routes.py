@@ -15,7 +15,7 @@ from jobsvc.jobs.models import Delivery
 from jobsvc.sweeps.models import Trial
 from jobsvc.sweeps.trials import advance_sweep
 from jobsvc.tenants.tokens import create_service_token
-from tests.api.route_table import EVERYONE, PREFIXES, ROUTES, SCHEDULE, Open
+from tests.api.route_table import EVERYONE, PREFIXES, ROUTES, SCHEDULE, SUBMITTERS, Open
 from tests.manifests import pytorch_job
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
@@ -85,6 +85,10 @@ class Things:
 
     def schedule(self, who):
         return self.submitter.post("schedules", SCHEDULE).json()["id"]
+
+    def own_schedule(self, who):
+        maker = self.people[who] if who in SUBMITTERS else self.submitter
+        return maker.post("schedules", SCHEDULE).json()["id"]
 
     def own_notification(self, who):
         user = self.people.get(who, self.submitter).user

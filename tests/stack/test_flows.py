@@ -1,4 +1,4 @@
-"""A pipeline, a schedule and their notifications, on real pods, through the command and the client."""
+"""Pipelines, schedules and notifications on real pods, in the command, the client and the portal."""
 
 import json
 
@@ -9,6 +9,7 @@ from jobsvc.client import Client
 from sandbox.waiting import wait_for
 from tests.flows.helpers import CRON_JOB, step
 from tests.manifests import BUSYBOX, batch_job
+from tests.portal.browsing import Browsing
 from tests.receiver import receiving
 from tests.stack.test_command import Shell
 from tests.team import PATIENCE
@@ -55,3 +56,34 @@ def test_one_command_repairs_a_file_of_three_steps_while_a_cron_job_comes_due(st
     jobsvc(f"{form} @yearly --update-schedule --depends-on report-1:ended true")
     assert "nightly-1 succeeded" in jobsvc("schedule run nightly --wait")
     assert "nightly-1 succeeded" in jobsvc("schedule get nightly")
+
+
+def test_schedules_pipelines_and_notifications_in_the_browser(browser, team):
+    person = Browsing.new_member(browser, team, "submitter")
+    page = person.page
+    person.log_in()
+    person.follow("Schedules")
+    person.follow("New schedule")
+    page.get_by_label("Job", exact=True).fill(yaml.safe_dump_all([step("a"), step("b", "a")]))
+    page.get_by_label("Name").fill("nightly")
+    page.get_by_label("Cron").fill("yearly")
+    person.press("Save schedule")
+    person.sees("it needs five fields")
+    person.inspect()
+
+    page.get_by_label("Cron").fill("@yearly")
+    person.press("Save schedule")
+    person.press("Run now")
+    person.sees("nightly-1-b Succeeded", within="#history")
+    person.inspect()
+    person.follow("nightly-1-a")
+    person.inspect()
+    person.press("Run again from here")
+    page.locator("#confirm-yes").click()
+    person.sees("Submitted nightly-1-a and 1 later job.")
+
+    for path in ("schedules", "notifications"):
+        person.open(path)
+        person.inspect()
+    page.context.close()
+    assert person.errors == []

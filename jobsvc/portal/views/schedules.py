@@ -28,7 +28,7 @@ POLICIES = {
 class ScheduleForm(forms.Form):
     job = Lines(
         strip=False,
-        widget=forms.Textarea({"rows": 14, "spellcheck": "false"}),
+        widget=forms.Textarea({"rows": 14, "spellcheck": "false", "class": "mono"}),
         help_text="A manifest or a short form, or several for a pipeline. A CronJob needs nothing else.",
     )
     name = forms.CharField(required=False)
