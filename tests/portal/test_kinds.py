@@ -8,12 +8,12 @@ from jobsvc.jobs.submitting import submit_job
 from tests.portal.visitor import text_of
 
 ROLES = {
-    "tensorflow": ("TFJob", ["worker", "ps"]),
-    "jax": ("JAXJob", ["worker"]),
-    "xgboost": ("XGBoostJob", ["master", "worker"]),
-    "paddle": ("PaddleJob", ["worker"]),
-    "jobset": ("JobSet", ["workers", "prepare"]),
-    "trainjob": ("TrainJob", ["node"]),
+    "tensorflow": ("TFJob", ["Worker", "PS"]),
+    "jax": ("JAXJob", ["Worker"]),
+    "xgboost": ("XGBoostJob", ["Master", "Worker"]),
+    "paddle": ("PaddleJob", ["Worker"]),
+    "jobset": ("JobSet", ["Workers", "Prepare"]),
+    "trainjob": ("TrainJob", ["Node"]),
 }
 
 
@@ -28,6 +28,7 @@ def test_a_launched_job_shows_its_kind_and_its_pods(bench, visit, example):
 
     page = text_of(portal.get(f"jobs/{job.id}"))
 
-    assert all(word in page for word in (kind, *roles, *bench.pods()))
+    headings = [f"{role} \N{MULTIPLICATION SIGN}" for role in roles]
+    assert [text for text in (kind, *headings, *bench.pods()) if text not in page] == []
     assert job.name in text_of(portal.get(f"jobs?kind={kind}"))
     assert job.name not in text_of(portal.get("jobs?kind=PyTorchJob"))

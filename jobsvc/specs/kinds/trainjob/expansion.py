@@ -84,7 +84,7 @@ def _set_trainer(trainer: Node, settings: Json, policy: Json, is_stock: bool, re
     if trainer.job.copies != 1:
         report.error(trainer.job.path / "replicas", "invalid_value", "must be 1; numNodes sets the pods")
     if "numNodes" in settings or policy:
-        trainer.resize(settings.get("numNodes", policy.get("numNodes", 1)), report)
+        trainer.resize(settings.get("numNodes") or policy.get("numNodes", 1), report)
     for written, key in _TRAINER_FIELDS.items():
         if key not in trainer.container or (is_stock and key == "image"):
             report.trace(trainer.path / key, TRAINER / written)  # That is where to put what is missing.
