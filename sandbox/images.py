@@ -101,6 +101,6 @@ def _build_jax_xgboost(base: Path, root: Path) -> None:
 def _install(packages: tuple[str, ...], root: Path) -> None:
     run(
         *(sys.executable, "-m", "pip", "install", "--only-binary=:all:", f"--python-version={ML_PYTHON}"),
-        *("--target", root / _PACKAGES, *packages),
+        *("--target", str(root / _PACKAGES), *packages),
         umask=0o022,
     )

@@ -49,7 +49,7 @@ def by_role(
             rows.sort(key=lambda row: (row.tone != "failed", row.tone != "queued"))
         images = [container["image"] for container in role.template["spec"]["containers"]]
         others = dict(Counter(row.status for row in rows[PODS_SHOWN:]))
-        roles.append(RolePods(role.name, role.replicas, images, rows[:PODS_SHOWN], others))
+        roles.append(RolePods(role.title or role.name, role.replicas, images, rows[:PODS_SHOWN], others))
     return roles
 
 

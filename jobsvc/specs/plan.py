@@ -67,6 +67,8 @@ class Role:
     template: Json  # As in the defaulted manifest. Never modified.
     replicas: int  # Pods that run at the same time.
     main_container: str
+    # Its name as a heading, where a capital letter is not enough.
+    title: str = ""
     # For an elastic role that may grow; quota counts this.
     max_replicas: int | None = None
     # Where pods come in waves: how many run in all. Those that have ended stay, with their volumes.

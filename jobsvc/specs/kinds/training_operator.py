@@ -172,6 +172,7 @@ class TrainingKind(Kind):
         replica = self.specs(manifest)[role]
         return Role(
             name=role.lower(),
+            title=role,
             path=self.specs_path / role / "template",
             template=replica["template"],
             replicas=replica["replicas"],
