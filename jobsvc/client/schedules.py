@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx
 
-from jobsvc.client.errors import NotFoundError
+from jobsvc.client.errors import JobsvcError, NotFoundError
 from jobsvc.client.models import Finding, Json, Record
 
 
@@ -131,7 +131,7 @@ class Schedules:
         request = {"content": body, "headers": {"Content-Type": "application/yaml"}}
         if name_to_update and (found := self._named(name_to_update)):
             if dry_run:
-                raise ValueError("A dry run is for a new schedule; try it under another name")
+                raise JobsvcError("A dry run is for a new schedule; try it under another name.")
             return Schedule.from_json(self._call("PUT", f"schedules/{found}", **request))
         return Schedule.from_json(self._call("POST", "schedules", query={"dry_run": dry_run}, **request))
 

@@ -20,7 +20,7 @@ _FIELDS = {
     "concurrency_policy": choice(*(each.value for each in Concurrency)),
     "starting_deadline_seconds": integer(0),
     "paused": BOOLEAN,
-    "job": {"type": ["object", "array", "string"]},
+    "job": TEXT,
 }
 _SHAPE = Shape(record(_FIELDS, required=["name", "cron", "job"]))
 
@@ -70,10 +70,9 @@ def read_schedule(text: str, on_copies: OnCopies | None = None) -> ScheduleReque
 
 
 def _read_own(document: Json, report: Report) -> ScheduleRequest:
-    # The job's own checks know what its empty values mean.
     job = document.get("job")
     values = {key: value for key, value in document.items() if value != "" or key == "cron"}
-    if isinstance(job, dict | list):
+    if not isinstance(job, str | None):  # Its own checks judge it, as they do a file.
         values["job"] = json.dumps(job, indent=2, ensure_ascii=False)
     if isinstance(values.get("concurrency_policy"), str):
         values["concurrency_policy"] = values["concurrency_policy"].lower()

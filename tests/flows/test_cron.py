@@ -3,8 +3,12 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
 
 import pytest
+import yaml
 
+from jobsvc.client.cli.checking import check_file
 from jobsvc.specs.cron import check_cron, check_time_zone, due_times
+from jobsvc.specs.target import Target
+from tests.flows.helpers import CRON_JOB, step
 
 
 def utc(text):
@@ -98,3 +102,20 @@ def test_a_time_zone_must_be_a_known_name():
         check_time_zone("europe/berlin")
     with pytest.raises(ValueError, match="must be a time zone"):
         check_time_zone("Europe")
+
+
+@pytest.mark.parametrize(
+    ("text", "fields"),
+    [
+        (CRON_JOB, []),
+        (CRON_JOB.replace("30 2 * * *", "30 25 * * *"), ["spec.schedule"]),
+        (CRON_JOB.replace("OnFailure", "Always"), ["spec.jobTemplate.spec.template.spec.restartPolicy"]),
+        (yaml.safe_dump_all([step("a", "b"), step("b", "a")]), ["depends_on"]),
+    ],
+)
+def test_a_cron_job_and_a_cycle_are_judged_with_no_server(tmp_path, text, fields):
+    (tmp_path / "file.yaml").write_text(text)
+
+    results = check_file(str(tmp_path / "file.yaml"), Target())
+
+    assert [str(error.path) for result in results for error in result.checked.errors] == fields

@@ -68,8 +68,8 @@ def check_file(name: str, target: Target, policy: Policy | None = None) -> Itera
     # A plan can be far larger than its job, so the jobs are checked one at a time.
     documents = [each.document for each in submissions]
     faults = Neighbours(documents).faults(list(map(written_dependencies, documents)))
-    for position, submission in enumerate(submissions):
+    for index, submission in enumerate(submissions):
         checked = check_job(submission, target, policy=policy)
-        if own := [fault for at, fault in faults if at == position]:
+        if own := [fault for at, fault in faults if at == index]:
             checked.errors, checked.plan = [*checked.errors, *own], None
         yield Result(name, checked, submission.locate)

@@ -28,7 +28,7 @@ Name = Annotated[str, typer.Argument(metavar="SCHEDULE", hidden=True)]
 
 
 def status_line(schedule: Schedule) -> str:
-    when = schedule.next_run_at and f"Its next run is at {local_time(schedule.next_run_at)}."
+    when = f"Its next run is at {local_time(schedule.next_run_at)}." if schedule.next_run_at else ""
     said = " ".join(filter(None, [schedule.message, when]))
     return f"Schedule {paint(schedule.name, bold=True)} is {printable(f'{schedule.state}. {said}')}"
 

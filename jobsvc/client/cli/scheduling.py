@@ -13,7 +13,7 @@ from jobsvc.client.cli.schedules import page_url, status_line
 from jobsvc.client.cli.session import JobFormat, Status, print_data
 from jobsvc.client.cli.terminal import printable, show
 from jobsvc.client.client import Client, Source, as_body
-from jobsvc.client.errors import ApiError
+from jobsvc.client.errors import ApiError, JobsvcError
 from jobsvc.client.models import Finding
 from jobsvc.client.schedules import Schedule
 
@@ -77,11 +77,14 @@ def send_schedule(
 ) -> None:
     """Without `--schedule`, each job of the source is a CronJob."""
     from jobsvc.specs.dependencies import written_name
-    from jobsvc.specs.reading import decode
+    from jobsvc.specs.reading import UnreadableError, decode
     from jobsvc.specs.submissions import read_submissions
 
     text = decode(as_body(source))
-    jobs, update = read_submissions(text), options.update_schedule
+    try:
+        jobs, update = read_submissions(text), options.update_schedule
+    except UnreadableError as error:
+        raise JobsvcError(error.errors[0].message) from None
     if options.schedule is None:
         for index, job in enumerate(jobs):
             documents = [job.document, *job.others]

@@ -21,7 +21,9 @@ TOPICS = {
 
 
 def channels() -> list[tuple[str, str]]:
-    return [(each, each.label) for each in Channel if settings.SENDS_EMAIL or each != Channel.EMAIL][::-1]
+    return [(each.value, each.label) for each in Channel if settings.SENDS_EMAIL or each != Channel.EMAIL][
+        ::-1
+    ]
 
 
 class NewNotification(forms.Form):
