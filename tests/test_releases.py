@@ -48,6 +48,10 @@ def test_what_a_release_stored_opens_whole(release, postgres, control_plane, tmp
             response = api.get(path).raise_for_status()
             today = response.text if isinstance(recorded, str) else response.json()
             assert as_far_as(recorded, today) == recorded, path
+        hours = api.get("/api/v1/usage?since=2000-01-01&until=2100-01-01&group_by=job,cluster,outcome").json()
+    assert ("default", "completed") in {
+        (row["cluster"], row["outcome"]) for row in hours["results"] if row["job"]
+    }
     assert any("größe 名前" in answer for answer in answers.values() if isinstance(answer, str))
     jobs = answers["/api/v1/tenants/vision/jobs"]["results"]
     assert stack.manage("shell", "-v", "0", "-c", RENDER_EVERY_JOB).split()[-1] == str(len(jobs))

@@ -25,7 +25,8 @@ WAITING = (State.AWAITING_APPROVAL, State.QUEUED, State.STARTING)
 FLAGS = (Reason.STALLED, Reason.IDLE_GPUS)
 PLACED, BY_REASON = ("tenant", "cluster", "resource"), ("tenant", "reason")
 
-Values = Mapping[tuple[str, ...], float | Decimal]
+# By the values of a metric's labels.
+Values = Mapping[Any, float | Decimal]
 
 
 class ServiceCollector(JobCollector):

@@ -82,10 +82,10 @@ def _running_pods(attempt_ids: Sequence[int]) -> defaultdict[int, list[Pod]]:
 def _add(
     measurement: Measurement, readings: list[tuple[Pod, Reading]], total: Reading, now: datetime
 ) -> None:
-    by_name = {name: {} for name in measurement.pods} | {pod.name: reading for pod, reading in readings}
+    by_name = {pod.name: reading for pod, reading in readings}
     measurement.pods = {
-        name: with_reading(read_tallies(measurement.pods.get(name, {})), reading)
-        for name, reading in by_name.items()
+        name: with_reading(read_tallies(measurement.pods.get(name, {})), by_name.get(name, {}))
+        for name in {*measurement.pods, *by_name}
     }
     measurement.unsampled = with_reading(read_tallies(measurement.unsampled), total)
     measurement.latest, measurement.measured_at = total, now
@@ -103,7 +103,7 @@ def _sample_if_due(measurement: Measurement, attempt: Attempt, now: datetime) ->
     return [Sample(attempt=attempt, at=now, **values)]
 
 
-def _save_flags(attempts: list[Attempt]) -> None:
+def _save_flags(attempts: Sequence[Attempt]) -> None:
     if attempts:
         # In the order in which metering locks them.
         rows = Attempt.objects.filter(pk__in=[each.pk for each in attempts]).order_by("id")

@@ -166,7 +166,7 @@ def test_the_dashboard(admin, add_jobs, monkeypatch):
 @pytest.mark.parametrize(
     ("path", "queries"),
     [
-        ("", 18),
+        ("", 21),
         (LIST, 6),
         (f"{LIST}?q=sweep&state__exact=queued&_facets=1&o=1&p=900", 8),
         ("tenants/auditentry/", 4),

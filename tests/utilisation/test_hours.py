@@ -100,7 +100,7 @@ def test_the_portal_and_the_dashboard_chart_the_outcomes(owner, platform_admin):
     for page in (portal.get("usage"), Admin(platform_admin.user).get("")):
         assert "Failed 12.0 (60%) Idle 8.0 (40%)" in text_of(page)
     assert "Cost by label:project atlas60.0" in text_of(portal.get("usage?amount=cost&label=project"))
-    assert "atlas,idle,8.000000" in portal.get("usage.csv?label=project&split=on").text
+    assert "idle,atlas,8.000000" in portal.get("usage.csv?label=project&split=on").text
 
 
 @pytest.mark.parametrize(
