@@ -9,8 +9,8 @@ from django.utils import timezone
 from jobsvc.cluster.errors import ConflictError
 from jobsvc.code.models import Copy, Snapshot
 from jobsvc.jobs.models import Attempt
-from jobsvc.jobs.replanning import CannotRunError
 from jobsvc.specs.code import CODE, CONFIG_MAP, PART_BYTES, part_name, part_object
+from jobsvc.specs.supplies import SupplyLostError
 
 # A sweep's launches would otherwise each read the whole copy from the cluster.
 TRUSTED_FOR = timedelta(minutes=1)
@@ -18,12 +18,12 @@ LOST = "The store has lost the job's code. Resubmit it with --code."
 
 
 def provide_code(attempt: Attempt) -> None:
-    """Raises CannotRunError if the code is gone for good."""
+    """Raises SupplyLostError if the code is gone for good."""
     if not (digest := CODE.read(attempt.plan.metadata)):
         return
     placement = attempt.placement
     if not (snapshot := Snapshot.objects.filter(tenant=placement.tenant_id, digest=digest).first()):
-        raise CannotRunError(LOST)
+        raise SupplyLostError(LOST)
     copy, _ = Copy.objects.get_or_create(snapshot=snapshot, placement=placement)
     if copy.generation != placement.generation or copy.wanted_at < timezone.now() - TRUSTED_FOR:
         copy.snapshot, copy.placement = snapshot, placement
@@ -44,7 +44,7 @@ def make_parts(copy: Copy) -> None:
     try:
         file = default_storage.open(snapshot.file)
     except FileNotFoundError:
-        raise CannotRunError(LOST) from None
+        raise SupplyLostError(LOST) from None
     with file:
         for number in missing:
             file.seek(number * PART_BYTES)

@@ -14,8 +14,8 @@ from jobsvc.cluster.errors import ClusterError
 from jobsvc.code.copies import delete_parts, make_parts
 from jobsvc.code.models import Copy, Snapshot, Use
 from jobsvc.code.snapshots import NOTED_EVERY, note_use
-from jobsvc.jobs.replanning import CannotRunError
 from jobsvc.jobs.states import UNFINISHED
+from jobsvc.specs.supplies import SupplyLostError
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ def prune_copies() -> None:
                 make_parts(copy)  # A job came meanwhile, and its launch may have counted on these.
             else:
                 Copy.objects.filter(pk=copy.pk, generation=0).delete()
-        except (ClusterError, CannotRunError) as error:
+        except (ClusterError, SupplyLostError) as error:
             logger.warning("The copy of the code %s cannot be pruned yet: %s", copy, error)
 
 

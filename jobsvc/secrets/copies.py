@@ -3,15 +3,15 @@
 import json
 
 from jobsvc.jobs.models import Attempt
-from jobsvc.jobs.replanning import CannotRunError
 from jobsvc.secrets.managing import usable_secrets
 from jobsvc.specs.findings import Json
 from jobsvc.specs.identity import Identity
 from jobsvc.specs.secrets import secret_copy
+from jobsvc.specs.supplies import SupplyLostError
 
 
 def secret_copies(attempt: Attempt, identity: Identity) -> list[Json]:
-    """With today's values. Raises CannotRunError if one is gone."""
+    """With today's values. Raises SupplyLostError if one is gone."""
     job, names = attempt.job, attempt.plan.supplies.secrets
     if not names:
         return []
@@ -25,6 +25,6 @@ def secret_copies(attempt: Attempt, identity: Identity) -> list[Json]:
                 if name in stored
                 else "is gone, or no longer shared"
             )
-            raise CannotRunError(f"The secret {name} {fate}. Set it anew, and resubmit the job.")
+            raise SupplyLostError(f"The secret {name} {fate}. Set it anew, and resubmit the job.")
         copies.append(secret_copy(name, json.loads(values), identity, attempt.namespace))
     return copies

@@ -15,3 +15,7 @@ class Supplies:
     code_parts: int = 1
     # The name and the selector of each Service that came in its file.
     services: list[Json] = field(default_factory=list)
+
+
+class SupplyLostError(Exception):
+    """What a job was accepted with is gone. The text is for its owner."""

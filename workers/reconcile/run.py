@@ -14,6 +14,7 @@ from jobsvc.specs.status.refusals import refusal
 from jobsvc.specs.status.verdict import Phase, Verdict
 from jobsvc.specs.status.view import Obstacle
 from jobsvc.specs.status.waiting import find_obstacle, slow_from, still_starting
+from jobsvc.specs.supplies import SupplyLostError
 from jobsvc.tenants.namespaces import prepare_namespace, recheck_if_shut_out
 from jobsvc.utilisation import idle
 from workers.observe.store import record_afresh
@@ -122,7 +123,7 @@ def _service_is_free(lease: Lease, name: str) -> bool:
 def _advance(lease: Lease, attempt: Attempt) -> None:
     try:
         _launch_and_judge(lease, attempt)
-    except CannotRunError as error:
+    except SupplyLostError as error:
         conclude(lease, attempt, Verdict(Phase.FAILED, Reason.REFUSED, str(error)))
     except InvalidError as error:
         message = refusal(attempt.plan, str(error)).message
