@@ -7,6 +7,7 @@ from jobsvc.jobs.models import JobSpec
 from jobsvc.jobs.review import Review
 from jobsvc.specs.findings import FieldPath, Finding
 from jobsvc.tenants.access import Access
+from jobsvc.volumes.brought import review_claims
 from jobsvc.volumes.claims import claims_in
 from jobsvc.volumes.managing import volumes_of
 from jobsvc.volumes.models import AccessMode, Volume
@@ -22,6 +23,7 @@ def warn_about_volumes(
         return
     answers = [refresh(placement) for placement in access.tenant.all_placements]
     volumes = {volume.name: volume for volume in volumes_of(access.tenant).exclude(status="deleting")}
+    volumes |= review_claims(access, reviews)
     for spec, claims in mounting:
         spec.warnings += [each.as_json() for each in _warnings(spec, claims, volumes, all(answers))]
 

@@ -5,7 +5,9 @@ class VolumesConfig(AppConfig):
     name = "jobsvc.volumes"
 
     def ready(self) -> None:
-        from jobsvc.jobs.signals import jobs_reviewed
+        from jobsvc.jobs.signals import jobs_reviewed, objects_brought
         from jobsvc.volumes.advice import warn_about_volumes
+        from jobsvc.volumes.brought import make_brought_volumes
 
         jobs_reviewed.connect(warn_about_volumes)
+        objects_brought.connect(make_brought_volumes)

@@ -6,7 +6,7 @@ from typing import Any
 
 from jobsvc.specs.findings import SPEC, FieldPath, Json
 from jobsvc.specs.identity import PREFIX
-from jobsvc.specs.policy.references import find_fields
+from jobsvc.specs.policy.references import VOLUME_CLAIM_KEYS, find_fields
 from jobsvc.specs.quantities import parse_quantity
 from jobsvc.specs.resources import STORAGE
 from jobsvc.specs.target import Resource
@@ -14,8 +14,6 @@ from jobsvc.volumes.models import AccessMode, Volume
 
 CLAIM = Resource("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 STORAGE_CLASS = Resource("storage.k8s.io/v1", "StorageClass", "storageclasses")
-# A pod's, and a Volcano Job's own.
-CLAIM_KEYS = ("claimName", "volumeClaimName")
 MADE_BY_ANNOTATION = PREFIX + "made-by"
 # On a storage class: the access mode of volumes that ask for none.
 ACCESS_MODE_ANNOTATION = PREFIX + "access-mode"
@@ -26,7 +24,9 @@ SHARED_PROVISIONERS = ("nfs", "cephfs", "efs.csi.aws.com", "fsx.csi", "filestore
 
 def claims_in(manifest: Json) -> list[tuple[FieldPath, str]]:
     return [
-        (at, name) for at, name in find_fields(manifest["spec"], CLAIM_KEYS, SPEC) if isinstance(name, str)
+        (at, name)
+        for at, name in find_fields(manifest["spec"], VOLUME_CLAIM_KEYS, SPEC)
+        if isinstance(name, str)
     ]
 
 

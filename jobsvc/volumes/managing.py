@@ -81,8 +81,11 @@ def create_volume(
 
 
 @transaction.atomic
-def volume_from_claim(access: Access, claim: Json, *, dry_run: bool = False) -> Volume:
-    """The volume that a PersistentVolumeClaim describes, or the one of its name. It calls no cluster."""
+def volume_from_claim(access: Access, claim: Json, *, dry_run: bool = False, beside: int = 0) -> Volume:
+    """The volume that a PersistentVolumeClaim describes, or the one of its name. It calls no cluster.
+
+    A dry run leaves room for `beside` bytes, which other new volumes will take.
+    """
     access.require(Role.SUBMITTER)
     name, spec = claim["metadata"]["name"], claim.get("spec", {})
     if existing := volumes_of(access.tenant).filter(name=name).first():
@@ -91,7 +94,7 @@ def volume_from_claim(access: Access, claim: Json, *, dry_run: bool = False) -> 
     storage_class, modes = spec.get("storageClassName") or "", spec.get("accessModes", [])
     volume = _checked(access, access.tenant.placement, name, size, storage_class, modes)
     if dry_run:
-        _require_room(volume.placement, volume.size)
+        _require_room(volume.placement, volume.size + beside)
     else:
         _store(volume)
         _announce(access, volume)

@@ -7,8 +7,8 @@ from django.db.models import F, Func, JSONField, QuerySet, Value
 
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.states import UNFINISHED
+from jobsvc.specs.policy.references import VOLUME_CLAIM_KEYS
 from jobsvc.tenants.models import Tenant
-from jobsvc.volumes.claims import CLAIM_KEYS
 from jobsvc.volumes.models import Volume
 
 
@@ -33,7 +33,7 @@ def with_claims(jobs: QuerySet[Job]) -> Iterator[tuple[Job, set[str]]]:
             function="jsonb_path_query_array",
             output_field=JSONField(),
         )
-        for key in CLAIM_KEYS
+        for key in VOLUME_CLAIM_KEYS
     }
     for job in jobs.only("name", "state", "owner", "placement", "tenant").annotate(**found):
-        yield job, {name for key in CLAIM_KEYS for name in getattr(job, key) if isinstance(name, str)}
+        yield job, {name for key in VOLUME_CLAIM_KEYS for name in getattr(job, key) if isinstance(name, str)}

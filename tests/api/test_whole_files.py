@@ -5,12 +5,15 @@ from base64 import b64decode, b64encode
 
 import pytest
 from django.db import connection
+from django.urls import reverse
 
 from jobsvc.jobs.models import IdempotencyKey, Job
 from jobsvc.secrets.managing import set_secret
 from jobsvc.secrets.models import Secret
 from jobsvc.specs.yaml_text import dump_yaml
-from tests.specs.test_whole_files import VALUE, job, obj, secret, service
+from jobsvc.tenants.models import Placement
+from jobsvc.volumes.models import Volume
+from tests.specs.test_whole_files import VALUE, claim, job, obj, secret, service
 
 ENCODED = b64encode(VALUE.encode()).decode()
 
@@ -64,17 +67,18 @@ def test_a_resubmitted_job_gets_its_secret_and_its_service_again(owner):
 
 
 def test_a_dry_run_shows_the_service_and_stores_nothing(owner):
-    response = send(owner, secret(), service(), job(subdomain="net"), path="jobs?dry_run=true")
+    response = send(owner, secret(), claim(), service(), job(subdomain="net"), path="jobs?dry_run=true")
 
     assert [each["kind"] for each in response.json()["objects"]] == ["Job", "Service"]
     assert VALUE not in response.content.decode()
     assert not Secret.objects.exists()
+    assert not Volume.objects.exists()
 
 
 def test_a_refused_request_leaves_the_secret_as_it_was(owner):
     send(owner, secret(stringData={"TOKEN": "first"}), job())
 
-    taken = send(owner, secret(), job())
+    taken = send(owner, secret(), claim(), job())
     invalid = send(owner, secret(), job("k"), obj("Deployment", api_version="apps/v1"))
 
     assert (taken.status_code, codes(invalid.json()["errors"])) == (
@@ -82,6 +86,7 @@ def test_a_refused_request_leaves_the_secret_as_it_was(owner):
         [("objects[1].kind", "unsupported_workload")],
     )
     assert value_of(owner) == "first"
+    assert not Volume.objects.exists()
     assert VALUE not in whole_database()
 
 
@@ -117,3 +122,48 @@ def test_the_idempotency_digest_knows_the_objects_but_no_secrets_values(owner):
     assert again.json()["id"] == first.json()["id"]
     assert changed.json()["code"] == "idempotency_key_reused"
     assert IdempotencyKey.objects.count() == 1
+
+
+def test_a_claim_becomes_one_volume_for_all_the_jobs_that_mount_it(owner):
+    response = send(owner, secret(), claim(), job("a"), job("b"), path="jobs/bulk")
+
+    assert [each["warnings"] for each in response.json()["results"]] == [[], []]
+    assert list(Volume.objects.values_list("name", "size", "made_by")) == [("data", 2**30, "owner")]
+
+
+def test_a_volume_that_exists_stays_as_it_is(owner, teammate):
+    send(teammate, claim(), job("a"))
+
+    warnings = send(owner, secret(), claim(size="2Gi"), job("b")).json()["warnings"]
+
+    assert codes(warnings) == [("objects[1].spec.resources.requests.storage", "volume_exists")]
+    assert list(Volume.objects.values_list("size", "made_by")) == [(2**30, "teammate")]
+
+
+@pytest.mark.parametrize("path", ["jobs", "jobs?dry_run=true"])
+def test_a_files_claims_must_fit_the_quota_together(owner, path):
+    Placement.objects.update(quota={"storage": "3Gi"})
+    both = job()
+    both["spec"]["template"]["spec"]["volumes"].append(
+        {"name": "b", "persistentVolumeClaim": {"claimName": "b"}}
+    )
+
+    response = send(owner, secret(), claim(size="2Gi"), claim("b", "2Gi"), both, path=path)
+
+    assert codes(response.json()["errors"]) == [
+        ("objects[2].spec.resources.requests.storage", "exceeds_quota")
+    ]
+    assert not Volume.objects.exists()
+    assert not Secret.objects.exists()
+
+
+def test_the_portal_keeps_no_value_of_a_pasted_secret(owner, client):
+    client.force_login(owner.user)
+
+    page = client.post(
+        reverse("portal:submit", args=[owner.tenant]), {"text": dump_yaml([secret(), job()])}, follow=True
+    )
+
+    assert value_of(owner) == VALUE
+    assert page.status_code == 200
+    assert VALUE not in page.content.decode() + whole_database()

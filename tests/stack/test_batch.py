@@ -14,6 +14,7 @@ FATAL_42 = {"rules": [{"action": "FailJob", "onExitCodes": {"operator": "In", "v
 JOBS = [
     (EXAMPLES / "batch.yaml").read_text(),
     (EXAMPLES / "gang.yaml").read_text(),
+    (EXAMPLES / "whole-file" / "job.yaml").read_text(),
     batch_job("meet", MEET, pod={"subdomain": "meet"}, **TWO_RANKS),
     batch_job("fails", '[ "$JOB_COMPLETION_INDEX" = 1 ] && exit 3; sleep 600', backoffLimit=0, **TWO_RANKS),
     batch_job("fatal", "exit 42", podFailurePolicy=FATAL_42),
@@ -77,3 +78,13 @@ def test_a_job_for_a_missing_scheduler_runs_and_cancelling_leaves_no_pod(module_
     module_team.act(job, "cancel")
 
     assert module_team.cluster_pods(module_team.until(job, state="cancelled")) == {}
+
+
+def test_a_job_runs_with_the_service_the_claim_and_the_secret_of_its_file(module_team, jobs):
+    job = module_team.until(jobs["whole"], state="succeeded")
+
+    assert job["warnings"] == []
+    assert "open-sesame" not in str(job)
+    pods = module_team.get(job, "pods").json()["results"]
+    assert "Pod 1 knew the word.\n" in [module_team.log(job, pod=pod["name"]) for pod in pods]
+    assert [volume["name"] for volume in module_team.http.get("volumes").json()["results"]] == ["greetings"]

@@ -158,13 +158,13 @@ def _carry_on(client: Client, jobs: Sequence[Job], options: Options, point: Poin
 
 
 def _print_manifests(jobs: Sequence[Job]) -> None:
-    """As a file for `submit -f`, so with the ConfigMaps that came with them."""
+    """As a file for `submit -f`, so with the objects that came with them, apart from Secrets."""
     from jobsvc.specs.submissions import read_submissions
     from jobsvc.specs.yaml_text import dump_yaml
 
-    sent = (each for job in jobs for each in read_submissions(job.submitted)[0].config_maps)
-    config_maps = {each["metadata"]["name"]: each for each in sent}
-    typer.echo(dump_yaml([*(job.manifest for job in jobs), *config_maps.values()]), nl=False)
+    submissions = (read_submissions(job.submitted)[0] for job in jobs)
+    others = {repr(each): each for sent in submissions for each in (*sent.config_maps, *sent.objects)}
+    typer.echo(dump_yaml([*(job.manifest for job in jobs), *others.values()]), nl=False)
 
 
 def _with_options(command: Callable[..., None], *own: inspect.Parameter) -> Callable[..., None]:
