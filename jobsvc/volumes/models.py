@@ -1,9 +1,12 @@
 from decimal import Decimal
 
 from django.db import models
+from django.dispatch import receiver
 from django.utils import timezone
 
+from jobsvc.jobs.signals import quota_counted
 from jobsvc.specs.quantities import format_quantity
+from jobsvc.specs.resources import STORAGE, Amounts
 from jobsvc.tenants.models import Placement
 
 
@@ -51,6 +54,15 @@ class Volume(models.Model):
     @property
     def shown_capacity(self) -> str:
         return shown(self.capacity) if self.capacity else ""
+
+
+@receiver(quota_counted)
+def held_by_volumes(placement: Placement, **signal: object) -> Amounts:
+    """What they count against a quota. Claims that an admin made count as nothing."""
+    if STORAGE not in placement.quota:
+        return {}
+    ours = placement.volumes.exclude(made_by="").exclude(status="deleting")
+    return {STORAGE: Decimal(ours.aggregate(total=models.Sum("size"))["total"] or 0)}
 
 
 def shown(size: int | Decimal) -> str:

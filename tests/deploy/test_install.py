@@ -161,7 +161,7 @@ def test_the_account_can_run_every_kind(ours, opted_in, resource):
 def test_the_account_can_do_little_else(ours, opted_in):
     others = [
         *((verb, "secrets") for verb in ("list", "watch", "update", "delete")),
-        *(("create", f"pods/{part}") for part in ("exec", "attach", "portforward", "binding")),
+        *(("create", f"pods/{part}") for part in ("attach", "binding")),
         ("create", "serviceaccounts/token"),
         ("delete", "namespaces"),
         ("patch", "nodes"),

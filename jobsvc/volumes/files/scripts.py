@@ -79,7 +79,7 @@ stem=$folder{PARTIAL}$(printf %s "$path" | sha256sum | cut -c -16)
 partial=$stem-$upload
 [ "$offset" != 0 ] || {{ rm -f "$stem"-*; : > "$partial"; }}
 [ -f "$partial" ] && [ "$(stat -c %s "$partial")" -ge "$offset" ] || exit {PARTS_LOST}
-dd of="$partial" bs=1M oflag=seek_bytes seek="$offset" conv=fsync status=none ||
+dd of="$partial" bs=1M oflag=seek_bytes seek="$offset" conv=notrunc,fsync status=none ||
   {{ rm -f "$partial"; exit 1; }}
 written=$(dd if="$partial" bs=1M iflag=skip_bytes skip="$offset" status=none | sha256sum)
 [ "$written" = "$hash  -" ] || exit {DAMAGED}
