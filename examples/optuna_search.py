@@ -14,7 +14,7 @@ from jobsvc.client import Client
 
 # Stands in for training. Its best rate is 0.01.
 TRAIN = """for step in 1 2 3; do
-    awk -v r="$RATE" -v s=$step 'BEGIN { print "step=" s, "loss=" (1 + log(r / 0.01) ^ 2) / s }'; sleep 1
+    awk -v r="$RATE" -v s=$step 'BEGIN { print "step=" s, "loss=" (r / 0.01 + 0.01 / r) / s }'; sleep 1
 done"""
 JOB = {
     "form": "pytorch",
