@@ -14,14 +14,14 @@ from jobsvc.celery import app
 
 logger = logging.getLogger(__name__)
 
-# By then the sweep has sent another.
+# By then the scan has sent another.
 EXPIRY_SECONDS = 60
 # For this long, a message that no worker has taken yet stands for later ones like it.
 PENDING_MILLISECONDS = 500
 
 
 def wake(task: str, *args: int | str, workers: int = 1) -> None:
-    """Sends the message after the commit. If Redis is down it is dropped, and the sweep finds the work."""
+    """Sends the message after the commit. If Redis is down it is dropped, and the scan finds the work."""
 
     def publish() -> None:
         try:
