@@ -116,16 +116,16 @@ class Content(PlaceView):
         return Response(status=204)
 
 
-def _operation(name: str, *queries: SerializerClass, body: str = "", responses: Any = None) -> Any:
+def _operation(name: str, *queries: SerializerClass, has_body: bool = False, responses: Any = None) -> Any:
     parameters: list[Any] = [PathQuery, *queries]
-    request = {body: OpenApiTypes.BINARY} if body else None
+    request = {BYTES: OpenApiTypes.BINARY} if has_body else None
     return extend_schema(name, parameters, request, responses or {204: None}, tags=["files"])
 
 
 def _folder_schema(of: str, query: SerializerClass) -> Any:
     return extend_schema_view(
         get=_operation(f"list_{of}_files", query, FolderQuery, responses=FolderSerializer),
-        post=_operation(f"unpack_{of}_files", query, HashQuery, body=TAR),
+        post=_operation(f"unpack_{of}_files", query, HashQuery, has_body=True),
     )
 
 
@@ -133,7 +133,7 @@ def _content_schema(of: str, query: SerializerClass) -> Any:
     either = {(200, kind): OpenApiTypes.BINARY for kind in (BYTES, TAR)}
     return extend_schema_view(
         get=_operation(f"download_{of}_file", query, DownloadQuery, responses=either),
-        put=_operation(f"upload_{of}_file", query, PartQuery, body=BYTES),
+        put=_operation(f"upload_{of}_file", query, PartQuery, has_body=True),
     )
 
 

@@ -48,6 +48,8 @@ class Verified:
 
 
 def save_file(source: Verified, target: Path, mode: int) -> None:
+    if target.exists() and not target.is_file():
+        raise CopyError(f"{target} is in the way, as it is not a plain file.")
     with _staged(target.parent, target.name) as stage:
         _write(cast(IO[bytes], source), stage / "file", mode)
         (stage / "file").replace(target)

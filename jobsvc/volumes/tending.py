@@ -56,7 +56,8 @@ def _finish_deleting(volume: Volume) -> None:
     """Kubernetes keeps a claim while any pod names it, even one that a finished job has left behind."""
     placement = volume.placement
     client = placement.cluster.connect()
-    if client.find(CLAIM, placement.namespace, volume.name) is None:
+    claim = client.find(CLAIM, placement.namespace, volume.name)
+    if claim is None or claim["metadata"]["uid"] != volume.uid:
         volume.delete()
         return
     remove_helper(volume)

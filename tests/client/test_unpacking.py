@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import tarfile
 
 import pytest
@@ -70,3 +71,10 @@ def test_a_link_that_the_target_already_has_is_not_written_through(tmp_path):
         save_folder(sent(archive("sub/file")), tmp_path / "in")
 
     assert names(tmp_path / "other") == []
+
+
+def test_a_special_file_is_not_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+
+    with pytest.raises(CopyError, match="not a plain file"):
+        save_file(sent(b"x"), tmp_path / "pipe", 0o644)
