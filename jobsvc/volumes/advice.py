@@ -21,11 +21,18 @@ def warn_about_volumes(
     mounting = [(spec, claims) for spec in specs if (claims := claims_in(spec.manifest))]
     if resuming or not mounting:
         return
-    answers = [refresh(placement) for placement in access.tenant.all_placements]
-    volumes = {volume.name: volume for volume in volumes_of(access.tenant).exclude(status="deleting")}
+    volumes, answers = _by_name(access), []
+    # Only a name that is new to us is worth a call to the cluster.
+    if any(name not in volumes for _, claims in mounting for _, name in claims):
+        answers = [refresh(placement) for placement in access.tenant.all_placements]
+        volumes = _by_name(access)
     volumes |= review_claims(access, reviews)
     for spec, claims in mounting:
         spec.warnings += [each.as_json() for each in _warnings(spec, claims, volumes, all(answers))]
+
+
+def _by_name(access: Access) -> dict[str, Volume]:
+    return {volume.name: volume for volume in volumes_of(access.tenant).exclude(status="deleting")}
 
 
 def _warnings(

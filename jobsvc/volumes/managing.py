@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from django.db import transaction
-from django.db.models import QuerySet, Sum
+from django.db.models import QuerySet
 
 from jobsvc.cluster.errors import ClusterError, RefusedError
+from jobsvc.jobs.admission.totals import jobs_on, total
 from jobsvc.jobs.models import Job
-from jobsvc.jobs.states import HOLDING_QUOTA
 from jobsvc.jobs.wake import wake
 from jobsvc.specs.findings import Json
 from jobsvc.specs.names import MAX_NAME
@@ -25,7 +25,7 @@ from jobsvc.tenants.errors import ConflictError, ForbiddenError, InvalidError, N
 from jobsvc.tenants.models import Placement, Role, Tenant
 from jobsvc.volumes.claims import CLAIM
 from jobsvc.volumes.helper import remove_helper
-from jobsvc.volumes.models import Volume, shown
+from jobsvc.volumes.models import Volume, held_by_volumes, shown
 from jobsvc.volumes.syncing import record, refresh, try_to_make_claim
 from jobsvc.volumes.users import users_of
 
@@ -149,12 +149,6 @@ def may_change(access: Access, volume: Volume) -> bool:
     return access.has(Role.SUBMITTER if volume.made_by == access.caller.name else Role.ADMIN)
 
 
-def storage_held(placement: Placement) -> Decimal:
-    """What its volumes count against the quota. Claims that an admin made count as nothing."""
-    ours = placement.volumes.exclude(made_by="").exclude(status="deleting")
-    return Decimal(ours.aggregate(total=Sum("size"))["total"] or 0)
-
-
 def _own_volume(access: Access, name: str, cluster: str) -> Volume:
     access.require(Role.SUBMITTER)
     volume = find_volume(access, name, cluster)
@@ -226,11 +220,10 @@ def _locked(placement: Placement) -> Placement:
 
 
 def _require_room(placement: Placement, more: int) -> None:
-    if (limit := _locked(placement).quota.get(STORAGE)) is None:
+    placement = _locked(placement)
+    if (limit := placement.quota.get(STORAGE)) is None:
         return
-    active = Job.objects.filter(tenant=placement.tenant_id, placement=placement, state__in=HOLDING_QUOTA)
-    of_jobs = active.filter(resources__has_key=STORAGE).values_list("resources", flat=True)
-    used = storage_held(placement) + sum(parse_quantity(each[STORAGE]) for each in of_jobs)
+    used = held_by_volumes(placement)[STORAGE] + total(jobs_on(placement)).get(STORAGE, 0)
     if more > (free := max(parse_quantity(limit) - used, Decimal(0))):
         message = (
             f"This needs {shown(more)} of the storage quota of {limit}, which has {shown(free)} left; "
