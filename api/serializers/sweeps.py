@@ -117,7 +117,7 @@ class CurveQuery(OrderQuery):
 
 
 class TrialQuery(OrderQuery, PageQuery):
-    output = serializers.ChoiceField(["csv"], required=False, help_text="All the trials, as CSV.")
+    format = serializers.ChoiceField(["csv"], required=False, help_text="All the trials, as CSV.")
 
 
 class TrialSerializer(serializers.Serializer[Result]):

@@ -103,7 +103,7 @@ class Trials(SweepView):
         """Each point with its results, also those that have no job yet or no longer."""
         query = self.query(TrialQuery)
         trials = queries.sorted_trials(self.sweep, query["sort"], query["state"])
-        if "output" in query:
+        if "format" in query:
             return as_download(self.sweep, trials)
         found, next_url = self.page(trials)
         return self.listing(TrialSerializer, queries.results_of(self.sweep, found), next_url)

@@ -127,7 +127,7 @@ class Sweeps:
     def csv(self, sweep: SweepRef, *, sort: str = "", state: str = "") -> str:
         """The same as `trials`, as the text of a CSV file."""
         path = f"tenants/{self._client.tenant}/{self._path(sweep)}/trials"
-        query = {"sort": sort, "state": state, "output": "csv"}
+        query = {"sort": sort, "state": state, "format": "csv"}
         with self._client._transport.open("GET", path, query=query) as response:
             return response.read().decode()
 

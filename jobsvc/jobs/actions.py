@@ -36,6 +36,25 @@ class Rule:
     # Only the job's owner may, or an admin of the tenant.
     own_jobs: bool = False
 
+    def why_not(self, access: Access, action: str, owner: str, noun: str) -> ForbiddenError | None:
+        """Why this caller may not, whatever the state of the job, or of what else `noun` names."""
+        try:
+            access.require(self.role)
+        except ForbiddenError as refusal:
+            return refusal
+        # By name, as lists go: a service token that replaces another takes over its jobs.
+        if self.own_jobs and owner != access.caller.name and not access.has(Role.ADMIN):
+            return ForbiddenError("not_owner", f"Only {owner} or a tenant admin can {action} this {noun}.")
+        return None
+
+
+def why_not_approve(caller: Caller, owner: str, owner_user_id: int, noun: str) -> ForbiddenError | None:
+    if owner == caller.name or owner_user_id == caller.user.id:
+        return ForbiddenError(
+            "own_job", f"Nobody approves their own {noun}, or one from a token that they made."
+        )
+    return None
+
 
 RULES = {
     "approve": Rule(Role.APPROVER, [State.AWAITING_APPROVAL]),
@@ -176,23 +195,15 @@ def acting(access: Access, job_id: UUID, action: str, **detail: str) -> Iterator
 
 def refusal_of(access: Access, job: Job, action: str) -> ServiceError | None:
     rule, caller = RULES[action], access.caller
-    try:
-        access.require(rule.role)
-    except ForbiddenError as refusal:
+    if refusal := rule.why_not(access, action, job.owner, "job"):
         return refusal
-    # By name, as lists go: a service token that replaces another takes over its jobs.
-    is_owner = job.owner == caller.name
-    if rule.own_jobs and not is_owner and not access.has(Role.ADMIN):
-        return ForbiddenError("not_owner", f"Only {job.owner} or a tenant admin can {action} this job.")
     if action == "abandon":
         return _why_not_abandon(access, job)
     # A job on its way to `suspended` or `queued` can still be cancelled; any other outcome stands.
     is_ending = job.state == State.STOPPING and job.outcome in FINAL
     if job.state not in rule.states or is_ending:
         return ConflictError("wrong_state", f"You cannot {action} a job that is {job.state}.")
-    if action == "approve" and (is_owner or job.owner_user_id == caller.user.id):
-        return ForbiddenError("own_job", "Nobody approves their own job, or one from a token that they made.")
-    return None
+    return why_not_approve(caller, job.owner, job.owner_user_id, "job") if action == "approve" else None
 
 
 def _why_not_abandon(access: Access, job: Job) -> ServiceError | None:

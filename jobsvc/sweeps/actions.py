@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 
-from jobsvc.jobs.actions import Rule, signed
+from jobsvc.jobs.actions import Rule, signed, why_not_approve
 from jobsvc.jobs.bulk import act_on_jobs
 from jobsvc.jobs.queries import visible_jobs
 from jobsvc.jobs.resuming import CONDITIONS
@@ -19,7 +19,7 @@ from jobsvc.sweeps.transitions import RUNNING, change_sweep, finish_if_done, nee
 from jobsvc.sweeps.trials import owners_access
 from jobsvc.tenants.access import Access
 from jobsvc.tenants.audit import audit
-from jobsvc.tenants.errors import ConflictError, ForbiddenError, InvalidError, ServiceError
+from jobsvc.tenants.errors import ConflictError, InvalidError, ServiceError
 from jobsvc.tenants.models import Role
 
 UNDER_WAY = [State.AWAITING_APPROVAL, State.RUNNING]
@@ -134,17 +134,8 @@ def _allowed(access: Access, among: QuerySet[Sweep], sweep_id: UUID, action: str
 
 def _refusal(access: Access, sweep: Sweep, action: str) -> ServiceError | None:
     rule, caller = RULES[action], access.caller
-    try:
-        access.require(rule.role)
-    except ForbiddenError as refusal:
+    if refusal := rule.why_not(access, action, sweep.owner, "sweep"):
         return refusal
-    is_owner = sweep.owner == caller.name
-    if rule.own_jobs and not is_owner and not access.has(Role.ADMIN):
-        return ForbiddenError("not_owner", f"Only {sweep.owner} or a tenant admin can {action} this sweep.")
     if sweep.state not in rule.states:
         return ConflictError("wrong_state", f"You cannot {action} a sweep that is {sweep.state}.")
-    if action == "approve" and (is_owner or sweep.owner_user_id == caller.user.id):
-        return ForbiddenError(
-            "own_job", "Nobody approves their own sweep, or one from a token that they made."
-        )
-    return None
+    return why_not_approve(caller, sweep.owner, sweep.owner_user_id, "sweep") if action == "approve" else None

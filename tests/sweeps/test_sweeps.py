@@ -67,7 +67,7 @@ def test_the_table_sorts_pages_and_outlives_its_jobs(owner):
     ]
     assert "number, state, LR, NOTE, loss" in owner.get(f"{sweep.path}/trials?sort=lr").json()["detail"]
     assert (sweep["best"]["value"], sweep["best"]["job"]) == (2, None)
-    rows = list(csv.reader(owner.get(f"{sweep.path}/trials?output=csv").text.splitlines()))
+    rows = list(csv.reader(owner.get(f"{sweep.path}/trials?format=csv").text.splitlines()))
     assert [row[:-1] for row in rows[:3]] == [
         ["number", "name", "state", "LR", "NOTE", "loss"],
         ["0", "lr-0", "succeeded", "1e-3", "'=1+1", "2.0"],
