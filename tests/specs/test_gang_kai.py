@@ -45,6 +45,15 @@ def test_upstreams_minimum_and_queue_are_kept_in_any_dialect(scheduler):
     assert (spec["minMember"], spec["queue"]) == (2, "default-queue")
 
 
+def test_upstreams_own_group_gives_way_to_ours():
+    text = shared_path("upstream/kinds/samples/kai/external-podgroup-job.yaml").read_text()
+    rendered = Rendered(text, KAI)
+
+    assert "left_out" in [warning.code for warning in check(text, KAI).warnings]
+    assert rendered.says()[keys.KAI_GROUP] == rendered.pod_group["metadata"]["name"] != "external-batch-job"
+    assert "kai.scheduler/subgroup-name" not in rendered.says()
+
+
 def test_policy_judges_the_queue_and_the_group():
     job = saying({keys.KAI_QUEUE: "theirs"}, {keys.KAI_GROUP: "another-jobs"})
     fields = {str(error.path).rpartition("s.")[2] for error in check(job, KAI, policy=Policy()).errors}
