@@ -16,7 +16,7 @@ from jobsvc.specs.forms.common import JOB_ANNOTATIONS
 from jobsvc.specs.forms.wording import Wording
 from jobsvc.specs.identity import DEPENDS_ON_ANNOTATION, PRIORITY_ANNOTATION
 from jobsvc.specs.kinds import Kind, accepted_resources, all_forms, find_kind, kind_of
-from jobsvc.specs.objects.checking import Brought, check_objects, plan_services
+from jobsvc.specs.objects.checking import Brought, advise_on_claims, check_objects, plan_services
 from jobsvc.specs.parameters import PARAMETERS_ANNOTATION, apply_parameters
 from jobsvc.specs.plan import Plan
 from jobsvc.specs.pods.repeats import check_repeats
@@ -213,6 +213,7 @@ def _plan(checked: Checked, kind: Kind, target: Target, policy: Policy | None, r
         return
     if services := plan_services(checked.brought, plan, report):
         plan = replace(plan, supplies=Supplies(services=services))
+    advise_on_claims(checked.brought, checked.manifest, plan, report)
     _check_backend_and_scheduler(checked.manifest, kind, plan, report)
     gang.check_group_sizes(plan, report)
     if policy:

@@ -4,9 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from jobsvc.specs.findings import SPEC, FieldPath, Json
+from jobsvc.specs.findings import Json
 from jobsvc.specs.identity import PREFIX
-from jobsvc.specs.policy.references import VOLUME_CLAIM_KEYS, find_fields
 from jobsvc.specs.quantities import parse_quantity
 from jobsvc.specs.resources import STORAGE
 from jobsvc.specs.target import Resource
@@ -20,14 +19,6 @@ ACCESS_MODE_ANNOTATION = PREFIX + "access-mode"
 DEFAULT_CLASS_ANNOTATION = "storageclass.kubernetes.io/is-default-class"
 # Parts of the names of provisioners that make only shared file systems.
 SHARED_PROVISIONERS = ("nfs", "cephfs", "efs.csi.aws.com", "fsx.csi", "filestore.csi", "file.csi.azure.com")
-
-
-def claims_in(manifest: Json) -> list[tuple[FieldPath, str]]:
-    return [
-        (at, name)
-        for at, name in find_fields(manifest["spec"], VOLUME_CLAIM_KEYS, SPEC)
-        if isinstance(name, str)
-    ]
 
 
 def claim_for(volume: Volume) -> Json:

@@ -15,8 +15,8 @@ from jobsvc.specs.identity import PREFIX
 from jobsvc.specs.policy.references import find_fields
 from jobsvc.specs.status.pods import FINAL_PHASES
 from jobsvc.specs.target import POD
+from jobsvc.specs.volume_claims import claims_in
 from jobsvc.tenants.errors import ConflictError, UnavailableError
-from jobsvc.volumes.claims import claims_in
 from jobsvc.volumes.models import Volume
 from jobsvc.volumes.users import with_claims
 

@@ -98,6 +98,12 @@ def test_a_service_that_the_job_has_anyway_is_made_once():
         assert found(check(documents, target).warnings) == [("objects[0].metadata.name", "left_out")]
 
 
+def test_a_claim_for_one_node_is_pointed_out_to_a_job_of_several_pods():
+    once, at = claim(accessModes=["ReadWriteOnce"]), f"{POD}.volumes[0].persistentVolumeClaim.claimName"
+    assert found(check([once, job(parallelism=2)]).warnings) == [(at, "volume_access_mode")]
+    assert check([once, job()]).warnings == []
+
+
 LEFT_OUT = {
     "namespace": (obj("Namespace"), "kind", "platform admin"),
     "queue": (obj("LocalQueue", api_version="kueue.x-k8s.io/v1beta2"), "kind", "scheduler"),

@@ -27,7 +27,7 @@ MAX_PROCESSES = 32
 
 def advise(plan: Plan, report: Report) -> None:
     _, lead = main_container(plan.roles[0])
-    processes = []
+    processes: list[Process] = []
     for role in plan.roles:
         for path, container in all_containers(role.template["spec"], role.path / "spec"):
             advise_on_units(container, path, report)

@@ -7,10 +7,12 @@ from itertools import islice
 from jobsvc.specs.advice.launch import HOST_LISTS, count_of
 from jobsvc.specs.advice.process import Process
 from jobsvc.specs.findings import FieldPath
-from jobsvc.specs.plan import Role
+from jobsvc.specs.plan import Plan, Role
 from jobsvc.specs.pods import entries
 from jobsvc.specs.pods.rules import PROBES
 from jobsvc.specs.report import Report
+from jobsvc.specs.schemas import MAX_PODS
+from jobsvc.specs.target import Backend
 
 _HOST_VARIABLE = re.compile(r"(PET_)?MASTER_ADDR|MAIN_PROCESS_IP")
 _ADDRESS_VARIABLE = re.compile(
@@ -24,6 +26,7 @@ _ADDRESS_OPTION = re.compile(
 _PORT_OPTION = re.compile(r"""--(?:master|main[-_]process)[-_]port[= ]+["']?([0-9]{1,9})\b""")
 SSHD_PORT = re.compile(r"\bsshd\b[^;&|\n]{0,200}?\s(?:-[Ddeq]*p ?|-o ?Port[= ])([0-9]{1,5})\b")
 _SSH_PORT = re.compile(r"""(?:rsh_args|ssh_args|EXTRA_ARGS|rsh_agent)\b[^;\n]{0,40}?-p ?([0-9]{1,5})\b""")
+MAX_HOSTS = 20
 _NODES_OWN = {22: "sshd", 10250: "kubelet", 10256: "kube-proxy"}
 
 
@@ -59,7 +62,7 @@ def advise_on_addresses(process: Process, report: Report) -> None:
             and (count_of(process.own_variables.get("WORLD_SIZE") or "") or 0) > 1
         ):
             report.warn(path, "no_rendezvous", f"{address} is each pod itself; name the first pod instead")
-    for path, host in addresses_of(process):
+    for path, host in islice(addresses_of(process), MAX_HOSTS):
         if "$" not in host and (problem := _host_problem(process, host)):
             report.warn(path, "no_rendezvous", f"{host} does not resolve: {problem}")
     for port in _PORT_OPTION.findall(process.text):
@@ -78,10 +81,25 @@ def _host_problem(process: Process, host: str) -> str | None:
         return (
             f"the job runs in the namespace {plan.target.namespace}, not {namespace}; end the name before it"
         )
+    if plan.subdomain:
+        return _subdomain_problem(plan, labels)
     for role in plan.roles:
         index = count_of(labels[0].removeprefix(f"{plan.name}-{role.name}-"))
         if index is not None and index >= role.most_pods:
             return f"the {role.name} has {role.most_pods} pod(s), numbered from 0"
+    return None
+
+
+def _subdomain_problem(plan: Plan, labels: list[str]) -> str | None:
+    """For a kind whose pods are reached as `<pod>.<subdomain>`."""
+    for role in plan.roles:
+        if role.pod_name and re.fullmatch(f"{re.escape(plan.name)}-{role.name}(-[0-9]+)+", labels[0]):
+            first = f"{role.pod_name(0)}.{plan.subdomain}"
+            if labels[0] not in map(role.pod_name, range(min(role.most_pods, MAX_PODS))):
+                return f"the {role.name} has {role.most_pods} pod(s), of which the first is {first}"
+            is_searched = plan.backend is Backend.PODS or "dnsConfig" in role.template["spec"]
+            if labels[1:2] != [plan.subdomain] and (labels[1:] or not is_searched):
+                return f"write {labels[0]}.{plan.subdomain}"
     return None
 
 

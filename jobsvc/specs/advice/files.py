@@ -35,11 +35,11 @@ def advise_on_files(process: Process, report: Report) -> None:
     for word, is_run in programs_of(process):
         _advise_on_program(process, word, is_run, report)
     for word in _outputs(process):
-        mount = process.mount_at(path := process.locate(word))
-        if mount and mount.is_read_only:
-            remedy = "copy the files to an emptyDir" if mount.holds_keys else "remove readOnly"
+        holder = process.mount_at(path := process.locate(word))
+        if holder and holder.is_read_only:
+            remedy = "copy the files to an emptyDir" if holder.holds_keys else "remove readOnly"
             message = f"is read-only, but the container changes {path}; {remedy}, or use another folder"
-            report.warn(mount.path, "read_only", message)
+            report.warn(holder.path, "read_only", message)
 
 
 def programs_of(process: Process) -> Iterator[tuple[str, bool]]:

@@ -28,7 +28,7 @@ class Mount:
 
     @cached_property
     def folder(self) -> str:
-        return posixpath.normpath("/" + self.body["mountPath"].lstrip("/"))
+        return posixpath.normpath(f"/{self.body['mountPath'].lstrip('/')}")
 
     @property
     def type(self) -> str:

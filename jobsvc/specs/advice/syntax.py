@@ -66,7 +66,7 @@ def advise_on_syntax(process: Process, report: Report) -> None:
 def _path_of(process: Process, text: str) -> FieldPath:
     for key in ("command", "args"):
         if text in process.container.get(key, ()):
-            return process.path / key / process.container[key].index(text)
+            return process.path / key / int(process.container[key].index(text))
     return process.command_path
 
 

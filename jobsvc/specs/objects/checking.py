@@ -13,6 +13,7 @@ from jobsvc.specs.report import Report, did_you_mean, show
 from jobsvc.specs.schemas import kubernetes
 from jobsvc.specs.shape import Shape
 from jobsvc.specs.trees import clone
+from jobsvc.specs.volume_claims import ACCESS_MODE_CODE, claims_in, is_exclusive, sharing_problem
 
 MAX_SERVICES = 16
 _CLAIM_SHAPE = Shape(kubernetes("PersistentVolumeClaimSpec"))
@@ -85,6 +86,14 @@ def check_objects(objects: Sequence[Json], manifest: Json, report: Report) -> Br
 def plan_services(brought: Brought, plan: Plan, report: Report) -> list[Json]:
     planned = (plan_service(service, plan, path, report) for path, service in brought.services.items())
     return [service for service in planned if service]
+
+
+def advise_on_claims(brought: Brought, manifest: Json, plan: Plan, report: Report) -> None:
+    modes = {name_of(claim): claim["spec"].get("accessModes", ()) for claim in brought.claims.values()}
+    for at, name in claims_in(manifest) if modes else ():
+        own = modes.pop(name, ())
+        if is_exclusive(own) and (problem := sharing_problem(name, own, plan.roles)):
+            report.warn(at, ACCESS_MODE_CODE, problem)
 
 
 def _refuse_or_leave_out(obj: Json, path: FieldPath, report: Report) -> None:

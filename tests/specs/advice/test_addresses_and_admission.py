@@ -17,6 +17,7 @@ from tests.specs.advice.jobs import (
     warnings_of,
 )
 from tests.specs.builders import GONE, edited
+from tests.specs.kinds.builders import jobset, replicated
 from tests.specs.mpi import builders as mpi
 
 KUEUE, NOTES = "kueue.x-k8s.io/", "spec.template.metadata.annotations"
@@ -28,6 +29,10 @@ ZONE = "topology.kubernetes.io/zone"
 
 def meets(address, *edits):
     return batch(PAIR, env(MASTER_ADDR=address, WORLD_SIZE="2"), *edits)
+
+
+def in_a_set(address):
+    return jobset(replicated("w", f"python a.py --master_addr={address}", pods=2))
 
 
 def sshd(line):
@@ -46,6 +51,14 @@ WARNED = {
     },
     "not-indexed": (meets("j-0.j", {"spec.completionMode": "NonIndexed"}), "spec.completionMode", "no_index"),
     "nodes-dns": (meets("j-0.j", {f"{POD}.hostNetwork": True}), f"{POD}.dnsPolicy", "no_cluster_dns"),
+    **{
+        address: (
+            in_a_set(address),
+            "spec.replicatedJobs[0].template.spec.template.spec.containers[0].command",
+            "no_rendezvous",
+        )
+        for address in ("train-w-0-0", "train-w-0.train", "train-w-0-2.train", "train-w-0-0.other")
+    },
     "no-such-worker": (
         launcher("mpirun -H train-worker-1,train-worker-2 ./a"),
         f"{mpi.MPIRUN}.command",
@@ -106,6 +119,7 @@ WARNED = {
 
 GOOD = {
     **{address: meets(address) for address in ("j-0.j", "j-1.j.team.svc.cluster.local", "etcd-0.etcd")},
+    "in-a-set": in_a_set("train-w-0-1.train"),
     "searched": meets("j-0", {f"{POD}.dnsConfig.searches": ["j.team.svc.cluster.local"]}),
     "listed-workers": launcher("mpirun -np 4 -H train-worker-0.train:2,train-worker-1.train:2 ./a"),
     "named-probe": batch(PORTS, {f"{MAIN}.livenessProbe.tcpSocket.port": "board"}),
