@@ -22,7 +22,7 @@ def set_priority(access: Access, job_id: UUID, priority: int) -> Job:
         highest = max(access.tenant.max_priority, job.priority)
         if not -MAX_PRIORITY <= priority <= highest:
             message = f"Use a number from -{MAX_PRIORITY} to {highest} for this tenant, not {priority}."
-            raise InvalidError.at("priority", "priority_not_allowed", message)
+            raise InvalidError.at("priority", "priority_too_high", message)
         before, job.priority = job.priority, priority
         if priority > before:
             job.approved_under = [each for each in job.approved_under if each["priority_above"] is None]

@@ -41,7 +41,7 @@ def meet_policy(access: Access, job: Job) -> None:
     if job.deadline_seconds is not None and job.attempt and seconds_run(job) >= job.deadline_seconds:
         message = f"The job has run for all of its {job.deadline_seconds} s; cancel it and resubmit it."
         raise ConflictError("run_time_used", message)
-    job.set_placements(today.placements)
+    job.set_placements(job.placements if review.errors else today.placements)
     job.save(update_fields=["deadline_seconds", "placements", "resource_set"])
     if today.spec.manifest != spec.manifest:
         spec.manifest, spec.target = today.spec.manifest, today.spec.target

@@ -12,7 +12,7 @@ from jobsvc.code.models import Snapshot
 from jobsvc.jobs.models import Job
 from jobsvc.schedules.firing import first_due, lock, owners_access, perform, stop
 from jobsvc.schedules.models import Outcome, Run, Schedule, ScheduleState
-from jobsvc.tenants.access import Access
+from jobsvc.tenants.access import Access, Caller
 from jobsvc.tenants.audit import audit
 from jobsvc.tenants.errors import ConflictError, ForbiddenError, NotFoundError
 from jobsvc.tenants.models import Role, Tenant
@@ -87,10 +87,11 @@ def delete_schedule(access: Access, schedule_id: UUID) -> None:
         Schedule.objects.filter(pk=schedule.pk).delete()
 
 
-def stop_schedules_of(user: User, tenant: Tenant, **signal: object) -> None:
+def stop_schedules_of(caller: Caller, user: User, tenant: Tenant, **signal: object) -> None:
     theirs = tenant.schedules.filter(owner_user=user).exclude(state=ScheduleState.STOPPED)
     for schedule in theirs.select_for_update(no_key=True):
         stop(schedule)
+        audit(caller, tenant, "schedule.stop", schedule.name, id=str(schedule.id))
 
 
 def uses_snapshot(snapshot: Snapshot, **signal: object) -> bool:

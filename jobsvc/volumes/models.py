@@ -19,7 +19,7 @@ class AccessMode(models.TextChoices):
 class Volume(models.Model):
     """A claim in a tenant's namespace: one that is yet to be made, or one as it was last seen."""
 
-    placement = models.ForeignKey(Placement, models.CASCADE, related_name="volumes", db_index=False)
+    placement = models.ForeignKey(Placement, models.PROTECT, related_name="volumes", db_index=False)
     name = models.CharField(max_length=253)
     # In bytes, as asked for and as provided.
     size = models.BigIntegerField()

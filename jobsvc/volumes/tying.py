@@ -30,9 +30,9 @@ def tie_to_volumes(access: Access, reviews: Sequence[Review], **signal: object) 
                 keep_to(job, left)
                 continue
             where = " and ".join(each.cluster.name for each in placements if each.pk in there)
+            only = " or ".join(each.cluster.name for each in choices)
             message = (
-                f"volume {name} belongs on {where}, but the job can run only on "
-                f"{' or '.join(each.cluster.name for each in choices)}; use a volume there, or another cluster"
+                f"volume {name} belongs on {where}, but the job can run only on {only}; change one of them"
             )
             review.errors.append(Finding(at, "volume_elsewhere", message))
             break

@@ -38,7 +38,13 @@ def main() -> None:
             shutil.rmtree(FOLDER / "stack", ignore_errors=True)
             say(f"Starting a stack with simulated nodes. Its logs and data stay in {FOLDER}/stack")
             with new_stack(FOLDER / "stack") as stack, rigged(stack, broken=arguments.broken) as rig:
-                options = Options(arguments.seed, arguments.jobs, arguments.seconds, schedules=SCHEDULES)
+                options = Options(
+                    arguments.seed,
+                    arguments.jobs,
+                    arguments.seconds,
+                    schedules=SCHEDULES,
+                    shared_jobs=max(arguments.jobs // 10, FEWEST_JOBS),
+                )
                 result = Run(rig, options, say).execute()
     except (SandboxError, TimeoutError) as error:
         sys.exit(str(error))

@@ -40,6 +40,7 @@ class Evidence:
     in_use: dict[str, Object]
     sweeps: list[SweepReceipt] = field(default_factory=list)
     schedules: list[ScheduleReceipt] = field(default_factory=list)
+    sharing_faults: list[str] = field(default_factory=list)
 
     def acknowledged(self) -> Iterator[tuple[Receipt, Object]]:
         for receipt in self.receipts:
@@ -101,6 +102,10 @@ def schedules_fired_once(evidence: Evidence) -> Iterator[str]:
         yield from faults_of_schedule(receipt, evidence.jobs, evidence.seen)
 
 
+def sharing_lost_nothing(evidence: Evidence) -> Iterator[str]:
+    return iter(evidence.sharing_faults)
+
+
 def nothing_is_orphaned(evidence: Evidence) -> Iterator[str]:
     return (f"{name} is still in the cluster" for name in evidence.leftovers)
 
@@ -148,6 +153,7 @@ CHECKS: tuple[Callable[[Evidence], Iterator[str]], ...] = (
     no_attempt_ran_twice,
     trials_ran_once,
     schedules_fired_once,
+    sharing_lost_nothing,
     nothing_is_orphaned,
     no_finalizer_is_left,
     quota_was_kept,

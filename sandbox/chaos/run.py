@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 
 from jobsvc.specs.identity import FINALIZER
@@ -15,6 +15,7 @@ from sandbox.chaos.faults import CREATE_FAULTS, UNSEEN_END, Faults
 from sandbox.chaos.report import Result
 from sandbox.chaos.rig import Rig, sql
 from sandbox.chaos.schedules import draw_schedules, keep_schedule
+from sandbox.chaos.sharing import Sharers, sharers
 from sandbox.chaos.sweeps import draw_sweeps, run_sweep
 from sandbox.chaos.users import Api, User
 from sandbox.chaos.witnesses import ClusterWitness
@@ -44,6 +45,8 @@ class Options:
     tenants: int = 3
     # With any, the run lasts until a whole minute has come.
     schedules: int = 0
+    # Of two more tenants, who borrow and have a second cluster.
+    shared_jobs: int = 0
     quota: dict[str, int] = field(default_factory=QUOTA.copy)
     # By name; None is all of them.
     faults: Collection[str] | None = None
@@ -64,14 +67,16 @@ class Run:
         self.sweeps = draw_sweeps(self._own_rng(), options.jobs, self.tenants, options.seconds)
         self.schedules = draw_schedules(options.schedules, self.tenants)
         order = Order("poisoned-", self.tenants[0], seconds=float("inf"), story=Story.POISONED)
+        self.sharers: Sharers | None = None
         self.poisoned = User(self.api, self.witness, order)
 
     def execute(self) -> Result:
-        schedule = self._schedule()
+        schedule, shared_jobs = self._schedule(), self.options.shared_jobs
         with (
             closing(self.api.http),
+            sharers(self.rig, self.api) if shared_jobs else nullcontext() as self.sharers,
             ThreadPoolExecutor(
-                len(self.users) + len(self.sweeps) + len(self.schedules) + len(schedule)
+                len(self.users) + len(self.sweeps) + len(self.schedules) + len(schedule) + 2 * shared_jobs
             ) as threads,
         ):
             try:
@@ -81,6 +86,9 @@ class Run:
                 acting += [threads.submit(run_sweep, self.api, receipt) for receipt in self.sweeps]
                 seconds = self.options.seconds
                 acting += [threads.submit(keep_schedule, self.api, each, seconds) for each in self.schedules]
+                if self.sharers:
+                    orders = self.sharers.orders(self._own_rng(), shared_jobs, seconds)
+                    acting += [threads.submit(self.sharers.submit, order) for order in orders]
                 striking = [threads.submit(self._strike, *entry) for entry in schedule]
                 while _unfinished(striking):
                     self._tick()
@@ -179,7 +187,8 @@ class Run:
         self.tell("The service did not finish its work in time")
 
     def _work_left(self, except_prefix: str) -> tuple[int, ...]:
-        return sql(self.rig.stack, WORK_LEFT, self.tenants, f"{except_prefix}%")[0]
+        tenants = self.tenants + (self.sharers.tenants if self.sharers else [])
+        return sql(self.rig.stack, WORK_LEFT, tenants, f"{except_prefix}%")[0]
 
     def _tick(self) -> None:
         self.api.pause(TICK_SECONDS)
@@ -211,6 +220,7 @@ class Run:
             events=events,
             sweeps=self.sweeps,
             schedules=self.schedules,
+            sharing_faults=list(self.sharers.faults()) if self.sharers else [],
             in_use={tenant: self.api.call("GET", tenant)["in_use"] for tenant in self.tenants},
         )
 

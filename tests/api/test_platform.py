@@ -2,6 +2,7 @@
 
 import pytest
 
+from jobsvc.jobs.admission.admit import admit_jobs
 from jobsvc.tenants.models import Tenant
 from jobsvc.tenants.tokens import create_service_token
 from tests.manifests import pytorch_job
@@ -104,3 +105,40 @@ def test_a_clusters_settings_are_checked(platform_admin, cluster):
     assert refused("PATCH", "/default", {"capacity": {"cpu": "many"}}) == ["capacity.cpu"]
     assert refused("POST", "/default/pause", {"message": "x" * 501}) == ["message"]
     assert platform_admin.post("/api/v1/clusters", {"name": "east", "is_default": True}).json()["is_default"]
+
+
+@pytest.mark.parametrize(("cancel_running", "fate"), [(False, "job.keep"), (True, "job.cancel")])
+def test_offboarding_does_what_its_dry_run_lists(
+    platform_admin, owner, teammate, tenant, cancel_running, fate
+):
+    owner.submit(pytorch_job("running"))
+    admit_jobs(tenant.id)
+    owner.submit(pytorch_job("waiting"))
+    owner.request("PUT", "secrets/key", {"data": {"KEY": "value"}})
+    owner.post("schedules", {"name": "nightly", "cron": "0 3 * * *", "job": pytorch_job("nightly")})
+    tenant.webhooks.create(url="https://hooks.invalid/", made_by=owner.user)
+
+    def offboard(query=""):
+        answer = platform_admin.post(
+            f"/api/v1/users/owner/offboard{query}", {"cancel_running": cancel_running}
+        )
+        return {(each["action"], each["subject"]) for each in answer.json()["results"]}
+
+    planned = offboard("?dry_run=true")
+    assert [len(owner.get(path).json()["results"]) for path in ("jobs?state=queued,starting", "secrets")] == [
+        2,
+        1,
+    ]
+
+    assert planned == {
+        *((fate, "running"), ("job.cancel", "waiting"), ("token.revoke", "tests"), ("secret.delete", "key")),
+        *(("schedule.stop", "nightly"), ("webhook.delete", "hooks.invalid")),
+        *(("user.change", "owner"), ("member.remove", "owner")),
+    }
+    assert offboard() == planned
+    assert (owner.get("jobs").status_code, teammate.get("jobs").status_code) == (401, 200)
+
+
+def test_a_platform_admin_cannot_offboard_themselves(platform_admin):
+    assert platform_admin.post("/api/v1/users/root/offboard").status_code == 400
+    assert platform_admin.get("/api/v1/me").status_code == 200

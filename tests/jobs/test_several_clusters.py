@@ -6,6 +6,7 @@ from django.utils import timezone
 from jobsvc.jobs.admission.admit import placements_with_changes
 from jobsvc.jobs.models import Job
 from jobsvc.tenants.models import Cluster
+from jobsvc.volumes.models import Volume
 from tests.jobs.sharing_fixtures import GPU, finish, passes, settle, submit
 from tests.manifests import gpu_job
 
@@ -152,3 +153,16 @@ def test_only_a_share_that_no_job_needs_can_be_removed(owner, admin):
 
     assert admin.request("DELETE", "clusters/east").status_code == 204
     assert [each["cluster"] for each in owner.get("clusters").json()["results"]] == ["default"]
+
+
+def test_a_volume_ties_a_job_and_its_share_to_its_cluster(owner, admin, tenant):
+    Volume.objects.create(placement=tenant.placements.get(cluster__name="east"), name="data", size=1)
+
+    def mounting(**annotations):
+        volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+        return gpu_job("a", 1, volumes=volumes, annotations=annotations)
+
+    (error,) = owner.post("jobs", mounting(**{"jobsvc/clusters": "default"})).json()["errors"]
+    assert (error["code"], admin.request("DELETE", "clusters/east").status_code) == ("volume_elsewhere", 409)
+    owner.submit(mounting())
+    assert where(owner) == {"a": "east"}
