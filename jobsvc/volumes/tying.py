@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from jobsvc.jobs.placing import keep_to
 from jobsvc.jobs.review import Review
 from jobsvc.specs.findings import Finding
+from jobsvc.specs.volume_claims import claims_in
 from jobsvc.tenants.access import Access
-from jobsvc.volumes.claims import claims_in
 from jobsvc.volumes.managing import volumes_of
 
 
