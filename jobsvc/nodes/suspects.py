@@ -47,8 +47,7 @@ def known_nodes(caller: Caller) -> QuerySet[Any]:
 
 
 def find_node(caller: Caller, cluster: str, name: str) -> Node:
-    nodes = known_nodes(caller)
-    node: Node | None
+    nodes: QuerySet[Node] = known_nodes(caller)
     node = nodes.filter(cluster=_cluster(cluster), name=name).first() if NODE_NAME.fullmatch(name) else None
     if node is None:
         message = f"No job has lately failed of a node {name!r} in cluster {cluster}, and none is set aside."
