@@ -126,7 +126,7 @@ class AllJobs(PlatformView):
         by_tenant: defaultdict[int, list[Job]] = defaultdict(list)
         for job in jobs:
             by_tenant[job.tenant_id].append(job)
-        shown = {}
+        shown: dict[Job, object] = {}
         for tenant in visible_tenants(self.caller).filter(pk__in=by_tenant):
             for job in (own := by_tenant[tenant.pk]):
                 job.tenant = tenant

@@ -50,7 +50,7 @@ def apply_settings(caller: Caller, wanted: Json, *, dry_run: bool = False) -> li
     name = wanted["name"]
     is_new = not Tenant.objects.filter(name=name).exists()
     if is_new:
-        first = next(iter(wanted.get("clusters", ())), {})
+        first: Json = next(iter(wanted.get("clusters", ())), {})
         with _errors_under(ROOT / "clusters" / 0, apart_from="name"):
             create_tenant(
                 caller, name=name, cluster=first.get("cluster", ""), namespace=first.get("namespace", "")
@@ -77,11 +77,13 @@ def _apply(access: Access, present: Json, wanted: Json) -> None:
         }:
             set_policy(access, policy)
     if "approval_rules" in wanted:
-        rules = [dict.fromkeys(RULE_FIELDS) | {"kinds": []} | dict(rule) for rule in wanted["approval_rules"]]
+        rules: list[Json] = [
+            dict.fromkeys(RULE_FIELDS) | {"kinds": []} | dict(rule) for rule in wanted["approval_rules"]
+        ]
         with _errors_under(ROOT / "approval_rules", skip=1):
             if rules != present["approval_rules"]:
                 set_approval_rules(access, rules)
-    members = wanted.get("members", present["members"])
+    members: Json = (present | wanted)["members"]
     for username, role in members.items():
         if role != present["members"].get(username):
             with _errors_under(ROOT / "members", missing=username):

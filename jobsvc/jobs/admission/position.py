@@ -41,7 +41,7 @@ def explain_jobs(tenant: Tenant, jobs: Sequence[Job]) -> dict[UUID, Why]:
                 f"Cluster {cluster.name} has not answered since "
                 f"{cluster.unreachable_since:%Y-%m-%d %H:%M} UTC; the job carries on when it is back."
             )
-            there = (job for job in jobs if job.state in HOLDING_QUOTA and job.placement_id == placement.pk)
+            there = (job for job in jobs if job.state in HOLDING_QUOTA and job.place == placement)
             found |= {job.id: Why(Reason.CLUSTER_UNREACHABLE, message) for job in there}
     waiting = [job for job in jobs if job.state == State.QUEUED and job.reason in IN_LINE_REASONS]
     positions, free = _positions(tenant, [job.id for job in waiting]) if waiting else {}, cache(free_quota)

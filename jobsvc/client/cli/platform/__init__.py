@@ -9,7 +9,7 @@ admin.app.add_typer(tenants.app, name="tenant")
 admin.app.add_typer(people.members, name="member")
 admin.app.add_typer(people.users, name="user")
 admin.app.add_typer(people.tokens, name="token")
-for command in (jobs.jobs, tenants.quota, tenants.policy, settings.apply, settings.export, people.offboard):
-    admin.app.command()(command)
+for single in (jobs.jobs, tenants.quota, tenants.policy, settings.apply, settings.export, people.offboard):
+    admin.app.command()(single)
 
 app = admin.app
