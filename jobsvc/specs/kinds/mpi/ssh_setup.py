@@ -2,6 +2,7 @@
 
 import re
 
+from jobsvc.specs.advice.addresses import SSHD_PORT
 from jobsvc.specs.findings import Json
 from jobsvc.specs.kinds.mpi.dialects import LAUNCHER, V2BETA1, WORKER
 from jobsvc.specs.kinds.mpi.job import MpiJob
@@ -71,7 +72,6 @@ sshd=`PATH="$PATH:/usr/sbin:/usr/local/sbin" command -v sshd` || {{
 exec "$@"
 """
 _STARTS_SSHD = re.compile(r"\bsshd\b|\bservice ssh\b|init\.d/ssh\b")
-_SSHD_PORT = re.compile(r"\bsshd\b[^;&|\n]*?\s(?:-[Ddeq]*p ?|-o ?Port[= ])([0-9]{1,5})\b")
 
 
 def starts_sshd(container: Json) -> bool:
@@ -90,7 +90,7 @@ def sshd_port(job: MpiJob) -> int | None:
     """None where only the image knows."""
     if runs_our_sshd(job):
         return PORT
-    named = _SSHD_PORT.search(command_line(job.container(WORKER))) if job.workers else None
+    named = SSHD_PORT.search(command_line(job.container(WORKER))) if job.workers else None
     return int(named[1]) if named and 0 < int(named[1]) < 65536 else None
 
 
