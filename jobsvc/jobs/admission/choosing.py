@@ -21,16 +21,19 @@ def paused_for(job: Job, placements: Sequence[Placement]) -> Cluster | None:
 
 
 def lines_of(placements: Sequence[Placement], last: Rank | None) -> Iterator[Line]:
-    """The walks of one pass: first choices before second ones, and clusters with free nodes before the rest.
+    """The walks of one pass. A job joins a cluster's line once its better choices have turned it away.
 
-    A cluster that looks full is still tried in the end, as it may grow.
+    Clusters with free nodes come first. One that looks full is still tried in the end, as it may grow.
     """
 
-    def chooses(placement: Placement, among_first: int, job: Job) -> bool:
-        return placement in open_choices(job, placements)[:among_first]
+    def joins(placement: Placement, walked: Sequence[Placement], job: Job) -> bool:
+        choices, earlier = open_choices(job, placements), iter(walked)
+        # Each `in` uses up the walks as far as its match, so they must have come in the job's order.
+        return placement in choices and all(each in earlier for each in choices[: choices.index(placement)])
 
     unpaused = [each for each in placements if not each.cluster.paused_at]
+    # A job that wants them in another order may need a round for each of its choices.
+    order = unpaused * len(unpaused)
     for minds_capacity in (True, False) if len(unpaused) > 1 else (False,):
-        for among_first in range(1, len(unpaused) + 1):
-            for placement in unpaused:
-                yield Line(placement, last, partial(chooses, placement, among_first), minds_capacity)
+        for step, placement in enumerate(order):
+            yield Line(placement, last, partial(joins, placement, order[:step]), minds_capacity)
