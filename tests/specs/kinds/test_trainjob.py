@@ -252,6 +252,13 @@ def test_mpi_has_as_many_hosts_as_nodes(target, nodes, hosts):
     assert (keys["metadata"]["name"], job_gpus(rendering.plan)) == ("train-ssh", 4 * nodes)
 
 
+def test_a_launcher_that_is_no_node_gets_no_gpus():
+    source = runtime(replicated("node"), replicated("launcher", step="trainer"), mlPolicy={"mpi": {}})
+    plan = check([train_job(command=["mpirun", "train"], resourcesPerNode=GPUS), source]).plan
+
+    assert ([role.replicas for role in plan.roles], job_gpus(plan)) == ([1, 2], 8)
+
+
 def test_a_pod_group_policy_becomes_the_clusters_gang():
     documents = [train_job(numNodes=4), runtime(podGroupPolicy={"volcano": {}})]
 

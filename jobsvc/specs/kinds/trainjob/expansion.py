@@ -85,6 +85,9 @@ def _set_trainer(trainer: Node, settings: Json, policy: Json, is_stock: bool, re
         report.error(trainer.job.path / "replicas", "invalid_value", "must be 1; numNodes sets the pods")
     if "numNodes" in settings or policy:
         trainer.resize(settings.get("numNodes") or policy.get("numNodes", 1), report)
+    if "mpi" in policy and not policy["mpi"].get("runLauncherAsNode"):
+        # Such a launcher is no node, and would hold a node's GPUs for nothing.
+        settings = {key: value for key, value in settings.items() if key != "resourcesPerNode"}
     for written, key in _TRAINER_FIELDS.items():
         if key not in trainer.container or (is_stock and key == "image"):
             report.trace(trainer.path / key, TRAINER / written)  # That is where to put what is missing.
