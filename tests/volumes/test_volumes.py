@@ -119,6 +119,9 @@ def test_a_volume_is_deleted_once_its_job_has_ended_though_the_pod_is_still_ther
     create(owner)
     job = bench.launch(mounting("data"))
     assert owner.request("DELETE", "volumes/data").json()["code"] == "volume_in_use"
+    # Only a pod that has a node holds on to its claim.
+    binding = {"metadata": {"name": "train-master-0"}, "target": {"name": "node"}}
+    bench.kube.create(f"/api/v1/namespaces/{bench.namespace}/pods/train-master-0/binding", binding)
     bench.end_pod("train-master-0")
     bench.until(job, state="succeeded")
 
