@@ -101,18 +101,21 @@ class Folder(PlaceView):
 
     def post(self, request: Request, **route: object) -> Response:
         """Unpacks a tar archive of at most 1,000 entries into a folder, which is made if need be."""
-        write_many(self.place(), self.sent, **self.query(HashQuery))
+        options = self.query(HashQuery)
+        write_many(self.place(), self.sent, **options)
         return Response(status=204)
 
 
 class Content(PlaceView):
     def get(self, request: Request, **route: object) -> HttpResponseBase:
         """A file as it is, or a folder as a tar archive."""
-        return download(request, self.place(), with_trailer=self.query(DownloadQuery)["trailer"])
+        with_trailer = self.query(DownloadQuery)["trailer"]
+        return download(request, self.place(), with_trailer=with_trailer)
 
     def put(self, request: Request, **route: object) -> Response:
         """Writes a file, or one part of it. The file has its name only once it is whole and verified."""
-        write_part(self.place(), self.sent, **self.query(PartQuery))
+        part = self.query(PartQuery)
+        write_part(self.place(), self.sent, **part)
         return Response(status=204)
 
 

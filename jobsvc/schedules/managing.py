@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Prefetch, QuerySet
 
 from jobsvc.code.models import Snapshot
+from jobsvc.jobs.idempotency import check_key
 from jobsvc.jobs.models import Job
 from jobsvc.schedules.firing import first_due, lock, owners_access, perform, stop
 from jobsvc.schedules.models import Outcome, Run, Schedule, ScheduleState
@@ -70,6 +71,7 @@ def resume_schedule(access: Access, schedule_id: UUID) -> Schedule:
 
 def run_now(access: Access, schedule_id: UUID, *, idempotency_key: str = "") -> Run:
     """In the owner's name, also while it is paused. A run that makes no job is kept, and then raised."""
+    check_key(idempotency_key)
     with acting(access, schedule_id, "run") as schedule:
         actor = access.caller.name
         run = schedule.runs.filter(actor=actor, key=idempotency_key).first() if idempotency_key else None

@@ -10,6 +10,11 @@ from tests.manifests import pytorch_job
 
 __all__ = ["people"]
 
+ON_MANY_JOBS = ("jobs/cancel", "jobs/suspend", "jobs/resume")
+DOES_SEVERAL_THINGS = ("offboard", "drain", "schedules/<id>/run")
+# It changes nothing without a cluster.
+GROW_VOLUME = "PATCH api/v1/tenants/<tenant>/volumes/<volume>"
+
 
 def entries(person, query=""):
     return person.get(f"audit?{query}").json()["results"]
@@ -19,13 +24,18 @@ def test_every_change_through_the_api_is_recorded(people):
     admin, unrecorded = people["platform_admin"], []
     for key, rule in ROUTES.items():
         method, route = key.split(" ", 1)
-        if method == "GET" or rule.status or not route.startswith("api/"):
+        if method == "GET" or rule.status or not route.startswith("api/") or key == GROW_VOLUME:
             continue
         with transaction.atomic():
             thing = getattr(Things(people), rule.id)("platform_admin") if "<id>" in route else None
+            volume = Things(people).volume() if "<volume>" in route else None
+            if route.endswith(ON_MANY_JOBS):
+                job = pytorch_job(labels={"run": "1"}, run_policy={"suspend": route.endswith("resume")})
+                people["submitter"].submit(job)
             before = AuditEntry.objects.latest("id").id
-            call(admin, method, address(route, id=thing), rule.body)
-            if list(AuditEntry.objects.filter(id__gt=before).values_list("user", "via")) != [("root", "api")]:
+            call(admin, method, address(route, id=thing, volume=volume), rule.body)
+            made = list(AuditEntry.objects.filter(id__gt=before).values_list("user", "via"))
+            if ("root", "api") not in made or (len(made) > 1 and not route.endswith(DOES_SEVERAL_THINGS)):
                 unrecorded.append(key)
             transaction.set_rollback(True)
 

@@ -9,6 +9,7 @@ import pytest
 import yaml
 from django.test import Client
 
+from tests.api.route_table import SCHEDULE
 from tests.manifests import pytorch_job
 
 ROOT = Path(__file__).parents[2]
@@ -22,10 +23,21 @@ NOT_COUNTABLE = ["NaN", "1e999", "9" * 30, "9" * 5000]
 def url(platform_admin, owner):
     job = owner.act(owner.submit(pytorch_job()), "cancel").json()
     values = {"tenant": "vision", "id": job["id"], "username": "owner"}
+    values |= {"cluster": "default", "node": "a", "name": "key"}
+    values["volume"] = owner.access.tenant.placement.volumes.create(name="data", size=2**30).name
     webhook = owner.access.tenant.webhooks.create(url="https://unused.invalid", states=[], secret="none")
+    ids = {
+        "webhooks": webhook.id,
+        "schedules": owner.post("schedules", SCHEDULE).json()["id"],
+        "sweeps": owner.post("sweeps", {"job": pytorch_job(), "indexes": "0-1"}).json()["id"],
+        "notifications": owner.access.tenant.webhooks.create(
+            url="https://unused.invalid", made_by=platform_admin.user, owner="root"
+        ).id,
+    }
 
     def fill(path, **spoilt):
-        return path.format(**values | ({"id": webhook.id} if "webhooks" in path else {}) | spoilt)
+        own_id = next(({"id": each} for route, each in ids.items() if f"/{route}/" in path), {})
+        return path.format(**values | own_id | spoilt)
 
     return fill
 
@@ -87,7 +99,7 @@ def test_in_a_body(platform_admin, url):
     replies = {
         (method, path, bad[:30]): platform_admin.request(method, url(path), f'{{"name": {bad}}}')
         for method, path, operation in OPERATIONS
-        if "requestBody" in operation
+        if "application/json" in operation.get("requestBody", {}).get("content", ())
         for bad in values
     }
     assert_all_refused(replies)
@@ -103,7 +115,7 @@ def test_in_a_cursor(platform_admin, url):
         {
             (path, cursor): platform_admin.get(f"{url(path)}?cursor={quote(cursor)}")
             for _, path, name, _ in parameters("query")
-            if name == "cursor"
+            if name == "cursor" and not path.endswith("/files")  # There it is any file's name.
             for cursor in cursors
         }
     )

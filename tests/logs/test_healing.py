@@ -6,6 +6,7 @@ from jobsvc.jobs.models import Job
 from jobsvc.nodes import suspects
 from jobsvc.nodes.models import NodeFault
 from jobsvc.specs.avoidance import REQUIRED
+from tests.bench import stamp
 from tests.logs.node import POD
 from tests.manifests import batch_job, pytorch_job
 from workers.reconcile import avoid
@@ -25,7 +26,8 @@ def nodes(bench):
             status = {
                 "capacity": room,
                 "allocatable": room,
-                "conditions": [{"type": "Ready", "status": "True"}],
+                # Or the node controller may count its silence from an earlier test's node of this name.
+                "conditions": [{"type": "Ready", "status": "True", "lastHeartbeatTime": stamp()}],
             }
             bench.kube.create("/api/v1/nodes", {"metadata": {"name": name}, "status": status})
             bench.kube.patch(f"/api/v1/nodes/{name}", {"spec": {"taints": None}})

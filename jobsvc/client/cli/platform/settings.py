@@ -5,12 +5,10 @@ from typing import Annotated
 import typer
 
 from jobsvc.client.cli.admin import connect_as_admin
-from jobsvc.client.cli.files import read_file, with_folders_opened
 from jobsvc.client.cli.platform.common import DryRun, TenantName, Yes, confirm, show_many
 from jobsvc.client.cli.session import DataFormat, print_data, report
 from jobsvc.client.cli.terminal import say
 from jobsvc.client.errors import ApiError, JobsvcError
-from jobsvc.specs.reading import UnreadableError
 
 COLUMNS = {"FILE": "file", "FIELD": "field", "BEFORE": "before", "AFTER": "after"}
 
@@ -29,6 +27,9 @@ def apply(
     yes: Yes = False,
 ) -> None:
     """Make tenants as their files say. It lists the changes, and asks before it removes a member."""
+    from jobsvc.client.cli.files import read_file, with_folders_opened
+    from jobsvc.specs.reading import UnreadableError
+
     client, texts, changes = connect_as_admin(ctx), {}, []
     for name in with_folders_opened(files):
         try:
