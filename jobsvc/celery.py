@@ -4,10 +4,13 @@ import os
 
 from celery import Celery, signals
 
-from jobsvc.garbage import collect_seldom
+from jobsvc.garbage import collect_seldom, load_quickly
 from jobsvc.heartbeat import show_life
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "jobsvc.settings")
+# Django's checks would load every view and page into each worker. `migrate` and the web process run them.
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
+load_quickly()
 
 app = Celery("jobsvc", include=["workers.tasks"])
 app.config_from_object("django.conf:settings", namespace="CELERY")

@@ -12,11 +12,16 @@ M_ARENA_MAX = -8
 _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
+def load_quickly() -> None:
+    """Call it before the modules are loaded, which makes many objects and hardly any garbage."""
+    gc.set_threshold(NEW_OBJECTS_PER_COLLECTION, 5, 5)
+
+
 def collect_seldom(**signal: object) -> None:
     """Call it once the modules are loaded: what exists by then is never searched again."""
     gc.collect()
     gc.freeze()
-    gc.set_threshold(NEW_OBJECTS_PER_COLLECTION, 5, 5)
+    load_quickly()
 
 
 def share_one_heap() -> None:

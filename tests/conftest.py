@@ -1,3 +1,5 @@
+from jobsvc.garbage import collect_seldom
+
 pytest_plugins = [
     "tests.stack_fixtures",
     "tests.tenant_fixtures",
@@ -6,3 +8,7 @@ pytest_plugins = [
     "tests.browser_fixtures",
     "tests.no_skips",
 ]
+
+
+def pytest_collection_finish():
+    collect_seldom()

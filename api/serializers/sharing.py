@@ -12,13 +12,6 @@ def amounts(help_text: str) -> serializers.DictField:
     return serializers.DictField(child=serializers.CharField(), help_text=help_text)
 
 
-class QueueQuery(serializers.Serializer[Any]):
-    limit = serializers.IntegerField(default=50, min_value=1, max_value=1000)
-    cursor = serializers.IntegerField(
-        default=0, min_value=0, max_value=10**9, help_text="As found in `next`."
-    )
-
-
 class QueuedJobSerializer(JobSummarySerializer):
     estimated_start_at = serializers.DateTimeField(allow_null=True, help_text="Null if there is no basis.")
 

@@ -41,7 +41,7 @@ class Users(PlatformView):
     )
     def get(self, request: Request) -> Response:
         """For platform admins."""
-        return self.listing(UserDetailSerializer, *self.page(all_users(self.caller), "username"))
+        return self.listing(UserDetailSerializer, *self.page(all_users(self.caller).order_by("username")))
 
     @extend_schema(operation_id="create_user", request=NewUserSerializer, responses={201: UserSerializer})
     def post(self, request: Request) -> Response:

@@ -52,7 +52,7 @@ class Secrets(TenantView):
     )
     def get(self, request: Request, tenant: str) -> Response:
         """Your own and the shared ones, with their keys. No route gives a value back."""
-        return self.listing(SecretSerializer, *self.page(secrets_of(self.access), "name", "id"))
+        return self.listing(SecretSerializer, *self.page(secrets_of(self.access).order_by("name", "id")))
 
 
 @extend_schema(tags=["secrets"])

@@ -1,7 +1,6 @@
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.utils.urls import replace_query_param
 
 from api.serializers.jobs import JobSummarySerializer, show_estimate, show_jobs
 from api.serializers.sharing import (
@@ -9,9 +8,8 @@ from api.serializers.sharing import (
     PlacementChangeSerializer,
     PlacementSerializer,
     QueuedJobSerializer,
-    QueueQuery,
 )
-from api.views.base import TenantView, results_of
+from api.views.base import PageQuery, TenantView, results_of
 from jobsvc.jobs.admission.capacity import capacity_of
 from jobsvc.jobs.admission.estimates import estimate_starts
 from jobsvc.jobs.admission.position import queue_of
@@ -21,18 +19,15 @@ from jobsvc.tenants.placements import find_placement, remove_placement, set_plac
 @extend_schema(tags=["jobs"])
 class Queue(TenantView):
     @extend_schema(
-        operation_id="get_queue", parameters=[QueueQuery], responses=results_of(QueuedJobSerializer)
+        operation_id="get_queue", parameters=[PageQuery], responses=results_of(QueuedJobSerializer)
     )
     def get(self, request: Request, tenant: str) -> Response:
         """The tenant's queued jobs, in order."""
-        query = self.query(QueueQuery)
-        end = query["cursor"] + query["limit"]
-        found = list(queue_of(self.access.tenant)[query["cursor"] : end + 1])
-        jobs, starts = found[: query["limit"]], estimate_starts(self.access.tenant) if found else {}
+        jobs, next_url = self.page(queue_of(self.access.tenant))
+        starts = estimate_starts(self.access.tenant) if jobs else {}
         shown = show_jobs(JobSummarySerializer, self.access.tenant, jobs)
         results = [row | show_estimate(starts.get(job.id)) for job, row in zip(jobs, shown, strict=True)]
-        next_url = replace_query_param(request.build_absolute_uri(), "cursor", end)
-        return Response({"results": results, "next": next_url if len(found) > len(jobs) else None})
+        return Response({"results": results, "next": next_url})
 
 
 @extend_schema(tags=["tenants"])

@@ -12,7 +12,7 @@ from jobsvc.specs.target import POD, SERVICE
 from jobsvc.tenants.access import Caller
 from jobsvc.tenants.audit import audit
 from jobsvc.tenants.discovery import discover_kinds
-from jobsvc.tenants.errors import ConflictError, InvalidError, NotFoundError, UnavailableError
+from jobsvc.tenants.errors import ConflictError, InvalidError, NotFoundError
 from jobsvc.tenants.models import Cluster
 from jobsvc.tenants.namespaces import mark_outdated
 from jobsvc.tenants.quota import clean_quota
@@ -74,5 +74,5 @@ def check_cluster(caller: Caller, cluster: Cluster) -> str:
         for resource in (POD, SERVICE, *(kind for kind in job_resources() if kind.key in cluster.served)):
             client.current_version(resource)
     except ClusterError as error:
-        raise UnavailableError("check_failed", f"Cluster {cluster} failed the check: {error}") from None
+        raise ConflictError("check_failed", f"Cluster {cluster} failed the check: {error}") from None
     return f"Cluster {cluster} answers: Kubernetes {version}, with {', '.join(cluster.served)}."

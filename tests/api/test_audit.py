@@ -27,13 +27,12 @@ def test_every_change_through_the_api_is_recorded(people):
         if method == "GET" or rule.status or not route.startswith("api/") or key == GROW_VOLUME:
             continue
         with transaction.atomic():
-            thing = getattr(Things(people), rule.id)("platform_admin") if "<id>" in route else None
-            volume = Things(people).volume() if "<volume>" in route else None
+            values = Things(people).values_for(route, rule, "platform_admin")
             if route.endswith(ON_MANY_JOBS):
                 job = pytorch_job(labels={"run": "1"}, run_policy={"suspend": route.endswith("resume")})
                 people["submitter"].submit(job)
             before = AuditEntry.objects.latest("id").id
-            call(admin, method, address(route, id=thing, volume=volume), rule.body)
+            call(admin, method, address(route, **values), rule.body)
             made = list(AuditEntry.objects.filter(id__gt=before).values_list("user", "via"))
             if ("root", "api") not in made or (len(made) > 1 and not route.endswith(DOES_SEVERAL_THINGS)):
                 unrecorded.append(key)

@@ -44,6 +44,21 @@ class Things:
     def __init__(self, people):
         self.people, self.submitter = people, people["submitter"]
 
+    def values_for(self, route, rule, who):
+        """Of the route's parameters."""
+        values = {"tenant": "vision", "username": "teammate", "cluster": "default", "node": "a"}
+        if "<id>" in route:
+            values["id"] = str(getattr(self, rule.id)(who))
+        if "<volume>" in route:
+            values["volume"] = self.volume()
+        if "secrets/<name>" in route:
+            values["name"] = self.own_secret(who)
+        return values
+
+    def own_secret(self, who):
+        maker = self.people[who] if who in SUBMITTERS else self.submitter
+        return maker.request("PUT", "secrets/key", {"data": {"KEY": "value"}}).json()["name"]
+
     def queued_job(self, who):
         return self.submitter.submit(pytorch_job())["id"]
 
@@ -137,11 +152,10 @@ def outcome(response):
     return 401 if sent_to_login else response.status_code
 
 
-def attempt(people, who, method, route, rule):
+def attempt(people, who, method, route, rule, values=None):
     with transaction.atomic():
-        thing = getattr(Things(people), rule.id)(who) if "<id>" in route else None
-        volume = Things(people).volume() if "<volume>" in route else None
-        status = outcome(call(people.get(who), method, address(route, volume=volume, id=thing), rule.body))
+        values = values or Things(people).values_for(route, rule, who)
+        status = outcome(call(people.get(who), method, address(route, **values), rule.body))
         transaction.set_rollback(True)
     return "let in" if (status == rule.status if rule.status else status < 400) else status
 
@@ -161,8 +175,10 @@ def test_the_table_and_the_url_configuration_have_the_same_routes():
 @pytest.mark.parametrize("key", ROUTES)
 def test_a_route_lets_in_those_it_should_and_nobody_else(key, people):
     (method, route), rule = key.split(" ", 1), ROUTES[key]
+    is_personal = rule.id.startswith("own_") or "secrets/" in route
+    values = None if is_personal else Things(people).values_for(route, rule, "submitter")
 
-    got = {who: attempt(people, who, method, route, rule) for who in EVERYONE}
+    got = {who: attempt(people, who, method, route, rule, values) for who in EVERYONE}
 
     assert got == {who: expected(who, route, rule) for who in EVERYONE}
 

@@ -4,7 +4,9 @@ They go to Django's WSGI application and a real PostgreSQL. Each is rolled back,
 """
 
 import os
+import re
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -31,6 +33,7 @@ from tests.manifests import pytorch_job
 EXAMPLES = int(os.environ.get("JOBSVC_FUZZ_EXAMPLES", "10"))
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 SCHEMA = schemathesis.openapi.from_path(Path(__file__).parents[2] / "docs" / "openapi.yaml")
+schemathesis.serializer.alias("application/gzip", "application/octet-stream")
 OPERATIONS = [found.ok() for found in SCHEMA.get_all_operations()]
 
 
@@ -57,13 +60,12 @@ def rolled_back():
 
 @pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.label)
 def test_no_request_fails_and_every_reply_is_in_the_schema(operation, app, platform_admin, owner, teammate):
-    rule = ROUTES[operation.label.replace(" /", " ").translate(str.maketrans("{}", "<>"))]
-    things = Things({"submitter": owner, "admin": platform_admin, "platform_admin": platform_admin})
+    route = operation.label.replace(" /", " ").translate(str.maketrans("{}", "<>"))
     # Following the log of a job that has not ended would never return.
-    thing = "finished_job" if operation.path.endswith("/logs") else rule.id
-    real = {"tenant": "vision", "username": "teammate", "id": str(getattr(things, thing)("platform_admin"))}
-    real["volume"] = things.volume()
-    real = {name: value for name, value in real.items() if f"{{{name}}}" in operation.path}
+    rule = replace(ROUTES[route], id="finished_job") if route.endswith("/logs") else ROUTES[route]
+    things = Things({"submitter": owner, "admin": platform_admin, "platform_admin": platform_admin})
+    real = things.values_for(route, rule, "platform_admin")
+    real = {name: value for name, value in real.items() if f"<{name}>" in route}
 
     def send(case):
         case.headers["Authorization"] = f"Bearer {platform_admin.token}"
@@ -111,7 +113,8 @@ def test_the_replies_about_a_job_that_ran_are_in_the_schema(bench, app, platform
     def read_everything():
         for operation in OPERATIONS:
             is_json = not operation.path.endswith(("/logs", "/exec", "/port-forward", "/files", "/content"))
-            if operation.method == "get" and is_json and "{volume}" not in operation.path:
+            is_known = "{" not in re.sub(r"tenants/{tenant}|(jobs|webhooks)/{id}", "", operation.path)
+            if operation.method == "get" and is_json and is_known:
                 real = {"tenant": "vision", "id": str(webhook.id if "webhooks" in operation.path else job.id)}
                 case = operation.Case(path_parameters=real)
                 case.headers["Authorization"] = f"Bearer {platform_admin.token}"

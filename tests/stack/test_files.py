@@ -16,6 +16,7 @@ from jobsvc.client.files import PART_BYTES
 from sandbox.waiting import wait_for
 from tests.manifests import BUSYBOX
 from tests.portal.browsing import Browsing
+from tests.sizes import sized
 from tests.stack.test_command import Shell
 from tests.team import PATIENCE, Team
 
@@ -108,7 +109,7 @@ def test_a_file_lands_in_a_folder_or_under_the_name_given(client, module_team, t
     assert module_team.http.get("volumes/data/files/content", params={"path": "land/b.txt"}).text == "a"
 
 
-def test_a_gibibyte_goes_there_and_back_in_bounded_memory(jobsvc, stack):
+def test_a_large_file_goes_there_and_back_in_bounded_memory(jobsvc, stack):
     def growth_during(line):
         """Of the command and the service's processes, in bytes."""
         roots = [psutil.Process(each.pid) for each in stack.services.values()]
@@ -129,7 +130,7 @@ def test_a_gibibyte_goes_there_and_back_in_bounded_memory(jobsvc, stack):
 
     # Less than the command takes to start.
     at_rest = 30 * MIB
-    write_noise(jobsvc.folder / "big.bin", 1024)
+    write_noise(jobsvc.folder / "big.bin", sized(full=1024, usual=160))
 
     growths = [growth_during("cp big.bin volume/data:"), growth_during("cp volume/data:big.bin back.bin")]
 

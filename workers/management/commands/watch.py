@@ -10,6 +10,8 @@ from workers.observe.watch import Watcher
 
 class Command(BaseCommand):
     help = "Watches every cluster, so that jobs change state at once instead of at the next poll."
+    # They would load every view and page, and `migrate` has run them.
+    requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
         stop = threading.Event()

@@ -64,8 +64,7 @@ def set_(ctx: typer.Context, name: ClusterName, settings: Pairs = None) -> None:
 
 def check(ctx: typer.Context, name: ClusterName) -> None:
     """Check that the service can reach a cluster."""
-    client = connect_as_admin(ctx, retry_seconds=0)
-    say(client.request("POST", "clusters", name, "check")["message"])
+    say(connect_as_admin(ctx).request("POST", "clusters", name, "check")["message"])
 
 
 def pause(ctx: typer.Context, name: ClusterName, message: Message = "") -> None:

@@ -21,6 +21,8 @@ class Command(BaseCommand):
         "Creates the default cluster and the first platform admin, from JOBSVC_ADMIN_USER, "
         "JOBSVC_ADMIN_PASSWORD and JOBSVC_ADMIN_TOKEN. What exists already is left as it is."
     )
+    # They would load every view and page, and `migrate` has run them.
+    requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
         with transaction.atomic():
