@@ -2976,10 +2976,8 @@ paths:
       - in: query
         name: cursor
         schema:
-          type: integer
-          maximum: 1000000000
-          minimum: 0
-          default: 0
+          type: string
+          minLength: 1
         description: As found in `next`.
       - in: query
         name: limit
