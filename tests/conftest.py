@@ -7,6 +7,7 @@ pytest_plugins = [
     "tests.bench",
     "tests.browser_fixtures",
     "tests.no_skips",
+    "tests.quick_flush",
 ]
 
 

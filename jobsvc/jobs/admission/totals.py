@@ -24,7 +24,9 @@ def jobs_in(cluster: Cluster) -> QuerySet[Job]:
 
 def quota_in_use(tenant: Tenant) -> Amounts:
     """On its first placement, with what it has borrowed."""
-    return add_up(total(jobs_on(tenant.placement)), held_besides_jobs(tenant.placement))
+    first, *others = tenant.all_placements
+    jobs = tenant.jobs.filter(state__in=HOLDING_QUOTA).exclude(placement__in=others)
+    return add_up(total(jobs), held_besides_jobs(first))
 
 
 def free_quota(placement: Placement) -> Amounts:
