@@ -36,8 +36,8 @@ def test_every_post_ends_in_a_redirect(people, is_filled):
         # The editor is sent by a script, and a refusal is shown beside its text.
         if is_filled or not route.endswith("/submit"):
             with transaction.atomic():
-                thing = getattr(Things(people), rule.id)("platform_admin") if "<id>" in route else None
-                url, body = address(route, id=thing), rule.body if is_filled else {}
+                values = Things(people).values_for(route, rule, "platform_admin")
+                url, body = address(route, **values), rule.body if is_filled else {}
                 statuses[route] = call(people["platform_admin"], "POST", url, body).status_code
                 transaction.set_rollback(True)
 
