@@ -134,7 +134,6 @@ def test_a_large_file_goes_there_and_back_in_bounded_memory(jobsvc, stack):
 
     growths = [growth_during("cp big.bin volume/data:"), growth_during("cp volume/data:big.bin back.bin")]
 
-    print("growth in MB:", [each // 10**6 for each in growths])
     assert digest(jobsvc.folder / "back.bin") == digest(jobsvc.folder / "big.bin")
     assert max(growths) < 100 * 10**6
     for file in jobsvc.folder.glob("*.bin"):
@@ -236,6 +235,10 @@ def test_a_jobs_files_are_fetched_while_it_runs_and_after_and_its_volume_is_then
     }
 
     jobsvc("volume grow ckpt --size 2Gi")
+    (grown,) = module_team.http.get("audit", params={"action": "volume.grow", "subject": "ckpt"}).json()[
+        "results"
+    ]
+    assert grown["detail"]["after"] == "2Gi"
     wait_for(lambda: client.volumes.get("ckpt").capacity == "2Gi", PATIENCE, "the volume to grow")
     folder = on_disk(module_team, "ckpt")
     jobsvc("volume delete ckpt", 2)

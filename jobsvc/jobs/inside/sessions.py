@@ -92,7 +92,10 @@ class Session:
 
         def to_client() -> None:
             with suppress(ClosedError):
-                client.send(Channel.STATUS, orjson.dumps(pump(pod, client)))
+                status = pump(pod, client)
+                # If it was we who cut the pod off, the client is told why instead.
+                if not is_over.is_set():
+                    client.send(Channel.STATUS, orjson.dumps(status))
             is_over.set()
 
         def to_pod() -> None:
@@ -107,6 +110,15 @@ class Session:
 
         for copy in (to_client, to_pod):
             threading.Thread(target=copy, daemon=True).start()
+        try:
+            self._watch_over(client, pod, is_over)
+        finally:
+            is_over.set()
+        pod.close()
+        # Hanging up on a client that is still sending would cost it what it has not read.
+        has_left.wait(LINGER_SECONDS)
+
+    def _watch_over(self, client: Channels, pod: Channels, is_over: threading.Event) -> None:
         rounds = count(1)
         while not is_over.wait(CONFIRM_SECONDS):
             with suppress(DatabaseError):  # Nothing can be revoked while it is down.
@@ -116,9 +128,6 @@ class Session:
             if next(rounds) % CONFIRMATIONS_PER_PING == 0:
                 with suppress(ClosedError):
                     pod.ping()
-        pod.close()
-        # Hanging up on a client that is still sending would cost it what it has not read.
-        has_left.wait(LINGER_SECONDS)
 
 
 def _request(client: Channels) -> dict[str, Any]:
