@@ -41,8 +41,8 @@ def test_an_object_that_cannot_be_read_hides_no_other(bench):
 def test_a_pod_created_after_the_list_began_is_not_taken_for_lost(bench, monkeypatch):
     pages = client.ClusterClient.pages
 
-    def overtaken(self, resource, **options):
-        listed = list(pages(self, resource, **options))
+    def overtaken(self, resource, *place, **options):
+        listed = list(pages(self, resource, *place, **options))
         if resource == POD:
             bench.launch(pytorch_job())
         return listed
