@@ -12,12 +12,12 @@ EACH = "EACH"
 CONTAINERS = ("spec.containers[0]", "spec.initContainers[0]", "spec.initContainers[1]")
 
 
-def template():
+def template(main="pytorch"):
     def container(name, **fields):
         return {"name": name, "image": IMAGE, "command": ["mpirun", "train"], **fields}
 
     init = [container("fetch"), container("proxy", restartPolicy="Always")]
-    return {"spec": {"restartPolicy": "Never", "initContainers": init, "containers": [container("pytorch")]}}
+    return {"spec": {"restartPolicy": "Never", "initContainers": init, "containers": [container(main)]}}
 
 
 class Kind(NamedTuple):
@@ -26,16 +26,23 @@ class Kind(NamedTuple):
     # The spec less the template that is tried, which goes at `path`.
     spec: dict
     path: str
+    main: str = "pytorch"
 
     def job(self, in_template=None, edits=None):
         job = {"apiVersion": self.api_version, "kind": self.kind, "metadata": {"name": "train"}}
-        tried = {self.path: edited(in_template or {}, template())}
+        tried = {self.path: edited(in_template or {}, template(self.main))}
         return edited(tried | (edits or {}), job | {"spec": copy.deepcopy(self.spec)})
 
 
 def mpi(api_version, tried, other):
     specs = {tried: {"replicas": 1}, other: {"replicas": 1, "template": template()}}
     return Kind(api_version, "MPIJob", {"mpiReplicaSpecs": specs}, f"spec.mpiReplicaSpecs.{tried}.template")
+
+
+def training(kind, field, role, main):
+    return Kind(
+        "kubeflow.org/v1", kind, {field: {role: {"replicas": 1}}}, f"spec.{field}.{role}.template", main
+    )
 
 
 KINDS = {
@@ -55,6 +62,16 @@ KINDS = {
         "Job",
         {"tasks": [{"name": "a", "replicas": 1, "template": template()}, {"name": "b", "replicas": 1}]},
         "spec.tasks[1].template",
+    ),
+    "tensorflow": training("TFJob", "tfReplicaSpecs", "Worker", "tensorflow"),
+    "jax": training("JAXJob", "jaxReplicaSpecs", "Worker", "jax"),
+    "xgboost": training("XGBoostJob", "xgbReplicaSpecs", "Master", "xgboost"),
+    "paddle": training("PaddleJob", "paddleReplicaSpecs", "Worker", "paddle"),
+    "jobset": Kind(
+        "jobset.x-k8s.io/v1alpha2",
+        "JobSet",
+        {"replicatedJobs": [{"name": "a", "template": {"spec": {}}}]},
+        "spec.replicatedJobs[0].template.spec.template",
     ),
     "batch": Kind("batch/v1", "Job", {}, "spec.template"),
 }
