@@ -23,10 +23,14 @@ SLOW_FILES = {
     "tests/sandbox/test_make_run.py",
     "tests/stack/test_crashes.py",
     "tests/stack/test_conformance.py",
+    "tests/stack/test_files.py",
+    "tests/stack/test_first_job.py",
     "tests/stack/test_load.py",
     "tests/stack/test_logs.py",
     "tests/stack/test_mpi.py",
     "tests/stack/test_reasons.py",
+    "tests/stack/test_stalls.py",
+    "tests/stack/test_sweeps.py",
     "tests/stack/test_training.py",
 }
 
@@ -42,7 +46,13 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"session_stack", "make_stack", "browser"} & set(item.fixturenames):
             item.add_marker("stack")
-    items.sort(key=lambda item: item.nodeid.partition("::")[0] not in SLOW_FILES)
+    # Once a worker has started the shared stack, that uses CPU to the end. So its files go last.
+    sharing = {file_of(item) for item in items if "session_stack" in item.fixturenames}
+    items.sort(key=lambda item: (file_of(item) in sharing, file_of(item) not in SLOW_FILES))
+
+
+def file_of(item):
+    return item.nodeid.partition("::")[0]
 
 
 @pytest.hookimpl(wrapper=True)
