@@ -1,6 +1,7 @@
 """The portal in Chromium, on the whole stack with real pods."""
 
 import re
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect
@@ -8,6 +9,7 @@ from playwright.sync_api import expect
 from jobsvc.portal.examples import all_examples
 from tests.manifests import BUSYBOX, pytorch_job
 from tests.portal.browsing import Browsing
+from tests.team import Team
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -166,6 +168,28 @@ def test_a_failure_is_explained_and_every_other_page_is_sound(arrive, module_tea
     admin.inspect()
     # The page may have asked for an update while it was being logged out.
     admin.errors[:] = [error for error in admin.errors if "401" not in error]
+
+
+def test_the_queue_shows_a_likely_start_and_a_priority_is_changed(browser, stack):
+    team = Team(stack, quota={"jobs": 1})
+    job = partial(pytorch_job, script="sleep 600", run_policy={"activeDeadlineSeconds": 600})
+    team.submit(job("first"))
+    waiting = team.until(team.submit(job("second")), reason="quota")
+    admin = Browsing.new_member(browser, team, "admin")
+    admin.log_in()
+
+    admin.follow("Queue")
+    admin.sees("Waiting for quota at position 1")
+    expect(admin.page.locator("table.jobs time")).to_contain_text("in ")
+    admin.inspect()
+    admin.follow("second")
+    admin.page.get_by_label("Priority").fill("7")
+    admin.page.keyboard.press("Enter")
+    admin.sees("second now has priority 7")
+    admin.inspect()
+
+    assert (team.get(waiting).json()["priority"], admin.errors) == (7, [])
+    team.close()
 
 
 def test_the_examples_that_need_only_a_shell_succeed(stack, module_team, settings):
