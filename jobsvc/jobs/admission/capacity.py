@@ -45,9 +45,16 @@ def capacity_on(placement: Placement) -> Capacity:
     lent = total(jobs_in(cluster).filter(preemptible=True, borrowed=True))
     return Capacity(
         placement,
-        capacity=format_resources(whole),
-        free=format_resources({name: max(amount, Decimal(0)) for name, amount in free.items()}),
+        capacity=_rounded_down(whole),
+        free=_rounded_down({name: max(amount, Decimal(0)) for name, amount in free.items()}),
         lent=format_resources({name: lent.get(name, Decimal(0)) for name in whole}),
         in_use=format_resources(total(jobs_on(placement))),
         borrowed=format_resources(total(jobs_on(placement).filter(borrowed=True))),
     )
+
+
+def _rounded_down(amounts: Amounts) -> dict[str, str]:
+    """Nodes give their memory in odd numbers of KiB."""
+    memory = amounts.get("memory", Decimal(0))
+    unit = 2**30 if memory >= 10 * 2**30 else 2**20
+    return format_resources(amounts | {"memory": memory // unit * unit} if memory else amounts)
