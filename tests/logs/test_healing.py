@@ -2,6 +2,7 @@
 
 import pytest
 
+from jobsvc.jobs.logs.lines import NANOSECONDS
 from jobsvc.jobs.models import Job
 from jobsvc.nodes import suspects
 from jobsvc.nodes.models import NodeFault
@@ -97,6 +98,7 @@ def test_a_container_that_would_be_restarted_on_its_faulty_node_is_moved(node, b
     bind(bench, "bad")
     node.show()
     bench.until(job, state="running")
+    node.clock -= 60 * NANOSECONDS  # Lines from after the run's end would be taken for the next run's.
     node.write(*TRACEBACK, ECC)
     node.begin_next_run()
     now = bench.pods()[POD]["status"]["containerStatuses"][0]["state"]["running"]["startedAt"]
