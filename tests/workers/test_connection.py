@@ -11,7 +11,7 @@ from jobsvc.cluster.connection import Connection
 from jobsvc.cluster.errors import MissingError, UnreachableError
 from jobsvc.tenants.access import Caller
 from jobsvc.tenants.clusters import check_cluster
-from jobsvc.tenants.errors import UnavailableError
+from jobsvc.tenants.errors import ConflictError
 from jobsvc.tenants.models import Cluster
 from workers.observe.poll import poll_cluster
 
@@ -26,7 +26,7 @@ def faults(bench, platform_admin):
         polled = cluster.last_error if cluster.unreachable_since else ""
         try:
             check_cluster(Caller(platform_admin.user, "admin"), cluster)
-        except UnavailableError as error:
+        except ConflictError as error:
             return str(error).partition("failed the check: ")[2], polled
         return "", polled
 
