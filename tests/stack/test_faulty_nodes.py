@@ -7,10 +7,9 @@ import pytest
 from jobsvc.client.admin import AdminClient
 from sandbox.nodes.simulated_pods import FAULTY, RUN_SECONDS
 from sandbox.waiting import wait_for
-from tests.sizes import sized
 from tests.team import FINAL, Team
 
-NODES, JOBS, PODS = 20, sized(full=100, usual=25), 4
+NODES, JOBS, PODS = 20, 100, 4
 BAD = {"simulated-3", "simulated-17"}
 
 

@@ -16,11 +16,12 @@ from jobsvc.client.files import PART_BYTES
 from sandbox.waiting import wait_for
 from tests.manifests import BUSYBOX
 from tests.portal.browsing import Browsing
-from tests.sizes import sized
 from tests.stack.test_command import Shell
 from tests.team import PATIENCE, Team
 
 MIB = 1024 * 1024
+# Smaller by default, to keep CI short, yet more than any process may grow by.
+LARGE_MIB = 1024 if os.environ.get("JOBSVC_FULL_SIZE") else 160
 ODD_NAME = "-a 'b' $(id) \"é\"\n<b>*.txt"
 
 
@@ -130,7 +131,7 @@ def test_a_large_file_goes_there_and_back_in_bounded_memory(jobsvc, stack):
 
     # Less than the command takes to start.
     at_rest = 30 * MIB
-    write_noise(jobsvc.folder / "big.bin", sized(full=1024, usual=160))
+    write_noise(jobsvc.folder / "big.bin", LARGE_MIB)
 
     growths = [growth_during("cp big.bin volume/data:"), growth_during("cp volume/data:big.bin back.bin")]
 
