@@ -26,6 +26,7 @@ from jobsvc.jobs.admission.totals import quota_in_use
 from jobsvc.jobs.maintenance import archive_tenant, restore_tenant
 from jobsvc.jobs.states import UNFINISHED
 from jobsvc.tenants.access import access_to, visible_tenants
+from jobsvc.tenants.declaring import RULE_FIELDS
 from jobsvc.tenants.models import POLICY_FIELDS, ApprovalRule, Cluster, Membership, Placement, Tenant
 from jobsvc.tenants.placements import set_placement
 from jobsvc.tenants.policy import set_approval_rules, set_policy
@@ -33,7 +34,6 @@ from jobsvc.tenants.provisioning import correct_namespace, create_tenant, set_qu
 
 PLACE = ["name", "cluster", "namespace"]
 LISTS = "In a list, put commas between the names."
-RULE_FIELDS = ["name", "gpus_above", "run_seconds_above", "priority_above", "kinds"]
 
 
 def _can_be_corrected(tenant: Tenant) -> bool:

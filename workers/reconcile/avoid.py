@@ -15,7 +15,7 @@ from jobsvc.specs.plan import Plan
 from jobsvc.specs.status.reasons import Reason
 from jobsvc.specs.status.view import AttemptView, Obstacle
 from jobsvc.tenants.models import Cluster
-from workers.observe.events import NODE
+from workers.observe.events import NODE, WAITING_FOR_NODES
 from workers.observe.listing import listed
 from workers.reconcile.attempt import start_over
 from workers.reconcile.lease import Lease
@@ -23,7 +23,6 @@ from workers.reconcile.lease import Lease
 # For this long one list of a cluster's nodes serves all the launches of a process.
 NODES_KEPT_SECONDS = 30
 NAMES_SHOWN = 3
-WAITS_FOR_NODES = (Reason.UNSCHEDULABLE, Reason.GANG_INCOMPLETE)
 
 
 def avoidance_for(lease: Lease, plan: Plan) -> Avoidance | None:
@@ -32,7 +31,7 @@ def avoidance_for(lease: Lease, plan: Plan) -> Avoidance | None:
     if not faulty and not cluster.set_aside_nodes:
         return None
     last = earlier[-1] if earlier else None
-    has_waited = last and last.outcome == AttemptOutcome.STOPPED and last.reason in WAITS_FOR_NODES
+    has_waited = last and last.outcome == AttemptOutcome.STOPPED and last.reason in WAITING_FOR_NODES
     nodes = _nodes_of(cluster, int(time.monotonic() // NODES_KEPT_SECONDS))
     avoidance = choose_avoidance(plan, nodes, faulty, cluster.set_aside_nodes, patient=not has_waited)
     if avoidance.last_resort and not has_waited:
@@ -46,7 +45,7 @@ def stops_waiting(lease: Lease, attempt: Attempt, view: AttemptView, obstacle: O
     """For what the sizes of the nodes do not show, such as a volume that only the faulty one can reach."""
     faulty = sorted(set(attempt.avoided.barred) - set(attempt.cluster.set_aside_nodes))
     is_queued = view.gang_hold and view.gang_hold.queued
-    if not faulty or obstacle.reason not in WAITS_FOR_NODES or is_queued or not view.unplaced:
+    if not faulty or obstacle.reason not in WAITING_FOR_NODES or is_queued or not view.unplaced:
         return False
     if lease.job.state != State.STARTING or any(pod.succeeded for pod in view.pods):
         return False  # Work would be lost.
@@ -63,7 +62,7 @@ def stops_waiting(lease: Lease, attempt: Attempt, view: AttemptView, obstacle: O
 def with_avoided_nodes(attempt: Attempt, obstacle: Obstacle) -> Obstacle:
     """The scheduler tells of an affinity that the user did not write."""
     barred = attempt.avoided.barred
-    if not barred or obstacle.reason not in WAITS_FOR_NODES:
+    if not barred or obstacle.reason not in WAITING_FOR_NODES:
         return obstacle
     return replace(obstacle, message=f"{obstacle.message} It avoids {_named(barred)}, which may be faulty.")
 

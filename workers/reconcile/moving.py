@@ -10,9 +10,10 @@ from jobsvc.jobs.models import Attempt
 from jobsvc.jobs.requeuing import move, requeue
 from jobsvc.jobs.states import State
 from jobsvc.specs.status.reasons import Reason
+from workers.observe.events import WAITING_FOR_NODES
 from workers.reconcile.lease import Lease
 
-WAITING_FOR_ROOM = (Reason.UNSCHEDULABLE, Reason.GANG_INCOMPLETE, Reason.WAITING_FOR_ADMISSION)
+WAITING_FOR_ROOM = (*WAITING_FOR_NODES, Reason.WAITING_FOR_ADMISSION)
 RECHECK_SECONDS = 30
 
 

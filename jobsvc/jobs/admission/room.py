@@ -15,6 +15,7 @@ from jobsvc.jobs.admission.totals import free_quota, jobs_on
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.requeuing import make_give_way
 from jobsvc.jobs.states import State
+from jobsvc.specs.resources import Amounts, add_up
 from jobsvc.tenants.models import Placement
 
 MAY_LEAVE = Q(preemptible=True) | Q(deadline_seconds__isnull=False) | Q(state=State.STOPPING)
@@ -29,18 +30,17 @@ def use_room(placement: Placement, waiting: Sequence[Job], new: Collection[Job])
     if not holders:
         return
     free, within_quota = free_quota(placement), [each for each in holders if not each.borrowed]
-    for job in waiting:
-        free = less(free, needs_of(job.resources))
+    unwanted = less(free, add_up(*(needs_of(job.resources) for job in waiting)))
     borrowers = (each for each in holders if each.borrowed and not each.is_stopping)
-    if promoted := [each.job.pk for each in promote(free, borrowers)]:
+    if promoted := [each.job.pk for each in promote(unwanted, borrowers)]:
         locked = Job.objects.filter(pk__in=promoted).order_by("pk").select_for_update(no_key=True)
         Job.objects.filter(pk__in=locked.values("pk")).update(borrowed=False)
         return
-    if not waiting or _displace(placement, waiting[0], within_quota, new):
+    if not waiting or _displace(placement, free, waiting[0], within_quota, new):
         return
     if any(each.ends_at is not None for each in within_quota):
         line = first_in_line(placement)
-        passing = backfill(free_quota(placement), within_quota, line, _deadline, now.timestamp())
+        passing = backfill(free, within_quota, line, _deadline, now.timestamp())
         record(placement, dict.fromkeys(passing, BACKFILLED))
 
 
@@ -48,13 +48,15 @@ def _deadline(job: Job) -> float | None:
     return job.deadline_seconds
 
 
-def _displace(placement: Placement, first: Job, holders: Sequence[Holder[Job]], new: Collection[Job]) -> bool:
+def _displace(
+    placement: Placement, free: Amounts, first: Job, holders: Sequence[Holder[Job]], new: Collection[Job]
+) -> bool:
     """Whether it has stopped any job for the first in line."""
     lower = [each for each in holders if each.preemptible and each.priority < first.priority]
     may_yet_borrow = first.preemptible and placement.borrow_up_to and first in new
     if not lower or may_yet_borrow:
         return False
-    free = more(free_quota(placement), (each for each in holders if each.is_stopping))
+    free = more(free, (each for each in holders if each.is_stopping))
     missing = shortfall(needs_of(first.resources), free)
     stopped = fewest_to_stop(missing, (each for each in lower if not each.is_stopping)) or []
     message = f"Gave way to {first.name}, which has a higher priority; it keeps its place in the queue."
