@@ -246,3 +246,30 @@ def test_the_end_of_a_copy_that_a_restore_lost_is_read_again(bench, node):
 
     node.rotate()
     assert served(job).startswith("early\nlate\n")
+
+
+def test_an_evicted_pod_is_followed_through_a_long_silence_while_other_logs_are_copied(
+    bench, node, monkeypatch
+):
+    job = bench.launch(pytorch_job(workers=1))
+    node.show()
+    node.show("train-worker-0")
+    poll_cluster(bench.cluster_id)
+    Log.objects.filter(pod__name=POD).update(stage=Log.Stage.LEAVING, due_at=F("created_at"))
+    Log.objects.exclude(pod__name=POD).update(due_at=timezone.now() + timedelta(seconds=1))
+    monkeypatch.setattr(archive, "TASK_SECONDS", 0.2)
+    worker_is_read, follows, read = threading.Event(), [], live.open_log
+
+    def follow_master(client, pods, namespace, pod, *args, **options):
+        if pod != POD:
+            worker_is_read.set()
+        elif not follows:
+            follows.append((options["follow_seconds"], worker_is_read.wait(archive.VIGIL_SECONDS)))
+            node.write("last words\n")
+        return read(client, pods, namespace, pod, *args, **options)
+
+    monkeypatch.setattr(live, "open_log", follow_master)
+    archive.archive_cluster(bench.cluster_id)
+
+    assert follows == [(archive.VIGIL_SECONDS, True)]
+    assert served(job) == "last words\n"

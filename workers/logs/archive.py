@@ -16,7 +16,7 @@ from jobsvc.jobs.logs.store import connect_storage
 from jobsvc.jobs.models import Log
 from jobsvc.jobs.wake import wake
 from jobsvc.locks import one_of
-from jobsvc.metrics.recording import recorders_for
+from jobsvc.metrics.recording import Recorder, recorders_for
 from jobsvc.tenants.models import Cluster
 from workers.logs.copy import Copy
 
@@ -26,6 +26,9 @@ logger = logging.getLogger(__name__)
 TASK_SECONDS = 5
 # One task starts copies while the one before it finishes its own. No cluster takes more workers than that.
 TASKS_PER_CLUSTER = 2
+# A deleted pod's log goes with its container, so what it writes between two rounds of copying can be lost.
+# So many such pods get long rounds, during which the task goes on starting other copies.
+VIGILS, VIGIL_SECONDS = 16, 10
 THREADS = 64
 ROUTINE_THREADS = 16
 TICK_SECONDS = 0.05
@@ -65,6 +68,11 @@ def archive_cluster(cluster_id: int) -> None:
         wake("archive", cluster_id)
 
 
+def lease_seconds() -> float:
+    """Well within a job's wait for its logs, so that a dead archiver's work is redone by then."""
+    return float(min(settings.LEASE_SECONDS, settings.LOG_WAIT_SECONDS) / 2)
+
+
 def claim(cluster: Cluster, which: Q, count: int) -> list[Log]:
     if count <= 0:
         return []
@@ -72,9 +80,7 @@ def claim(cluster: Cluster, which: Q, count: int) -> list[Log]:
         due = due_logs().filter(which, cluster=cluster).order_by("due_at")
         ids = list(due.select_for_update(no_key=True, skip_locked=True).values_list("id", flat=True)[:count])
         claimed = Log.objects.filter(pk__in=ids)
-        # Well within a job's wait for its logs, so that a dead archiver's work is redone by then.
-        lease = timedelta(seconds=min(settings.LEASE_SECONDS, settings.LOG_WAIT_SECONDS) / 2)
-        claimed.update(lease=uuid.uuid4(), lease_until=Now() + lease)
+        claimed.update(lease=uuid.uuid4(), lease_until=Now() + timedelta(seconds=lease_seconds()))
         return list(claimed.select_related(*RELATED))
 
 
@@ -84,17 +90,20 @@ class Copies:
     def __init__(self, cluster: Cluster, threads: ThreadPoolExecutor) -> None:
         self.cluster, self.threads = cluster, threads
         self.running: set[Future[Copy]] = set()
+        self.vigils: set[Future[Copy]] = set()
 
     def start_due(self) -> None:
         began, started, rate = time.monotonic(), 0, self.cluster.log_reads_per_second
-        while (elapsed := time.monotonic() - began) < TASK_SECONDS:
+        # By the end of that, the vigils of the task before have ended, and left their slot to the next.
+        while (elapsed := time.monotonic() - began) < (2 * VIGIL_SECONDS if self.vigils else TASK_SECONDS):
             allowance = int((elapsed + TICK_SECONDS) * rate + 1) - started
             logs = claim(self.cluster, URGENT, min(allowance, THREADS - len(self.running)))
             room = min(allowance, ROUTINE_THREADS - len(self.running)) - len(logs)
             logs += claim(self.cluster, ~URGENT, room)
             started += len(logs)
             recorders = recorders_for(logs)
-            self.running |= {self.threads.submit(Copy(log, recorders.get(log.id)).run) for log in logs}
+            for log in logs:
+                self._start(log, recorders.get(log.id))
             if self.running:
                 self.save_finished()
             elif elapsed < started / rate:
@@ -102,8 +111,16 @@ class Copies:
             else:
                 return
 
+    def _start(self, log: Log, recorder: Recorder | None) -> None:
+        vigil_seconds = min(VIGIL_SECONDS, lease_seconds() / 3) if len(self.vigils) < VIGILS else 0
+        copy = Copy(log, recorder, vigil_seconds)
+        self.running.add(future := self.threads.submit(copy.run))
+        if copy.vigil_seconds:
+            self.vigils.add(future)
+
     def save_finished(self) -> int:
         finished, self.running = wait(self.running, TICK_SECONDS, FIRST_COMPLETED)
+        self.vigils -= finished
         for future in finished:
             try:
                 future.result().save()

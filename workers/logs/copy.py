@@ -49,11 +49,13 @@ def _ends_in_fault(parts: list[Part]) -> bool:
 
 
 class Copy:
-    def __init__(self, log: Log, recorder: Recorder | None = None) -> None:
+    def __init__(self, log: Log, recorder: Recorder | None = None, vigil_seconds: float = 0) -> None:
+        """A pod that is leaving is followed for `vigil_seconds`, however quiet it is."""
         self.recorder = recorder
         self.log, self.appender, self.began = log, Appender(log), timezone.now()
         is_at_risk = log.stage == Log.Stage.LEAVING or (log.stage == Log.Stage.RUNNING and log.busy)
         self.follows = is_at_risk and not log.awaited and not log.failures
+        self.vigil_seconds = vigil_seconds if self.follows and log.stage == Log.Stage.LEAVING else 0
         self.reached_end = self.shows_fault = False
         self.rhythm = Rhythm(log)
         self.error: Exception | None = None
@@ -97,10 +99,11 @@ class Copy:
             delete_files(self.appender.written)
 
     def _read(self) -> None:
-        stop_at = time.monotonic() + (FOLLOW_SECONDS if self.follows else READ_SECONDS)
+        seconds, quiet = (FOLLOW_SECONDS, QUIET_SECONDS) if self.follows else (READ_SECONDS, 0)
+        stop_at = time.monotonic() + max(seconds, self.vigil_seconds)
         self.appender.forget_lost_end()
         position = end_of(self.appender.parts)
-        with closing(read_live(self.log, position, QUIET_SECONDS if self.follows else 0)) as batches:
+        with closing(read_live(self.log, position, max(quiet, self.vigil_seconds))) as batches:
             for batch in batches:
                 if self.recorder:
                     self.recorder.add(batch, self.appender.parts)
