@@ -94,6 +94,12 @@ class ClusterClient:
                 raise
             return None
 
+    def scale(self, resource: Resource, namespace: str, name: str, replicas: int) -> str:
+        """Sets the number of a workload's pods, and returns the labels that select them."""
+        path, body = f"{path_of(resource, namespace, name)}/scale", {"spec": {"replicas": replicas}}
+        scale = self.connection.call("PATCH", path, body=body, content_type="application/merge-patch+json")
+        return str(scale["status"]["selector"])
+
     def delete(
         self,
         resource: Resource,

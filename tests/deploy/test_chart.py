@@ -11,6 +11,7 @@ import pytest
 from sandbox import REPOSITORY, SandboxError, chart, programs, service
 from tests.deploy.charts import BUCKET, CLAIM, REQUIRED, containers, pod_specs
 from tests.settings import STAND_INS
+from workers.management.commands.release_pods import STOP_SECONDS
 
 
 def settings_of(container):
@@ -19,7 +20,7 @@ def settings_of(container):
 
 def test_the_chart_runs_the_same_commands_as_the_sandbox():
     commands = dict(zip(("migrate", "bootstrap"), service.SETUP, strict=True)) | service.PROCESSES
-    commands["release-pods"] = "python manage.py release_pods --after 70"
+    commands["release-pods"] = f"python manage.py release_pods --stop {chart.NAMESPACE}/jobsvc-worker"
 
     assert {name: each["command"] for name, each in containers(CLAIM).items()} == {
         name: service.arguments(command.removesuffix(" --bind {bind}"), bind="", state="/tmp")
@@ -48,21 +49,39 @@ def test_a_process_gets_only_what_it_uses():
     assert having("jobsvc-admin") == {"setup"}
 
 
-def test_the_finalizers_come_off_after_the_workers_have_gone_and_with_an_account_that_is_still_there():
-    objects = chart.render(*REQUIRED, CLAIM)
-    hooks = {
-        obj["kind"]: obj
-        for obj in objects
-        if (obj["metadata"].get("annotations") or {}).get("helm.sh/hook") == "post-delete"
-    }
-    specs, binding = pod_specs(objects), hooks["ClusterRoleBinding"]
+def test_an_uninstall_waits_for_a_worker_for_longer_than_its_grace_period():
+    worker = pod_specs(chart.render(*REQUIRED, CLAIM))["worker"]
+    assert worker["terminationGracePeriodSeconds"] < STOP_SECONDS
 
-    account = hooks["ServiceAccount"]["metadata"]["name"]
-    assert specs["uninstall"]["serviceAccountName"] == account == binding["subjects"][0]["name"]
-    assert binding["roleRef"]["name"] == hooks["ClusterRole"]["metadata"]["name"]
-    assert hooks["Job"]["spec"]["template"]["spec"] == specs["uninstall"]
-    waits_for = int(specs["uninstall"]["containers"][0]["command"][-1])
-    assert waits_for > specs["worker"]["terminationGracePeriodSeconds"]
+
+@pytest.mark.parametrize(
+    ("stores", "generated", "needs_yours"),
+    [
+        ([], set(), True),
+        (["redis"], {"REDIS_URL"}, True),
+        (["postgresql"], {"DATABASE_URL"}, True),
+        (["postgresql", "redis"], {"DATABASE_URL", "REDIS_URL"}, False),
+    ],
+)
+def test_each_store_can_come_from_the_chart_or_from_you(stores, generated, needs_yours):
+    objects = chart.render(*REQUIRED, CLAIM, *(f"--set={store}.enabled=true" for store in stores))
+
+    keys = {key for obj in objects if obj["kind"] == "Secret" for key in obj["data"]}
+    assert {key for key in keys if key.endswith("_URL")} == generated
+    (web,) = pod_specs(objects)["web"]["containers"]
+    assert web["envFrom"][-1] == {"secretRef": {"name": "jobsvc", "optional": not needs_yours}}
+    (setup,) = (obj for obj in objects if obj["metadata"]["name"].endswith("setup"))
+    assert ("annotations" in setup["metadata"]) == (not stores), "a hook would run before its stores exist"
+
+
+@pytest.mark.parametrize(
+    ("mode", "together"), [("ReadWriteOnce", {"web", "worker", "archiver"}), ("ReadWriteMany", set())]
+)
+def test_pods_share_a_node_only_if_the_logs_volume_makes_them(mode, together):
+    specs = pod_specs(
+        chart.render(*REQUIRED, f"--set=logs.volume.enabled=true,logs.volume.accessMode={mode}")
+    )
+    assert {name for name, spec in specs.items() if "affinity" in spec} == together
 
 
 def test_the_services_pods_are_closed_to_tenants_by_default():
@@ -94,8 +113,8 @@ def test_settings_arrive_as_written_and_override_the_charts_own(tmp_path):
     [
         ([REQUIRED[0], CLAIM], "Set host"),
         ([REQUIRED[1], CLAIM], "Set image.repository"),
-        (REQUIRED, "Set either logs.s3.bucket or logs.claim"),
-        ([*REQUIRED, CLAIM, BUCKET], "Set either logs.s3.bucket or logs.claim"),
+        (REQUIRED, "Set one of logs.s3.bucket"),
+        ([*REQUIRED, CLAIM, BUCKET], "Set one of logs.s3.bucket"),
         ([*REQUIRED, CLAIM, "--set=ingres.enabled=true"], "ingres"),
         ([*REQUIRED, CLAIM, "--set=host=https://jobs.example.com"], "host"),
         ([*REQUIRED, CLAIM, f"--set=tenantNamespaces={{{chart.NAMESPACE}}}"], "out of tenantNamespaces"),

@@ -18,19 +18,21 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
-{{/* What every pod's spec has. */}}
+{{/* What every pod's spec has. It takes the root, and what is to be merged into the value `pod`. */}}
 {{- define "jobsvc.pod" -}}
+{{- $root := first . }}
+{{- $pod := mergeOverwrite (deepCopy $root.Values.pod) (last .) -}}
 # A Service named jobsvc would otherwise add variables that look like our settings.
 enableServiceLinks: false
 securityContext:
   {{- $restricted := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
-  {{- merge (deepCopy .Values.pod.securityContext) $restricted | toYaml | nindent 2 }}
-{{- range $key, $value := omit .Values.pod "annotations" "securityContext" }}
+  {{- merge $pod.securityContext $restricted | toYaml | nindent 2 }}
+{{- range $key, $value := omit $pod "annotations" "securityContext" }}
 {{- if $value }}
 {{ $key }}: {{ toJson $value }}
 {{- end }}
 {{- end }}
-{{- with .Values.image.pullSecrets }}
+{{- with $root.Values.image.pullSecrets }}
 imagePullSecrets:
   {{- range . }}
   - name: {{ quote . }}
@@ -39,15 +41,44 @@ imagePullSecrets:
 {{- end }}
 
 {{/* What every container has. */}}
-{{- define "jobsvc.container" -}}
-{{- $repository := required "Set image.repository to where you pushed the image." .Values.image.repository -}}
-image: {{ print $repository ":" (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
-imagePullPolicy: {{ .Values.image.pullPolicy }}
+{{- define "jobsvc.confined" -}}
 terminationMessagePolicy: FallbackToLogsOnError
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
+{{- end }}
+
+{{/* The items of an envFrom. A later one wins, so the user's Secret overrides the generated one. */}}
+{{- define "jobsvc.secrets" -}}
+{{- if or .Values.postgresql.enabled .Values.redis.enabled -}}
+- secretRef: {name: {{ include "jobsvc.name" . }}-generated}
+{{ end -}}
+- secretRef: {name: {{ quote .Values.secrets.settings }}, optional: {{ and .Values.postgresql.enabled .Values.redis.enabled }}}
+{{- end }}
+
+{{- define "jobsvc.logClaim" -}}
+{{ .Values.logs.volume.enabled | ternary (print (include "jobsvc.name" .) "-logs") .Values.logs.claim }}
+{{- end }}
+
+{{/* An init container that waits until the chart's own PostgreSQL gives a row. It takes the root and the query. */}}
+{{- define "jobsvc.waitForDatabase" -}}
+{{- $root := first . -}}
+- name: wait-for-database
+  image: {{ quote $root.Values.postgresql.image }}
+  command: [sh, -c, 'until psql "$DATABASE_URL" -tAc "{{ last . }}" | grep -q .; do sleep 2; done']
+  {{- include "jobsvc.confined" $root | nindent 2 }}
+  env: [{name: PGCONNECT_TIMEOUT, value: "5"}]
+  envFrom: {{- include "jobsvc.secrets" $root | nindent 4 }}
+  resources: {requests: {cpu: 10m, memory: 16Mi}, limits: {memory: 128Mi}}
+{{- end }}
+
+{{/* What every container of the service's image has. */}}
+{{- define "jobsvc.container" -}}
+{{- $repository := required "Set image.repository to where you pushed the image." .Values.image.repository -}}
+image: {{ print $repository ":" (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+{{ include "jobsvc.confined" . }}
 env:
   - name: POD_IP
     valueFrom: {fieldRef: {fieldPath: status.podIP}}
@@ -65,15 +96,16 @@ env:
 {{- define "jobsvc.settings" -}}
 {{- $host := required "Set host to the name by which people will reach the service." .Values.host }}
 {{- $service := print (include "jobsvc.name" .) "." .Release.Namespace ".svc" }}
-{{- if eq (empty .Values.logs.s3.bucket) (empty .Values.logs.claim) }}
-{{- fail "Set either logs.s3.bucket or logs.claim: job logs need a store that all pods share." }}
+{{- if list .Values.logs.s3.bucket .Values.logs.claim .Values.logs.volume.enabled | compact | len | ne 1 }}
+{{- fail "Set one of logs.s3.bucket, logs.claim and logs.volume.enabled: job logs need a store that all pods share." }}
 {{- end }}
 HOME: /tmp
 # Probes and Prometheus address a pod by its IP, which has brackets in IPv6.
 JOBSVC_ALLOWED_HOSTS: "{{ $host }},{{ $service }},localhost,127.0.0.1,$(POD_IP),[$(POD_IP)]"
 JOBSVC_HTTPS: {{ .Values.https }}
 JOBSVC_HEARTBEAT_DIR: /tmp
-{{- if .Values.logs.claim }}
+WEB_CONCURRENCY: {{ .Values.processes.web.concurrency }}
+{{- if include "jobsvc.logClaim" . }}
 JOBSVC_LOG_DIR: /var/lib/jobsvc/job-logs
 {{- else }}
 JOBSVC_LOG_S3_BUCKET: {{ quote .Values.logs.s3.bucket }}

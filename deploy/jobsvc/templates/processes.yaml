@@ -2,18 +2,26 @@
 {{- $name := include "jobsvc.name" . }}
 {{- $commands := dict
   "web" "gunicorn jobsvc.wsgi -c python:jobsvc.gunicorn"
-  "worker" "celery -A jobsvc.celery worker -Q jobs -c 8"
-  "archiver" "celery -A jobsvc.celery worker -Q archive -c 4"
-  "notifier" "celery -A jobsvc.celery worker -Q webhooks -c 2"
+  "worker" "celery -A jobsvc.celery worker -Q jobs"
+  "archiver" "celery -A jobsvc.celery worker -Q archive"
+  "notifier" "celery -A jobsvc.celery worker -Q webhooks"
   "watcher" "python manage.py watch"
   "beat" "celery -A jobsvc.celery beat -s /tmp/beat-schedule"
 }}
+{{- $usersOfLogs := list "web" "worker" "archiver" }}
 {{- range $process, $command := $commands }}
 {{- $own := index $.Values.processes $process }}
+{{- if has "worker" (splitList " " $command) }}
+{{- $command = print $command " -c " $own.concurrency }}
+{{- end }}
 {{- /* The others get neither credentials for a cluster nor the logs. The notifier calls addresses that tenants chose. */}}
 {{- $usesClusters := has $process (list "web" "worker" "archiver" "watcher") }}
 {{- $clusters := and $usesClusters $.Values.secrets.clusters }}
-{{- $claim := and (has $process (list "web" "worker" "archiver")) $.Values.logs.claim }}
+{{- $claim := and (has $process $usersOfLogs) (include "jobsvc.logClaim" $) }}
+{{- $placement := dict }}
+{{- if and $claim $.Values.logs.volume.enabled (eq $.Values.logs.volume.accessMode "ReadWriteOnce") }}
+{{- $placement = include "jobsvc.onOneNode" (list $ $usersOfLogs) | fromYaml }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -34,7 +42,7 @@ spec:
       labels: *{{ $process }}
       annotations: {{ toJson $.Values.pod.annotations }}
     spec:
-      {{- include "jobsvc.pod" $ | nindent 6 }}
+      {{- include "jobsvc.pod" (list $ $placement) | nindent 6 }}
       {{- if $usesClusters }}
       serviceAccountName: {{ $name }}
       {{- end }}
@@ -46,12 +54,16 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels: *{{ $process }}
+      {{- if $.Values.postgresql.enabled }}
+      # At the first install the setup Job runs beside this pod. Its last step makes the first user.
+      initContainers:
+        {{- include "jobsvc.waitForDatabase" (list $ "SELECT 1 FROM auth_user LIMIT 1") | nindent 8 }}
+      {{- end }}
       containers:
         - name: {{ $process }}
           command: {{ splitList " " $command | toJson }}
           {{- include "jobsvc.container" $ | nindent 10 }}
-          envFrom:
-            - secretRef: {name: {{ quote $.Values.secrets.settings }}}
+          envFrom: {{- include "jobsvc.secrets" $ | nindent 12 }}
           resources: {{ toJson $own.resources }}
           {{- if eq $process "web" }}
           ports:
@@ -67,6 +79,7 @@ spec:
             failureThreshold: 6
           readinessProbe:
             httpGet: {path: /readyz, port: http}
+            periodSeconds: 5
             timeoutSeconds: 8
           lifecycle:
             # Requests keep coming until every proxy has heard that the pod is going.
@@ -100,4 +113,15 @@ spec:
         - {name: clusters, secret: {secretName: {{ quote $clusters }}}}
         {{- end }}
 {{- end }}
+{{- end }}
+
+{{- define "jobsvc.onOneNode" -}}
+affinity:
+  podAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      - topologyKey: kubernetes.io/hostname
+        labelSelector:
+          matchLabels: {{- include "jobsvc.selector" (first .) | nindent 12 }}
+          matchExpressions:
+            - {key: app.kubernetes.io/component, operator: In, values: {{ last . | toJson }}}
 {{- end }}

@@ -1,37 +1,32 @@
 {{- if not .Values.accessOnly -}}
-{{- $name := print (include "jobsvc.name" .) "-uninstall" }}
-{{- $role := print $name ":" .Release.Namespace -}}
-# Takes the finalizer off the jobs' pods. It runs when the workers and their account are gone, so it has its own.
-apiVersion: v1
-kind: ServiceAccount
+{{- $service := include "jobsvc.name" . }}
+{{- $name := print $service "-uninstall" -}}
+# Stops the workers and takes the finalizer off the jobs' pods, while the database and the account are still there.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
 metadata:
   name: {{ $name }}
   namespace: {{ quote .Release.Namespace }}
-  {{- include "jobsvc.afterUninstall" (list . -1) | nindent 2 }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: {{ quote $role }}
-  {{- include "jobsvc.afterUninstall" (list . -1) | nindent 2 }}
+  {{- include "jobsvc.beforeUninstall" (list . -1) | nindent 2 }}
 rules:
-  - {apiGroups: [""], resources: [pods], verbs: [get, list, patch]}
+  - {apiGroups: [apps], resources: [deployments/scale], resourceNames: [{{ $service }}-worker], verbs: [patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
+kind: RoleBinding
 metadata:
-  name: {{ quote $role }}
-  {{- include "jobsvc.afterUninstall" (list . 0) | nindent 2 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ quote $role }}}
+  name: {{ $name }}
+  namespace: {{ quote .Release.Namespace }}
+  {{- include "jobsvc.beforeUninstall" (list . 0) | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
 subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote .Release.Namespace }}}
+  - {kind: ServiceAccount, name: {{ $service }}, namespace: {{ quote .Release.Namespace }}}
 ---
 apiVersion: batch/v1
 kind: Job
 metadata:
   name: {{ $name }}
   namespace: {{ quote .Release.Namespace }}
-  {{- include "jobsvc.afterUninstall" (list . 1) | nindent 2 }}
+  {{- include "jobsvc.beforeUninstall" (list . 1) | nindent 2 }}
 spec:
   backoffLimit: 1
   template:
@@ -41,17 +36,15 @@ spec:
         app.kubernetes.io/component: uninstall
       annotations: {{ toJson .Values.pod.annotations }}
     spec:
-      {{- include "jobsvc.pod" . | nindent 6 }}
+      {{- include "jobsvc.pod" (list . dict) | nindent 6 }}
       restartPolicy: Never
-      serviceAccountName: {{ $name }}
+      serviceAccountName: {{ $service }}
       automountServiceAccountToken: true
       containers:
         - name: release-pods
-          # Longer than the workers' grace period, in which they may still create pods.
-          command: [python, manage.py, release_pods, --after, "70"]
+          command: [python, manage.py, release_pods, --stop, "{{ .Release.Namespace }}/{{ $service }}-worker"]
           {{- include "jobsvc.container" . | nindent 10 }}
-          envFrom:
-            - secretRef: {name: {{ quote .Values.secrets.settings }}}
+          envFrom: {{- include "jobsvc.secrets" . | nindent 12 }}
           resources: {{ toJson .Values.setup.resources }}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
@@ -65,10 +58,10 @@ spec:
         {{- end }}
 {{- end }}
 
-{{- define "jobsvc.afterUninstall" -}}
+{{- define "jobsvc.beforeUninstall" -}}
 labels: {{- include "jobsvc.labels" (first .) | nindent 2 }}
 annotations:
-  helm.sh/hook: post-delete
+  helm.sh/hook: pre-delete
   helm.sh/hook-weight: {{ last . | quote }}
   helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end }}
