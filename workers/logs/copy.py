@@ -90,6 +90,8 @@ class Copy:
                     self.shows_fault
                     or (was_awaited and not row.awaited)
                     or (row.wanted_at and had_store_error != bool(row.store_error))
+                    # It has kept the attempt's other pods, even if its own went before anyone waited for it.
+                    or (had_store_error and not (row.store_error and row.due_at))
                 ):
                     make_due(self.log.cluster, {self.log.pod.attempt_id})
         if row:
