@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from sandbox.chaos.logs import LogCopy, faults_of_log
 from sandbox.chaos.schedules import ScheduleReceipt, faults_of_schedule
 from sandbox.chaos.sweeps import SweepReceipt, faults_of
 from sandbox.chaos.users import Receipt
@@ -34,12 +35,13 @@ class Evidence:
     # The pods that still have the service's finalizer.
     held: list[str]
     webhooks: dict[str, dict[str, str]]
-    # The service's own account, through its API: jobs and their events by id, and quota by tenant.
+    # The service's own account: jobs and their events by id, and quota by tenant.
     jobs: dict[str, Object]
     events: dict[str, list[Object]]
     in_use: dict[str, Object]
     sweeps: list[SweepReceipt] = field(default_factory=list)
     schedules: list[ScheduleReceipt] = field(default_factory=list)
+    logs: list[LogCopy] = field(default_factory=list)
     sharing_faults: list[str] = field(default_factory=list)
 
     def acknowledged(self) -> Iterator[tuple[Receipt, Object]]:
@@ -106,6 +108,16 @@ def sharing_lost_nothing(evidence: Evidence) -> Iterator[str]:
     return iter(evidence.sharing_faults)
 
 
+def logs_are_whole(evidence: Evidence) -> Iterator[str]:
+    for copy in evidence.logs:
+        if job := evidence.jobs.get(copy.pod.job_id):
+            yield from faults_of_log(copy, job, evidence.seen)
+    with_logs = {copy.pod.job_id for copy in evidence.logs}
+    for job in evidence.jobs.values():
+        if job["state"] == "succeeded" and job["id"] not in with_logs and evidence.seen.objects[job["id"]]:
+            yield f"{job['name']} succeeded, and none of its logs could be checked"
+
+
 def nothing_is_orphaned(evidence: Evidence) -> Iterator[str]:
     return (f"{name} is still in the cluster" for name in evidence.leftovers)
 
@@ -154,6 +166,7 @@ CHECKS: tuple[Callable[[Evidence], Iterator[str]], ...] = (
     trials_ran_once,
     schedules_fired_once,
     sharing_lost_nothing,
+    logs_are_whole,
     nothing_is_orphaned,
     no_finalizer_is_left,
     quota_was_kept,

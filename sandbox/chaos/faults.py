@@ -13,21 +13,24 @@ from pathlib import Path
 
 import httpx
 
-from jobsvc.specs.identity import JOB_LABEL
-from sandbox.chaos.proxy import Harm, Proxy, Request, Trap
-from sandbox.chaos.witnesses import PODS
-from sandbox.chaos.workload import Order
+from sandbox.chaos.link import Link
+from sandbox.chaos.proxy import Harm, Request, Trap
+from sandbox.chaos.rig import Rig
+from sandbox.chaos.witnesses import ClusterWitness
+from sandbox.chaos.workload import TTL_SECONDS, Order
 from sandbox.kube import KubeError
 from sandbox.nodes.simulated_pods import FINAL_PHASES
 from sandbox.process import Process
-from sandbox.stack import Stack
 from sandbox.waiting import wait_for
 
 LONGEST_OUTAGE_SECONDS = 3
+# The first partition of each link may be longer.
+BRIEF_PARTITION_SECONDS = 2, 6
+LONGEST_SILENCE_SECONDS = 60
 # In a spell of trouble this share of requests is spoilt, until there have been this many reads and writes.
 SPOILT_SHARE, SPOILT_REQUESTS = 0.3, 4
 UNSEEN_END = "stop the service while a pod finishes and is deleted"
-LONGEST_POD_SECONDS = 180
+LONGEST_POD_SECONDS, LONGEST_JOB_SECONDS = 180, 300
 # By name: the resource whose create is struck, how, and whether the workers die before the answer.
 CREATE_FAULTS = {
     "kill the workers between a Service's create and its record": ("services", Harm.CUT, True),
@@ -45,8 +48,15 @@ Fault = Callable[[Callable[[], None], random.Random], None]
 
 
 class Faults:
-    def __init__(self, stack: Stack, proxy: Proxy, twins: dict[str, Process]) -> None:
-        self.stack, self.proxy, self.twins = stack, proxy, twins
+    """`send_a_job` submits one more job, for a fault that may come when all others have ended."""
+
+    def __init__(
+        self, rig: Rig, witness: ClusterWitness, send_a_job: Callable[[], None], partition_seconds: float
+    ) -> None:
+        stack, proxy = rig.stack, rig.proxy
+        self.stack, self.proxy, self.twins, self.webhooks = stack, proxy, rig.twins, rig.webhooks
+        self.witness, self.send_a_job, self.partition_seconds = witness, send_a_job, partition_seconds
+        self._partitioned: set[Link] = set()
         self.struck: Counter[str] = Counter()
         self.revived: Counter[str] = Counter()
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -61,6 +71,10 @@ class Faults:
             "crash Redis": partial(self._crash, [stack.redis]),
             "crash PostgreSQL": partial(self._crash, [stack.postgres]),
             "crash the API server": partial(self._crash, [proxy.control_plane.api_server]),
+            "fill the log disk": self._fill_log_disk,
+            "partition from the API server": partial(self._partition, rig.cluster_link),
+            "partition from PostgreSQL": partial(self._partition, stack.postgres_link),
+            "partition from Redis": partial(self._partition, stack.redis_link),
             "answer 429": partial(self._spoil, Harm.THROTTLE),
             "answer 500": partial(self._spoil, Harm.FAIL),
             "lose a reply": partial(self._spoil, Harm.CUT),
@@ -70,7 +84,7 @@ class Faults:
     def strike(self, name: str, rng: random.Random) -> None:
         self.timed[name](partial(self._count, name), rng)
 
-    def lie_in_wait(self, name: str, order: Order) -> None:
+    def lie_in_wait(self, name: str, order: Order, namespace: str) -> None:
         plural, harm, kills = CREATE_FAULTS[name]
 
         def is_its_create(request: Request) -> bool:
@@ -82,7 +96,9 @@ class Faults:
                 if name == UNSEEN_END:
                     with self._down(self._with_twin(self.stack.services["watcher"])):
                         wait_for(
-                            partial(self._delete_finished, order), LONGEST_POD_SECONDS, "a pod to finish"
+                            partial(self._delete_finished, order, namespace),
+                            LONGEST_POD_SECONDS,
+                            "a pod to finish",
                         )
                 self._count(name)
 
@@ -91,18 +107,22 @@ class Faults:
     def supervise(self) -> None:
         """Starts what has ended by itself, as Compose and Kubernetes do."""
         for process in self.stack.services.values():
-            with self._locks[process.name]:
-                for each in self._with_twin(process):
-                    self._revive(each)
+            lock = self._locks[process.name]
+            if lock.acquire(blocking=False):  # Otherwise a fault keeps it down.
+                try:
+                    for each in self._with_twin(process):
+                        self._revive(each)
+                finally:
+                    lock.release()
 
-    def _delete_finished(self, order: Order) -> bool:
-        kube = self.stack.kube
+    def _delete_finished(self, order: Order, namespace: str) -> bool:
         with suppress(KubeError, httpx.TransportError):  # The API server is being restarted.
-            for pod in kube.items(PODS, labelSelector=JOB_LABEL):
-                namespace, name = pod["metadata"]["namespace"], pod["metadata"]["name"]
-
-                if name.startswith(order.prefix) and pod["status"]["phase"] in FINAL_PHASES:
-                    kube.delete(f"/api/v1/namespaces/{namespace}/pods/{name}")
+            for pod in self.stack.kube.pods(namespace, fieldSelector="status.phase!=Running"):
+                if (
+                    pod["metadata"]["name"].startswith(order.prefix)
+                    and pod["status"]["phase"] in FINAL_PHASES
+                ):
+                    self.witness.take(pod)
                     return True
         return False
 
@@ -149,6 +169,34 @@ class Faults:
         with self._locks[self.stack.redis.name], self.stack.redis.client() as client:
             client.flushall()
             count()
+
+    def _fill_log_disk(self, count: Callable[[], None], rng: random.Random) -> None:
+        """Until a job has ended with it, and that job's pods would usually have been removed."""
+        disk = self.stack.log_disk
+
+        def keep_full_until_met() -> bool:
+            disk.fill()  # A copy that was under way frees the room of the file that it replaces.
+            return len(self.webhooks.met_store_failure) > met_before
+
+        with self._locks[disk.name], suppress(TimeoutError):
+            met_before = len(self.webhooks.met_store_failure)
+            try:
+                disk.fill()
+                self.send_a_job()
+                wait_for(keep_full_until_met, LONGEST_JOB_SECONDS)
+                count()
+                time.sleep(2 * TTL_SECONDS)
+            finally:
+                disk.free()
+
+    def _partition(self, link: Link, count: Callable[[], None], rng: random.Random) -> None:
+        """It counts only if the service tries to use the link meanwhile."""
+        with self._locks[link.name], link.cut(), suppress(TimeoutError):
+            wait_for(link.holds_traffic, LONGEST_SILENCE_SECONDS)
+            count()
+            is_first = link not in self._partitioned
+            self._partitioned.add(link)
+            time.sleep(self.partition_seconds if is_first else rng.uniform(*BRIEF_PARTITION_SECONDS))
 
     def _spoil(self, harm: Harm, count: Callable[[], None], rng: random.Random) -> None:
         def is_chosen(methods: tuple[str, ...], request: Request) -> bool:

@@ -10,9 +10,6 @@ from enum import Enum, auto
 from http import HTTPStatus
 from http.client import HTTPException, HTTPResponse, HTTPSConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
-
-import yaml
 
 from sandbox.control_plane import ControlPlane
 
@@ -58,26 +55,19 @@ class Proxy(ThreadingHTTPServer):
         self._traps: list[Trap] = []
         self._lock = threading.Lock()
 
-    def redirect(self, kubeconfig: Path, copy: Path) -> Path:
-        """Write a kubeconfig with the same credentials that leads here."""
-        config = yaml.safe_load(kubeconfig.read_text())
-        for entry in config["clusters"]:
-            entry["cluster"]["server"] = f"https://127.0.0.1:{self.server_port}"
-        copy.touch(mode=0o600)
-        copy.write_text(json.dumps(config))
-        return copy
-
     def set(self, trap: Trap) -> None:
         with self._lock:
             self._traps.append(trap)
 
     def spring(self, request: Request, *harms: Harm) -> Harm | None:
         with self._lock:
-            armed = (trap for trap in self._traps if trap.hits_left and trap.harm in harms)
+            armed = (trap for trap in self._traps if trap.harm in harms)
             trap = next((trap for trap in armed if trap.matches(request)), None)
             if trap is None:
                 return None
             trap.hits_left -= 1
+            if not trap.hits_left:
+                self._traps.remove(trap)
         trap.on_hit()
         return trap.harm
 

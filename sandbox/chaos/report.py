@@ -4,6 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 
 from sandbox.chaos.checks import Evidence
+from sandbox.chaos.logs import written_by
+
+SHOWN_VIOLATIONS = 20
 
 
 @dataclass(frozen=True)
@@ -15,7 +18,7 @@ class Result:
     # The processes that ended without being killed.
     revived: dict[str, int]
     retries: int
-    # When the last timed fault was over. If most are, the machine was too slow for the faults to meet much.
+    # When the last timed fault was over.
     unfinished_jobs: int
     fault_seconds: float
     recovery_seconds: float
@@ -34,6 +37,7 @@ def summary(result: Result) -> str:
         name: max((peak for key, peak in evidence.seen.peaks.items() if key[1] == name), default=0)
         for name in evidence.quota
     }
+    whole_logs = sum(copy.text == written_by(copy.pod) for copy in evidence.logs)
     lines = [
         f"Faults for {result.fault_seconds:.0f} s, which left {result.unfinished_jobs} jobs unfinished",
         f"The recovery took {result.recovery_seconds:.0f} s",
@@ -43,11 +47,14 @@ def summary(result: Result) -> str:
         f"Scheduled runs: {sum(len(each.runs) for each in evidence.schedules)}",
         f"Acknowledged: {_counts(actions)}; {result.retries} requests were sent again",
         f"Seen in the cluster: {_counts(created)}",
+        f"Logs: {len(evidence.logs)} checked, {whole_logs} whole",
         f"Most that one tenant held: {_counts(peaks)}, of {_counts(evidence.quota)}",
     ]
     for check, found in result.violations.items():
         lines.append(f"{'FAILED' if found else 'ok':6}  {check.replace('_', ' ')}")
-        lines += [f"          {violation}" for violation in found]
+        lines += [f"          {violation}" for violation in found[:SHOWN_VIOLATIONS]]
+        if len(found) > SHOWN_VIOLATIONS:
+            lines.append(f"          and {len(found) - SHOWN_VIOLATIONS} more")
     return "\n".join(lines)
 
 

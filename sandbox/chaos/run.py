@@ -4,29 +4,38 @@ import random
 import secrets
 import threading
 import time
-from collections.abc import Callable, Collection
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
+
+import psycopg
 
 from jobsvc.specs.identity import FINALIZER
-from sandbox.chaos.checks import Evidence, violations
+from sandbox import SandboxError
+from sandbox.chaos.checks import FINAL, Evidence, violations
 from sandbox.chaos.faults import CREATE_FAULTS, UNSEEN_END, Faults
+from sandbox.chaos.logs import read_logs
 from sandbox.chaos.report import Result
-from sandbox.chaos.rig import Rig, sql
+from sandbox.chaos.rig import Rig
 from sandbox.chaos.schedules import draw_schedules, keep_schedule
+from sandbox.chaos.script import STALL_SECONDS, Cue, Progress, Script
 from sandbox.chaos.sharing import Sharers, sharers
-from sandbox.chaos.sweeps import draw_sweeps, run_sweep
+from sandbox.chaos.sweeps import SweepReceipt, draw_sweeps, run_sweep
 from sandbox.chaos.users import Api, User
 from sandbox.chaos.witnesses import ClusterWitness
 from sandbox.chaos.workload import QUOTA, Order, Story, draw_orders
 from sandbox.waiting import wait_for
 
-# Each timed fault strikes once in a round of about this length.
+# Each fault strikes once in a round, which has about this many of the script's seconds.
 ROUND_SECONDS = 100
-JOBS_PER_CREATE_FAULT = 200
-# The recovery is given up when nothing has moved for this long, which is more than any of its back-offs.
-STALL_SECONDS = 180
+# The script's clock stands still while this many more jobs are unfinished than the quotas let run. So faults
+# meet the last jobs as they do the first, however slow the machine is, and few users wait at a time.
+MOST_WAITING_JOBS = 60
+MOST_THREADS = 2000
 LONGEST_RECOVERY_SECONDS = 900
 TICK_SECONDS = 0.5
 # What the service still means to do, apart from the job that makes workers raise.
@@ -35,6 +44,7 @@ WORK_LEFT = """
         (SELECT count(next_try_at) FROM jobs_delivery)
     FROM jobs_job WHERE tenant_id IN (SELECT id FROM tenants_tenant WHERE name = ANY(%s)) AND name NOT LIKE %s
 """
+EVENTS = "SELECT job_id::text, state, reason FROM jobs_event ORDER BY id"
 
 
 @dataclass(frozen=True)
@@ -48,60 +58,63 @@ class Options:
     # Of two more tenants, who borrow and have a second cluster.
     shared_jobs: int = 0
     quota: dict[str, int] = field(default_factory=QUOTA.copy)
+    # Of the first partition of each link.
+    partition_seconds: float = 3
     # By name; None is all of them.
     faults: Collection[str] | None = None
+
+    @property
+    def rounds(self) -> int:
+        return max(round(self.seconds / ROUND_SECONDS), 1)
 
 
 class Run:
     def __init__(self, rig: Rig, options: Options, tell: Callable[[str], None] = lambda _: None) -> None:
         self.rig, self.options, self.tell = rig, options, tell
         self.rng = random.Random(options.seed)
-        self.over = threading.Event()
+        self.calm, self.over = threading.Event(), threading.Event()
+        # Once this is set no more jobs or faults begin, and those that have begun are checked.
+        self.enough = threading.Event()
         self.api = Api(rig.stack.client(), self.over)
-        self.faults = Faults(rig.stack, rig.proxy, rig.twins)
+        self.tenants = [f"team{number}-{secrets.token_hex(2)}" for number in range(options.tenants)]
+        self.namespaces = {name: self._create_tenant(name) for name in self.tenants}
+        self.witness = ClusterWitness(rig.stack.kube, list(self.namespaces.values()))
+        self.faults = Faults(rig, self.witness, self._send_a_job, options.partition_seconds)
         names = [*self.faults.timed, *CREATE_FAULTS]
         self.chosen = [name for name in names if options.faults is None or name in options.faults]
-        self.tenants = [f"team{number}-{secrets.token_hex(2)}" for number in range(options.tenants)]
-        self.witness = ClusterWitness(rig.stack.kube, list(map(self._create_tenant, self.tenants)))
-        self.users = [User(self.api, self.witness, order) for order in self._orders()]
-        self.sweeps = draw_sweeps(self._own_rng(), options.jobs, self.tenants, options.seconds)
+        self.extra_numbers, self.began = count(), time.monotonic()
+        self.orders = self._orders()
+        # Those that have begun.
+        self.users: list[User] = []
+        self.sweeps: list[SweepReceipt] = []
         self.schedules = draw_schedules(options.schedules, self.tenants)
         order = Order("poisoned-", self.tenants[0], seconds=float("inf"), story=Story.POISONED)
         self.sharers: Sharers | None = None
         self.poisoned = User(self.api, self.witness, order)
 
     def execute(self) -> Result:
-        schedule, shared_jobs = self._schedule(), self.options.shared_jobs
         with (
             closing(self.api.http),
-            sharers(self.rig, self.api) if shared_jobs else nullcontext() as self.sharers,
-            ThreadPoolExecutor(
-                len(self.users) + len(self.sweeps) + len(self.schedules) + len(schedule) + 2 * shared_jobs
-            ) as threads,
+            sharers(self.rig, self.api) if self.options.shared_jobs else nullcontext() as self.sharers,
+            ThreadPoolExecutor(MOST_THREADS) as threads,
         ):
             try:
-                self._poison_a_job()
-                began = time.monotonic()
-                acting = [threads.submit(user.follow_order) for user in self.users]
-                acting += [threads.submit(run_sweep, self.api, receipt) for receipt in self.sweeps]
-                seconds = self.options.seconds
-                acting += [threads.submit(keep_schedule, self.api, each, seconds) for each in self.schedules]
-                if self.sharers:
-                    orders = self.sharers.orders(self._own_rng(), shared_jobs, seconds)
-                    acting += [threads.submit(self.sharers.submit, order) for order in orders]
-                striking = [threads.submit(self._strike, *entry) for entry in schedule]
-                while _unfinished(striking):
-                    self._tick()
-                self.api.pause(began + self.options.seconds - time.monotonic())
+                mend = self._poison_a_job()
+                self.began = began = time.monotonic()
+                striking, acting = Script(self._strikes(), threads), Script(self._actions(), threads)
+                self._play(striking, acting)
+                self.calm.set()
                 calm = time.monotonic()
                 unfinished, *_ = self._work_left(self.poisoned.order.prefix)
                 self._recover(acting, self.poisoned.order.prefix)
                 recovered = time.monotonic()
                 self.poisoned.act("cancel")
-                self._recover([])
+                self._recover(acting)
+                mend()  # Its log cannot be served without its manifest.
                 evidence = self._evidence()
             finally:
                 self.over.set()
+                self.calm.set()
                 self.witness.close()
         struck = {name: self.faults.struck[name] for name in self.chosen}
         return Result(
@@ -117,15 +130,14 @@ class Run:
 
     def _create_tenant(self, name: str) -> str:
         namespace = self.api.call("POST", "", json={"name": name, "quota": self.options.quota})["namespace"]
-        self.api.call("POST", f"{name}/webhooks", json={"url": self.rig.webhooks.url})
+        self.api.call("POST", f"{name}/webhooks", json={"url": self.rig.webhooks.url, "states": FINAL})
         return str(namespace)
 
     def _orders(self) -> list[Order]:
         """Jobs that are left alone carry the faults that wait for a create, so none waits in vain."""
         options = self.options
         orders = draw_orders(self.rng, options.jobs, self.tenants, options.seconds)
-        waiting = [name for name in self.chosen if name in CREATE_FAULTS]
-        waiting *= 1 + options.jobs // JOBS_PER_CREATE_FAULT
+        waiting = [name for name in self.chosen if name in CREATE_FAULTS] * options.rounds
         plain = [index for index, order in enumerate(orders) if order.story is Story.LEFT_ALONE]
         for name, index in zip(waiting, plain, strict=False):
             order = orders[index]
@@ -134,61 +146,98 @@ class Run:
             elif order.kind == "batch" or name == UNSEEN_END:
                 order = replace(order, kind="pytorch")
             orders[index] = order
-            self.faults.lie_in_wait(name, order)
+            self.faults.lie_in_wait(name, order, self.namespaces[order.tenant])
         return orders
 
-    def _schedule(self) -> list[tuple[float, str, random.Random]]:
+    def _actions(self) -> Iterator[Cue]:
+        api, options = self.api, self.options
+        yield from ((order.submit_at, partial(self._follow, order)) for order in self.orders)
+        for sweep in draw_sweeps(self._own_rng(), options.jobs, self.tenants, options.seconds):
+            yield sweep.order.submit_at, partial(self._sweep, sweep)
+        yield from ((0, partial(keep_schedule, api, each, self.calm)) for each in self.schedules)
+        if self.sharers:
+            for order in self.sharers.orders(self._own_rng(), options.shared_jobs, options.seconds):
+                yield order.submit_at, partial(self.sharers.submit, order)
+
+    def _follow(self, order: Order) -> None:
+        user = User(self.api, self.witness, order)
+        self.users.append(user)
+        user.follow_order()
+
+    def _sweep(self, receipt: SweepReceipt) -> None:
+        self.sweeps.append(receipt)
+        run_sweep(self.api, receipt)
+
+    def _strikes(self) -> Iterator[Cue]:
         timed = [name for name in self.chosen if name in self.faults.timed]
-        rounds = max(round(self.options.seconds / ROUND_SECONDS), 1)
-        names = [name for _ in range(rounds) for name in self.rng.sample(timed, len(timed))]
-        return [
-            (self.options.seconds * (slot + self.rng.random()) / len(names), name, self._own_rng())
-            for slot, name in enumerate(names)
-        ]
+        names = [name for _ in range(self.options.rounds) for name in self.rng.sample(timed, len(timed))]
+        for slot, name in enumerate(names):
+            at = self.options.seconds * (slot + self.rng.random()) / len(names)
+            yield at, partial(self._strike, name, self._own_rng())
+
+    def _play(self, striking: Script, acting: Script) -> None:
+        """Until the script's time is up and its last fault is over."""
+        most_unfinished = self.options.quota["jobs"] * len(self.tenants) + MOST_WAITING_JOBS
+        now, unfinished, progress = 0.0, 0, Progress()
+        while striking.unfinished() or now < self.options.seconds:
+            before = time.monotonic()
+            self._tick()
+            with suppress(psycopg.OperationalError):  # PostgreSQL is being restarted.
+                unfinished, *_ = self._work_left(self.poisoned.order.prefix)
+            if unfinished + len(self.api.waiting) < most_unfinished:
+                now = min(now + min(time.monotonic() - before, 1), self.options.seconds)
+            if self.enough.is_set() and now < self.options.seconds:
+                self.tell(f"Cut short after {len(self.users)} of {self.options.jobs} jobs")
+                now = self.options.seconds
+                striking.skip_the_rest()
+                acting.skip_the_rest()
+            striking.advance(now)
+            acting.advance(now)
+            if progress.has_stalled((now, unfinished, acting.unfinished(), striking.unfinished())):
+                raise SandboxError(
+                    f"Nothing has moved for {STALL_SECONDS} s, with {unfinished} jobs unfinished"
+                )
 
     def _own_rng(self) -> random.Random:
         """For one thread, whose draws then do not depend on the others'."""
         return random.Random(self.rng.random())
 
-    def _strike(self, at: float, name: str, rng: random.Random) -> None:
-        self.api.pause(at)
-        self.tell(f"{at:5.0f} s  {name}")
+    def _strike(self, name: str, rng: random.Random) -> None:
+        self.tell(f"{time.monotonic() - self.began:5.0f} s {len(self.users):6} jobs  {name}")
         self.faults.strike(name, rng)
 
-    def _poison_a_job(self) -> None:
-        """A running job whose stored manifest no longer makes sense, as after a bad upgrade."""
+    def _send_a_job(self) -> None:
+        self._follow(Order(f"extra{next(self.extra_numbers)}-", self.tenants[0]))
+
+    def _poison_a_job(self) -> Callable[[], object]:
+        """Destroys the stored manifest of a running job, as a bad upgrade might. Returns the cure."""
         user, stack = self.poisoned, self.rig.stack
 
         def has(reason: str) -> bool:
             return bool(
-                sql(stack, "SELECT 1 FROM jobs_job WHERE id = %s AND reason = %s", user.job_id, reason)
+                stack.sql("SELECT 1 FROM jobs_job WHERE id = %s AND reason = %s", user.job_id, reason)
             )
 
         user.submit()
         wait_for(lambda: has("running"), LONGEST_RECOVERY_SECONDS, "the first job to run")
-        sql(stack, "UPDATE jobs_jobspec SET manifest = '{}' WHERE job_id = %s", user.job_id)
-        sql(stack, "UPDATE jobs_job SET due_at = now() WHERE id = %s", user.job_id)
+        ((manifest,),) = stack.sql("SELECT manifest::text FROM jobs_jobspec WHERE job_id = %s", user.job_id)
+        store = partial(stack.sql, "UPDATE jobs_jobspec SET manifest = %s WHERE job_id = %s")
+        store("{}", user.job_id)
+        stack.sql("UPDATE jobs_job SET due_at = now() WHERE id = %s", user.job_id)
+        return partial(store, manifest, user.job_id)
 
-    def _recover(self, acting: list[Future[None]], except_prefix: str = "-") -> None:
+    def _recover(self, acting: Script, except_prefix: str = "-") -> None:
         """Waits until the service believes that it has done everything, or has stopped making progress."""
-        began = moved = time.monotonic()
-        seen = set()
-        while (now := time.monotonic()) < min(moved + STALL_SECONDS, began + LONGEST_RECOVERY_SECONDS):
-            left = (
-                _unfinished(acting),
-                *self._work_left(except_prefix),
-            )
-            if not any(left):
+        ends, progress = time.monotonic() + LONGEST_RECOVERY_SECONDS, Progress()
+        while any(left := (acting.unfinished(), *self._work_left(except_prefix))):
+            if progress.has_stalled(left) or time.monotonic() > ends:
+                self.tell("The service did not finish its work in time")
                 return
-            if left not in seen:
-                seen.add(left)
-                moved = now
             self._tick()
-        self.tell("The service did not finish its work in time")
 
     def _work_left(self, except_prefix: str) -> tuple[int, ...]:
         tenants = self.tenants + (self.sharers.tenants if self.sharers else [])
-        return sql(self.rig.stack, WORK_LEFT, tenants, f"{except_prefix}%")[0]
+        return self.rig.stack.sql(WORK_LEFT, tenants, f"{except_prefix}%")[0]
 
     def _tick(self) -> None:
         self.api.pause(TICK_SECONDS)
@@ -196,14 +245,11 @@ class Run:
 
     def _evidence(self) -> Evidence:
         jobs = {job["id"]: job for tenant in self.tenants for job in self.api.listed(f"{tenant}/jobs")}
-        events = {
-            job_id: [
-                event
-                for event in self.api.call("GET", f"{job['tenant']}/jobs/{job_id}/events")["results"]
-                if event["source"] == "service"
-            ]
-            for job_id, job in jobs.items()
-        }
+        events = defaultdict(list)
+        for job_id, state, reason in self.rig.stack.sql(EVENTS):
+            events[job_id].append({"state": state, "reason": reason})
+        leftovers = self._leftovers()
+        logs = read_logs(self.rig.stack, self.api, jobs, self.witness.seen)
         return Evidence(
             quota=self.options.quota,
             receipts=[user.receipt for user in (*self.users, self.poisoned)],
@@ -214,7 +260,8 @@ class Run:
                 for obj in self.witness.leftovers()
                 if FINALIZER in obj["metadata"].get("finalizers", ())
             ],
-            leftovers=self._leftovers(),
+            leftovers=leftovers,
+            logs=logs,
             webhooks=dict(self.rig.webhooks.told),
             jobs=jobs,
             events=events,
@@ -233,10 +280,3 @@ class Run:
         with suppress(TimeoutError):
             wait_for(is_settled, STALL_SECONDS)
         return [f"{obj['kind']} {obj['metadata']['name']}" for obj in self.witness.leftovers()]
-
-
-def _unfinished(threads: list[Future[None]]) -> int:
-    done, busy = wait(threads, 0)
-    for thread in done:
-        thread.result()  # Raises what it met.
-    return len(busy)

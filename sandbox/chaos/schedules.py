@@ -1,7 +1,7 @@
 """Schedules in a fault run: the users who keep them, and what must be true of their runs."""
 
 import re
-import time
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -39,16 +39,16 @@ def draw_schedules(count: int, tenants: list[str]) -> list[ScheduleReceipt]:
     ]
 
 
-def keep_schedule(api: Api, receipt: ScheduleReceipt, seconds: float) -> None:
+def keep_schedule(api: Api, receipt: ScheduleReceipt, calm: threading.Event) -> None:
     """Has it run once by hand, and keeps it for as long as faults come, and for one due time at least."""
-    order, ends = receipt.order, time.monotonic() + seconds
+    order = receipt.order
     body = {"name": receipt.name, "cron": "* * * * *", "job": manifest_of(order)}
     receipt.ids += [api.call("POST", f"{order.tenant}/schedules", json=body)["id"] for _ in range(2)]
     receipt.kept_from = datetime.now(UTC)
     path = f"{order.tenant}/schedules/{receipt.ids[0]}"
     for _ in range(2):
         api.call("POST", f"{path}/run", headers={"Idempotency-Key": receipt.name})
-    api.pause(ends - time.monotonic())
+    calm.wait()
     receipt.kept_until = max(datetime.now(UTC), _whole(receipt.kept_from) + MINUTE)
     while datetime.fromisoformat(api.call("GET", path)["next_run_at"]) <= receipt.kept_until:
         api.pause(RETRY_SECONDS)

@@ -69,16 +69,13 @@ class Sharers:
             for number in range(first, first + BURST):
                 borrower = Order(f"cheap{number}-", one, pods=2, seconds=2 * SECONDS_BEHIND, submit_at=at)
                 yield borrower
-                yield replace(
-                    borrower, prefix=f"own{number}-", tenant=other, seconds=2, submit_at=at + SECONDS_BEHIND
-                )
+                yield replace(borrower, prefix=f"own{number}-", tenant=other, seconds=2)
 
     def submit(self, order: Order) -> None:
-        self.api.pause(order.submit_at)
+        is_borrower = order.prefix.startswith("cheap")
+        self.api.pause(0 if is_borrower else SECONDS_BEHIND)
         manifest = manifest_of(order)
-        manifest["metadata"]["annotations"] = {
-            "jobsvc/preemptible": str(order.prefix.startswith("cheap")).lower()
-        }
+        manifest["metadata"]["annotations"] = {"jobsvc/preemptible": str(is_borrower).lower()}
         headers = {"Idempotency-Key": order.prefix}
         self.sent[order.prefix] = self.api.call(
             "POST", f"{order.tenant}/jobs", json=manifest, headers=headers
@@ -129,7 +126,7 @@ def sharers(rig: Rig, api: Api) -> Iterator[Sharers]:
         for server in (second, SimulatedNodes(second)):
             undo.callback(server.stop)
             server.start()
-        cluster = {"name": SECOND, "kubeconfig": str(second.service_kubeconfig), "leftover_seconds": 2}
+        cluster = {"name": SECOND, "kubeconfig": str(second.service_kubeconfig)}
         api.http.post("/api/v1/clusters", json=cluster).raise_for_status()
         made = Sharers(api, rig.stack.kube, second.kube)
         for witness in made.witnesses:

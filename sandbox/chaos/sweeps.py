@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from sandbox.chaos.users import RETRY_SECONDS, Api
+from sandbox.chaos.users import Api
 from sandbox.chaos.witnesses import Sightings
 from sandbox.chaos.workload import KINDS, Order, manifest_of
 from sandbox.kube import Object
 
 JOBS_PER_SWEEP, TRIALS, MAX_PARALLEL = 50, 8, 2
+MOST_SWEEPS = 8
 
 
 @dataclass
@@ -38,23 +39,22 @@ def draw_sweeps(rng: random.Random, jobs: int, tenants: list[str], seconds: floa
             exit_code=int(number % 3 == 2),
             submit_at=rng.uniform(0, seconds / 2),
         )
-        for number in range(1 + jobs // JOBS_PER_SWEEP)
+        for number in range(min(1 + jobs // JOBS_PER_SWEEP, MOST_SWEEPS))
     )
     return list(map(SweepReceipt, orders))
 
 
 def run_sweep(api: Api, receipt: SweepReceipt) -> None:
     order = receipt.order
-    api.pause(order.submit_at)
     body = {"job": manifest_of(order), "indexes": f"1-{TRIALS}", "max_parallel": MAX_PARALLEL}
     for _ in range(2):
         sent = api.call(
             "POST", f"{order.tenant}/sweeps", json=body, headers={"Idempotency-Key": receipt.name}
         )
         receipt.ids.append(sent["id"])
-    while not receipt.last_seen.get("finished_at"):
-        api.pause(RETRY_SECONDS)
-        receipt.last_seen = api.call("GET", f"{order.tenant}/sweeps/{receipt.ids[0]}")
+    receipt.last_seen = api.poll(
+        f"{order.tenant}/sweeps/{receipt.ids[0]}", lambda sweep: sweep["finished_at"]
+    )
 
 
 def faults_of(receipt: SweepReceipt, jobs: dict[str, Object], seen: Sightings) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import threading
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +15,9 @@ from sandbox.chaos.workload import Order, Story, manifest_of
 from sandbox.kube import KubeError, Object
 
 RETRY_SECONDS = 1
+LONGEST_POLL_SECONDS = 5
+# An outage is waited out, but not a request that the service itself fails on.
+MOST_FAILURES = 5
 
 
 @dataclass
@@ -32,11 +36,20 @@ class Api:
     def __init__(self, http: httpx.Client, over: threading.Event) -> None:
         self.http, self.over = http, over
         self.retries = 0
+        # The threads that wait for an answer.
+        self.waiting: set[int] = set()
         self.server_errors: Counter[str] = Counter()
 
     def send(self, method: str, path: str, **options: Any) -> tuple[httpx.Response, bool]:
         """The first real answer, and whether an earlier try may have had its effect."""
-        is_retry = False
+        self.waiting.add(threading.get_ident())
+        try:
+            return self._send(method, path, **options)
+        finally:
+            self.waiting.remove(threading.get_ident())
+
+    def _send(self, method: str, path: str, **options: Any) -> tuple[httpx.Response, bool]:
+        is_retry, failures = False, 0
         while True:
             with suppress(httpx.TransportError):
                 response = self.http.request(method, f"/api/v1/tenants/{path}", **options)
@@ -44,6 +57,8 @@ class Api:
                     return response, is_retry
                 if response.status_code != httpx.codes.SERVICE_UNAVAILABLE:
                     self.server_errors[f"{method} {path} answered {response.status_code}"] += 1
+                    if (failures := failures + 1) == MOST_FAILURES:
+                        return response, is_retry
             is_retry = True
             self.retries += 1
             self.pause(RETRY_SECONDS)
@@ -61,6 +76,13 @@ class Api:
             page = self.call("GET", path, params=httpx.URL(page["next"]).params)
             results += page["results"]
         return results
+
+    def poll(self, path: str, is_done: Callable[[Object], object]) -> Object:
+        seconds: float = RETRY_SECONDS
+        while not is_done(answer := self.call("GET", path)):
+            self.pause(seconds)
+            seconds = min(seconds * 1.25, LONGEST_POLL_SECONDS)
+        return answer
 
     def pause(self, seconds: float) -> None:
         if self.over.wait(seconds):
@@ -82,7 +104,6 @@ class User:
 
     def follow_order(self) -> None:
         order = self.order
-        self.api.pause(order.submit_at)
         self.submit()
         if order.story is Story.LEFT_ALONE:
             return
@@ -97,7 +118,7 @@ class User:
             self.act("suspend")
             if order.story is Story.ABANDONED:
                 self.act("cancel")
-            elif self._state_after("stopping") == "suspended":
+            elif self.api.poll(self.path, lambda job: job["state"] != "stopping")["state"] == "suspended":
                 self.act("resume")
 
     def submit(self) -> None:
@@ -114,16 +135,8 @@ class User:
         elif is_retry:
             self.receipt.maybe_done.add(action)
 
-    def _state_after(self, passing: str) -> str:
-        while (state := self.api.call("GET", self.path)["state"]) == passing:
-            self.api.pause(RETRY_SECONDS)
-        return str(state)
-
     def _lose_pod(self) -> None:
         for pod in self.witness.live_pods(self.job_id)[:1]:
             self.receipt.maybe_done.add("evict")
-            metadata = pod["metadata"]
             with suppress(KubeError, httpx.TransportError):
-                self.witness.kube.delete(
-                    f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}"
-                )
+                self.witness.take(pod)

@@ -6,12 +6,18 @@ from enum import StrEnum
 
 from sandbox.kube import Object
 from sandbox.nodes import GPU
-from sandbox.nodes.simulated_pods import EXIT_CODE, RUN_SECONDS
+from sandbox.nodes.simulated_pods import EXIT_CODE, RUN_SECONDS, SIGNS_OFF
 
 KINDS = ("pytorch", "mpi", "volcano", "batch")
 # Every pod asks for one GPU and a job has up to three, so either limit can be the one that binds.
 QUOTA = {"jobs": 6, GPU: 12}
 MOST_PODS = 3
+# Any more are small, with one pod that runs for a second, as a pod costs a run more than anything else.
+MOST_VARIED_JOBS = 200
+SMALL_KINDS = ("pytorch", "batch")
+# Not by the cluster's `leftover_seconds`, which also limits how long pods wait for a full log disk.
+TTL_SECONDS = 2
+TTL = {"ttlSecondsAfterFinished": TTL_SECONDS}
 
 
 class Story(StrEnum):
@@ -37,7 +43,7 @@ class Order:
     seconds: float = 1
     exit_code: int = 0
     story: Story = Story.LEFT_ALONE
-    # Seconds into the run.
+    # In the script's seconds.
     submit_at: float = 0
     # Sent again, as by a user who missed the answer.
     sent_twice: bool = False
@@ -54,7 +60,9 @@ def draw_orders(rng: random.Random, count: int, tenants: list[str], seconds: flo
     deck = [story for story, share in SHARES.items() for _ in range(share)]
     orders = []
     for number in range(count):
-        story, kind = deck[number % len(deck)], KINDS[number % len(KINDS)]
+        is_small = number >= MOST_VARIED_JOBS
+        kinds = SMALL_KINDS if is_small else KINDS
+        story, kind = deck[number % len(deck)], kinds[number % len(kinds)]
         if story is Story.EVICTED and kind == "batch":
             story = Story.LEFT_ALONE  # Its controller, not the service, would answer the loss.
         # Some race with the job's own end, and some would never end.
@@ -64,8 +72,8 @@ def draw_orders(rng: random.Random, count: int, tenants: list[str], seconds: flo
                 prefix=f"job{number}-",
                 tenant=rng.choice(tenants),
                 kind=kind,
-                pods=rng.randint(2 if kind == "mpi" else 1, MOST_PODS),
-                seconds=float("inf") if is_endless else rng.randint(1, 4),
+                pods=1 if is_small else rng.randint(2 if kind == "mpi" else 1, MOST_PODS),
+                seconds=float("inf") if is_endless else rng.randint(1, 1 if is_small else 4),
                 exit_code=int(number % 5 == 0),
                 story=story,
                 submit_at=rng.uniform(0, seconds),
@@ -89,23 +97,24 @@ def manifest_of(order: Order) -> Object:
 
 def _pytorch(order: Order) -> Object:
     roles = {"Master": _role(order, 1), "Worker": _role(order, order.pods - 1)}
-    return {"pytorchReplicaSpecs": {name: role for name, role in roles.items() if role["replicas"]}}
+    present = {name: role for name, role in roles.items() if role["replicas"]}
+    return {"runPolicy": TTL, "pytorchReplicaSpecs": present}
 
 
 def _mpi(order: Order) -> Object:
     servers = Order(order.prefix, order.tenant, order.kind, seconds=float("inf"))
     roles = {"Launcher": _role(order, 1), "Worker": _role(servers, order.pods - 1)}
-    return {"runPolicy": {"backoffLimit": 0}, "mpiReplicaSpecs": roles}
+    return {"runPolicy": {"backoffLimit": 0} | TTL, "mpiReplicaSpecs": roles}
 
 
 def _volcano(order: Order) -> Object:
     task = {"name": "main", "replicas": order.pods, "template": _template(order)}
-    return {"plugins": {"svc": [], "ssh": []}, "tasks": [task]}
+    return {"plugins": {"svc": [], "ssh": []}, "tasks": [task]} | TTL
 
 
 def _batch(order: Order) -> Object:
     counts = {"parallelism": order.pods, "completions": order.pods, "backoffLimit": 0}
-    return counts | {"template": _template(order)}
+    return counts | TTL | {"template": _template(order)}
 
 
 def _role(order: Order, replicas: int) -> Object:
@@ -119,7 +128,8 @@ def _template(order: Order) -> Object:
         "command": ["true"],
         "resources": {"limits": {GPU: 1}},
     }
+    annotations = {RUN_SECONDS: str(order.seconds), EXIT_CODE: str(order.exit_code), SIGNS_OFF: "true"}
     return {
-        "metadata": {"annotations": {RUN_SECONDS: str(order.seconds), EXIT_CODE: str(order.exit_code)}},
+        "metadata": {"annotations": annotations},
         "spec": {"restartPolicy": "Never", "containers": [container]},
     }

@@ -7,6 +7,9 @@ from sandbox.kube import Object
 
 RUN_SECONDS = "sandbox.local/run-seconds"
 EXIT_CODE = "sandbox.local/exit-code"
+# With this annotation a pod writes one more line as it ends, so that a log which was cut can be told.
+SIGNS_OFF = "sandbox.local/signs-off"
+LOG = "This pod is simulated: nothing was executed.\n"
 # A label of a node. Every pod there fails at once, and its log tells of a faulty GPU.
 FAULTY = "sandbox.local/faulty"
 DEFAULT_RUN_SECONDS = 2
@@ -16,6 +19,10 @@ FINAL_PHASES = ("Succeeded", "Failed")
 
 def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def last_line(uid: str) -> str:
+    return f"Pod {uid} has ended.\n"
 
 
 def doomed(pod: Object) -> Object:

@@ -20,10 +20,11 @@ from sandbox.control_plane import NODE_SOCKET
 from sandbox.kube import Kube, KubeError, Object
 from sandbox.nodes import simulated_pods, tunnel
 
-LOG = "This pod is simulated: nothing was executed.\n"
 FAULT = "CUDA error: uncorrectable ECC error encountered\n"
 # The same at every read, or the line would be taken for a new one each time.
 LOG_TIME = simulated_pods.timestamp(time.time())
+LAST_LINE_TIME = simulated_pods.timestamp(time.time() + 1)
+LONGEST_FOLLOW_SECONDS = 60
 BOUND_PODS = {"fieldSelector": "spec.nodeName!="}
 WRITERS = 8
 
@@ -35,6 +36,8 @@ class Simulator:
         self.waiting: dict[str, tuple[float, Object]] = {}  # By UID: when the pod is due, and the pod.
         self.faulty: set[str] = set()
         self.on_faulty: set[str] = set()  # As NAMESPACE/NAME.
+        # The pods that sign off, by NAMESPACE/NAME: the UID, and whether it has ended.
+        self.endings: dict[str, tuple[str, threading.Event]] = {}
         self.lock = threading.Lock()
         self.writers = ThreadPoolExecutor(WRITERS)
 
@@ -55,7 +58,7 @@ class Simulator:
         self.faulty = {node["metadata"]["name"] for node in nodes}
 
     def as_run(self, pod: Object) -> Object:
-        name = f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
+        name = _name_of(pod)
         if pod["spec"]["nodeName"] not in self.faulty:
             self.on_faulty.discard(name)
             return pod
@@ -63,6 +66,10 @@ class Simulator:
         return simulated_pods.doomed(pod)
 
     def remember(self, pod: Object, due: float) -> None:
+        name, uid = _name_of(pod), pod["metadata"]["uid"]
+        signs_off = simulated_pods.SIGNS_OFF in pod["metadata"].get("annotations", ())
+        if signs_off and (name not in self.endings or self.endings[name][0] != uid):
+            self.endings[name] = uid, threading.Event()
         with self.lock:
             if due < math.inf and pod["spec"]["nodeName"] in self.nodes:
                 self.waiting[pod["metadata"]["uid"]] = (due, pod)
@@ -85,6 +92,9 @@ class Simulator:
                 self.kube.request("DELETE", path, json=options)
             else:
                 status = simulated_pods.next_status(self.as_run(pod), time.time())
+                uid, ended = self.endings.get(_name_of(pod), ("", None))
+                if ended and uid == metadata["uid"] and status["phase"] in simulated_pods.FINAL_PHASES:
+                    ended.set()  # First, as a container writes its last line before its end is known.
                 self.kube.request("PUT", f"{path}/status", json=pod | {"status": status})
         except (KubeError, httpx.TransportError) as error:
             # After a 404 or a 409 the watch brings the news.
@@ -107,6 +117,10 @@ class Simulator:
             )
 
 
+def _name_of(pod: Object) -> str:
+    return f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
+
+
 def answer_for_logs(
     simulator: Simulator, tls: ssl.SSLContext, connection: socket.socket, _: tunnel.Address
 ) -> None:
@@ -116,8 +130,12 @@ def answer_for_logs(
             pass
         status = "200 OK" if b" /containerLogs/" in first_line else "404 Not Found"
         pod = "/".join(first_line.decode().split("/")[2:4])
-        stamp = f"{LOG_TIME} " if b"timestamps=true" in first_line else ""
-        text = stamp + LOG + (stamp + FAULT) * (pod in simulator.on_faulty)
+        stamped = b"timestamps=true" in first_line
+        stamp = f"{LOG_TIME} " * stamped
+        text = stamp + simulated_pods.LOG + (stamp + FAULT) * (pod in simulator.on_faulty)
+        uid, ended = simulator.endings.get(pod, ("", None))
+        if ended and ended.wait(LONGEST_FOLLOW_SECONDS if b"follow=true" in first_line else 0):
+            text += f"{LAST_LINE_TIME} " * stamped + simulated_pods.last_line(uid)
         headers = f"Content-Type: text/plain\r\nContent-Length: {len(text)}\r\nConnection: close"
         secure.sendall(f"HTTP/1.1 {status}\r\n{headers}\r\n\r\n{text}".encode())
 

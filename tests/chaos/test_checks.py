@@ -1,13 +1,18 @@
 """The checks' own edges, which no broken guard in the short run reaches."""
 
+from dataclasses import replace
+
 import pytest
 
 from sandbox.chaos.checks import Evidence, violations
+from sandbox.chaos.logs import WARNING, LogCopy, written_by
 from sandbox.chaos.users import Receipt
-from sandbox.chaos.witnesses import Sightings
+from sandbox.chaos.witnesses import PodRun, Sightings
 from sandbox.chaos.workload import Order
+from sandbox.nodes.simulated_pods import LOG
 
 HISTORY = ("queued", "starting", "running", "stopping", "succeeded")
+POD = PodRun("uid", "job0-x-master-0", "a", attempt=1)
 
 
 def clean_evidence():
@@ -24,7 +29,12 @@ def clean_evidence():
         jobs={"a": {"id": "a", "name": "job0-x", "state": "succeeded", "message": "", "attempt": 1}},
         events={"a": [{"state": state} for state in HISTORY]},
         in_use={"team": {"jobs": 0}},
+        logs=[LogCopy(POD, written_by(POD))],
     )
+
+
+def with_log(text, **changes):
+    return lambda run: run.logs.append(LogCopy(replace(POD, **changes), text))
 
 
 CASES = {
@@ -35,6 +45,11 @@ CASES = {
     "a success with nothing run": (lambda run: run.seen.objects.clear(), "final_states_are_right"),
     "a needless attempt": (lambda run: run.jobs["a"].update(attempt=2), "no_attempt_ran_twice"),
     "attempts side by side": (lambda run: run.seen.overlaps.add("a"), "no_attempt_ran_twice"),
+    "no log at all": (lambda run: run.logs.clear(), "logs_are_whole"),
+    "a log without its end": (with_log(LOG + WARNING), "logs_are_whole"),
+    "a log of another pod": (with_log(written_by(POD), uid="other"), "logs_are_whole"),
+    "a deleted pod's log that says it is cut": (with_log(LOG + WARNING, deleted_while_running=True), None),
+    "a deleted pod's log that is silently cut": (with_log(LOG, deleted_while_running=True), "logs_are_whole"),
     "a pod still held": (lambda run: run.held.append("job0-x-master-0"), "no_finalizer_is_left"),
     "quota still held": (lambda run: run.in_use["team"].update(cpu="1"), "quota_is_back_to_zero"),
     "a state with no event": (lambda run: run.events["a"].pop(), "histories_are_legal"),

@@ -12,7 +12,7 @@ import pytest
 
 from sandbox import REPOSITORY, programs
 from sandbox.chaos.report import summary
-from sandbox.chaos.rig import new_stack, rigged
+from sandbox.chaos.rig import FaultyStack, rigged
 from sandbox.chaos.run import Options, Run
 from sandbox.chaos.sabotage import GUARDS
 from sandbox.nodes.simulated_pods import RUN_SECONDS
@@ -28,7 +28,7 @@ pytestmark = pytest.mark.stack
 
 @pytest.fixture(scope="module")
 def shared_stack():
-    with scratch_folder() as folder, new_stack(folder) as stack:
+    with scratch_folder() as folder, FaultyStack(folder) as stack:
         yield stack
 
 
