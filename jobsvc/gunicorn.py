@@ -9,6 +9,8 @@ workers = int(os.environ.get("WEB_CONCURRENCY", "2"))
 # commands and ports in jobs: see jobsvc/tenants/slots.py.
 threads = 192 + int(os.environ.setdefault("JOBSVC_LOG_FOLLOWERS", "32"))
 graceful_timeout = 10
+# The processes then share the memory of the modules, and one that dies is replaced at once.
+preload_app = True
 
 os.environ.setdefault("JOBSVC_DATABASE_POOL", "8")
 # Its default path is in the home folder, where two servers would take it from each other.
