@@ -1,11 +1,15 @@
 """Celery's tasks. Each only says where to look, so any may be lost, repeated or cut off."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
+from uuid import UUID
 
 from celery.signals import task_prerun
 from django.db import close_old_connections
+from django.db.models import QuerySet
 
 from jobsvc.celery import app
+from jobsvc.database.compiled import compiled
 from jobsvc.jobs.admission.admit import admit_jobs, placements_with_a_line, placements_with_changes
 from jobsvc.jobs.admission.lending import share_cluster, sharing_clusters
 from jobsvc.jobs.usage.metering import meter_active_jobs
@@ -21,6 +25,8 @@ from workers.observe.poll import poll_if_due
 from workers.reconcile.loop import placements_with_work, reconcile_cluster
 from workers.retention import prune
 from workers.webhooks import TIME_LIMIT_SECONDS, notify_webhook, webhooks_with_work
+
+Subjects = Callable[[], list[int | UUID]]
 
 
 def _marking_taken(name: str, work: Callable[..., None]) -> Callable[[int | str], None]:
@@ -47,32 +53,43 @@ app.task(name="volumes")(tend_volumes)
 app.task(name="prune")(prune)
 
 
+def _subjects(find: Callable[[], QuerySet[Any]], field: str = "pk") -> Subjects:
+    return compiled(lambda: find().order_by().values_list(field, flat=True).distinct())
+
+
+# Each task, and what finds its subjects.
+DUE_WORK: dict[str, Subjects] = {
+    "drive": _subjects(placements_with_work, "cluster"),
+    "admit": _subjects(placements_with_changes, "tenant"),
+    "archive": _subjects(clusters_with_due_logs),
+    "trials": _subjects(sweeps_with_work),
+    "notify": _subjects(webhooks_with_work),
+    # It reads this process's clock, so it cannot be compiled.
+    "fire": lambda: list(due_schedules().values_list("pk", flat=True)),
+}
+SURVEYED = {
+    "poll": _subjects(due_for_poll),
+    "share": _subjects(sharing_clusters),
+    # In case something has made room without leaving a record, such as a repair of the database.
+    "admit": _subjects(placements_with_a_line, "tenant"),
+}
+
+
+def _wake_each(tasks: Mapping[str, Subjects]) -> None:
+    for task, find_subjects in tasks.items():
+        for subject in find_subjects():
+            wake(task, str(subject) if isinstance(subject, UUID) else subject)
+
+
 @app.task(name="sweep")
 def wake_due_work() -> None:
     """Finds the jobs whose time has come, or whose message was lost."""
-    for cluster_id in placements_with_work().order_by().values_list("cluster", flat=True).distinct():
-        wake("drive", cluster_id)
-    for tenant_id in placements_with_changes().values_list("tenant", flat=True):
-        wake("admit", tenant_id)
-    for cluster_id in clusters_with_due_logs().values_list("id", flat=True):
-        wake("archive", cluster_id)
-    for sweep_id in sweeps_with_work().values_list("id", flat=True):
-        wake("trials", str(sweep_id))
-    for webhook_id in webhooks_with_work().values_list("id", flat=True):
-        wake("notify", str(webhook_id))
-    for schedule_id in due_schedules().values_list("id", flat=True):
-        wake("fire", str(schedule_id))
+    _wake_each(DUE_WORK)
 
 
 @app.task(name="survey")
 def wake_polls_and_queues() -> None:
-    for cluster_id in due_for_poll().values_list("id", flat=True):
-        wake("poll", cluster_id)
-    for cluster_id in sharing_clusters().values_list("id", flat=True):
-        wake("share", cluster_id)
-    # In case something has made room without leaving a record, such as a repair of the database.
-    for tenant_id in placements_with_a_line().values_list("tenant", flat=True):
-        wake("admit", tenant_id)
+    _wake_each(SURVEYED)
 
 
 @task_prerun.connect

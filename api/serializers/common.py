@@ -19,6 +19,10 @@ class FindingSerializer(serializers.Serializer[Any]):
     code = serializers.CharField()
     message = serializers.CharField()
 
+    def to_representation(self, finding: dict[str, str]) -> dict[str, str]:
+        """They are stored as they are shown, and a bulk has thousands."""
+        return {name: finding[name] for name in self._declared_fields}
+
 
 class ProblemSerializer(serializers.Serializer[Any]):
     type = serializers.CharField()

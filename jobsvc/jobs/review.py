@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import orjson
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobsvc.cluster.errors import ClusterError
 from jobsvc.database import release_connection
+from jobsvc.database.compiled import compiled
 from jobsvc.jobs.definitions import ClusterDefinitions
 from jobsvc.jobs.dependencies import link_dependencies
 from jobsvc.jobs.models import Job, JobSpec
@@ -58,9 +60,14 @@ class Terms:
     definitions: ClusterDefinitions
 
 
+@compiled
+def _rules_of(tenant: int) -> QuerySet[ApprovalRule]:
+    return ApprovalRule.objects.filter(tenant=tenant)
+
+
 def review_jobs(access: Access, submissions: Sequence[Submission], *, resuming: bool = False) -> list[Review]:
     access.require(Role.SUBMITTER)
-    placement, rules = access.tenant.placement, list(access.tenant.approval_rules.all())
+    placement, rules = access.tenant.placement, _rules_of(access.tenant.pk)
     terms, *elsewhere = (
         Terms(each, each.target, _knowing_every_class(each.policy), rules, ClusterDefinitions(each))
         for each in access.tenant.all_placements

@@ -7,6 +7,7 @@ from functools import partial
 from django.db import IntegrityError, transaction
 from psycopg.errors import UniqueViolation
 
+from jobsvc.database.inserting import insert_rows
 from jobsvc.jobs.admission.admit import forecast
 from jobsvc.jobs.admission.backlog import check_backlog
 from jobsvc.jobs.idempotency import jobs_made_with, new_key
@@ -22,7 +23,7 @@ from jobsvc.tenants.access import Access, access_to
 from jobsvc.tenants.audit import audit, audit_entry
 from jobsvc.tenants.errors import ConflictError, InvalidError, ServiceError
 from jobsvc.tenants.memory import is_large_request, reserve
-from jobsvc.tenants.models import AuditEntry, Role
+from jobsvc.tenants.models import Role
 
 MAX_BULK_JOBS = 2000
 # A refusal can have thousands of errors; the audit record needs only the gist.
@@ -191,7 +192,7 @@ def store_jobs(
         audit_entry(caller, tenant, "job.submit", job.name, id=str(job.id), **audit_detail) for job in jobs
     )
     create_jobs(jobs, caller.name)
-    AuditEntry.objects.bulk_create(entries)
+    insert_rows(entries)
     check_backlog(tenant, len(jobs))
     wake("admit", tenant.id)
     return jobs

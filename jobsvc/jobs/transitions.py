@@ -9,8 +9,8 @@ from django.db.models import Case, Value, When
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from jobsvc.database.inserting import insert_rows
 from jobsvc.jobs.models import Departure, Event, Job
-from jobsvc.jobs.models.jobs import insert_specs
 from jobsvc.jobs.signals import jobs_changed, jobs_created
 from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, MOVES, State
 from jobsvc.jobs.wake import wake
@@ -60,7 +60,7 @@ def change_state(
         job.message = messages[job.id]
         for name, value in fields.items():
             setattr(job, name, value)
-    Event.objects.bulk_create(_events(jobs, actor))
+    insert_rows(_events(jobs, actor))
     _announce(moving)
     jobs_changed.send(Job, jobs=jobs, moved=moving)
 
@@ -83,10 +83,9 @@ def _by_job(messages: Mapping[UUID, str]) -> Case | Value:
 def create_jobs(jobs: Sequence[Job], actor: str) -> None:
     """Stores new jobs of one tenant in their first state."""
     # In one order, or two requests with the same names could each wait for the other.
-    by_name = sorted(jobs, key=lambda job: job.name)
-    Job.objects.bulk_create(by_name)
-    insert_specs([job.spec for job in jobs])
-    Event.objects.bulk_create(_events(jobs, actor))
+    insert_rows(sorted(jobs, key=lambda job: job.name))
+    insert_rows(job.spec for job in jobs)
+    insert_rows(_events(jobs, actor))
     _announce(jobs)
     jobs_created.send(Job, jobs=jobs)
 

@@ -15,8 +15,10 @@ from jobsvc.tenants.errors import InvalidError
 def latest_values(jobs: Iterable[Job]) -> defaultdict[UUID, dict[str, float]]:
     """By job and by name, of the metrics that have been printed. Jobs that never ran take no query."""
     latest: defaultdict[UUID, dict[str, float]] = defaultdict(dict)
-    printed = Series.objects.filter(job__in=[job.id for job in jobs if job.attempt])
-    for job_id, name, last in printed.values_list("job", "name", "last"):
+    ran = [job.id for job in jobs if job.attempt]
+    for job_id, name, last in (
+        Series.objects.filter(job__in=ran).values_list("job", "name", "last") if ran else ()
+    ):
         if last is not None:
             latest[job_id][name] = last
     return latest

@@ -1,11 +1,13 @@
 """Who is calling, and what they may do in a tenant. Every way into the service starts here."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
+from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.db.models import OuterRef, Q, QuerySet, Subquery, Value
 
+from jobsvc.database.compiled import compiled
 from jobsvc.tenants.errors import ForbiddenError, NotFoundError
 from jobsvc.tenants.models import WITH_PLACEMENTS, Membership, Role, Tenant, Token
 
@@ -81,12 +83,12 @@ class Access:
 
 
 def visible_tenants(caller: Caller) -> QuerySet[Tenant]:
-    return _tenants_open_to(caller).prefetch_related(WITH_PLACEMENTS)  # type: ignore[no-redef]
+    return _tenants_open_to(*_credentials(caller)).prefetch_related(WITH_PLACEMENTS)  # type: ignore[no-redef]
 
 
 def access_to(caller: Caller, tenant_name: str) -> Access:
     """Read anew on every request, so that leaving a tenant or losing a role takes effect at once."""
-    for tenant in _tenants_open_to(caller).filter(name=tenant_name).order_by():
+    for tenant in _open_tenants_named(tenant_name, *_credentials(caller)):
         return _access(caller, tenant)
     raise NotFoundError("tenant_not_found", f"You have no tenant named {tenant_name!r}.")
 
@@ -95,15 +97,24 @@ def all_access(caller: Caller) -> list[Access]:
     return [_access(caller, tenant) for tenant in visible_tenants(caller)]
 
 
-def _tenants_open_to(caller: Caller) -> QuerySet[Tenant]:
-    """Each with the `user_role` of the caller's user."""
-    tenants = Tenant.objects.all() if caller.is_platform_admin else Tenant.objects.filter(archived_at=None)
-    if caller.service_token:
-        tenants = tenants.filter(tokens=caller.service_token)
-    if caller.user.is_superuser:
+def _credentials(caller: Caller) -> tuple[int, bool, UUID | None]:
+    return caller.user.pk, caller.user.is_superuser, caller.service_token.pk if caller.service_token else None
+
+
+def _tenants_open_to(user: int, is_superuser: bool, service_token: UUID | None) -> QuerySet[Tenant]:
+    """Each with the `user_role` of the user. Only a platform admin sees the archived ones."""
+    tenants = Tenant.objects.all()
+    if service_token is not None:
+        tenants = tenants.filter(tokens=service_token, archived_at=None)
+    if is_superuser:
         return tenants.annotate(user_role=Value(Role.ADMIN.value))
-    role = Membership.objects.filter(tenant=OuterRef("pk"), user=caller.user).order_by().values("role")
-    return tenants.annotate(user_role=Subquery(role)).filter(user_role__isnull=False)
+    role = Membership.objects.filter(tenant=OuterRef("pk"), user=user).order_by().values("role")
+    return tenants.annotate(user_role=Subquery(role)).filter(user_role__isnull=False, archived_at=None)
+
+
+@compiled
+def _open_tenants_named(name: str, *credentials: Any) -> QuerySet[Tenant]:
+    return _tenants_open_to(*credentials).filter(name=name).order_by()
 
 
 def _access(caller: Caller, tenant: Tenant) -> Access:

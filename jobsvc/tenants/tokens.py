@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from jobsvc.database.compiled import compiled
 from jobsvc.tenants.access import Access, Caller
 from jobsvc.tenants.audit import audit
 from jobsvc.tenants.errors import ForbiddenError, InvalidError, NotFoundError
@@ -27,8 +28,13 @@ def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
+@compiled
+def _tokens_with(digest: str) -> QuerySet[Token]:
+    return Token.objects.select_related("user").filter(digest=digest).order_by()
+
+
 def authenticate(secret: str) -> Caller | None:
-    token = Token.objects.select_related("user").filter(digest=digest_of(secret)).first()
+    token = next(iter(_tokens_with(digest_of(secret))), None)
     if token is None or not token.is_valid or not token.user.is_active:
         return None
     now = timezone.now()

@@ -79,6 +79,8 @@ def claim(cluster: Cluster, which: Q, count: int) -> list[Log]:
     with transaction.atomic():
         due = due_logs().filter(which, cluster=cluster).order_by("due_at")
         ids = list(due.select_for_update(no_key=True, skip_locked=True).values_list("id", flat=True)[:count])
+        if not ids:
+            return []
         claimed = Log.objects.filter(pk__in=ids)
         claimed.update(lease=uuid.uuid4(), lease_until=Now() + timedelta(seconds=lease_seconds()))
         return list(claimed.select_related(*RELATED))

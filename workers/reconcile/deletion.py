@@ -4,11 +4,13 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
+from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from jobsvc.cluster.errors import BusyError, ClusterError, RefusedError
+from jobsvc.database.compiled import compiled
 from jobsvc.jobs.models import Attempt, ClusterObject
 from jobsvc.specs.findings import Json
 from jobsvc.specs.gang import kueue
@@ -48,14 +50,19 @@ def delete_pods(
     _send_and_record(lease, attempt, delete, pods)
 
 
+@compiled
+def _leaving_pods(job: UUID) -> QuerySet[ClusterObject]:
+    is_over = Q(state__held=True, state__phase__in=FINAL_PHASES) | Q(state__deleting=True)
+    return ClusterObject.objects.filter(is_over, attempt__job=job, resource=POD.key, gone_at=None)
+
+
 def let_pods_go(lease: Lease) -> None:
     """Releases the pods whose end or deletion is stored. It needs no plan, so it works for any job."""
     attempts = {attempt.id: attempt for attempt in lease.attempts}
-    is_over = Q(state__held=True, state__phase__in=FINAL_PHASES) | Q(state__deleting=True)
-    rows = ClusterObject.objects.filter(is_over, attempt__in=attempts, resource=POD.key, gone_at=None)
     leaving: dict[int, list[Pod]] = {}
-    for row in rows:
-        leaving.setdefault(row.attempt_id, []).append(row.pod)
+    for row in _leaving_pods(lease.job.pk) if attempts else ():
+        if row.attempt_id in attempts:  # A worker that has taken over may have begun another.
+            leaving.setdefault(row.attempt_id, []).append(row.pod)
     try:
         for attempt_id, pods in leaving.items():
             if lease.has_time():

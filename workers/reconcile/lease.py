@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import cached_property
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
@@ -13,6 +14,7 @@ from django.db.models import Case, DateTimeField, F, Q, QuerySet, Value, When
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from jobsvc.database.compiled import compiled
 from jobsvc.jobs.models import Attempt, Job
 from jobsvc.jobs.states import State
 from jobsvc.jobs.transitions import change_state
@@ -30,6 +32,26 @@ def due_jobs() -> QuerySet[Job]:
     return Job.objects.filter(Q(lease_until=None) | Q(lease_until__lt=Now()), due_at__lte=Now())
 
 
+@compiled
+def _lock_longest_due(placement: int) -> QuerySet[Job]:
+    due = due_jobs().filter(placement=placement).order_by("due_at").select_related("spec").defer(*UNREAD)
+    return due.select_for_update(no_key=True, skip_locked=True, of=("self",))[:1]
+
+
+def _unchanged(job: uuid.UUID, lease: uuid.UUID | None, state: str, outcome: str) -> QuerySet[Job]:
+    return Job.objects.filter(pk=job, lease=lease, state=state, outcome=outcome)
+
+
+@compiled
+def _lock_unchanged(*claim: Any) -> QuerySet[Job, uuid.UUID]:
+    return _unchanged(*claim).select_for_update(no_key=True).values_list("id", flat=True)
+
+
+@compiled
+def _attempts_of(job: uuid.UUID) -> QuerySet[Attempt]:
+    return Attempt.objects.filter(job=job)
+
+
 class Lease:
     def __init__(self, job: Job, placement: Placement) -> None:
         job.placement, job.tenant = placement, placement.tenant
@@ -41,9 +63,8 @@ class Lease:
     @classmethod
     def claim(cls, placement: Placement) -> "Lease | None":
         """Takes the job that has been due for longest."""
-        due = due_jobs().filter(placement=placement).order_by("due_at").select_related("spec").defer(*UNREAD)
         with transaction.atomic():
-            job = due.select_for_update(no_key=True, skip_locked=True, of=("self",)).first()
+            job = next(iter(_lock_longest_due(placement.pk)), None)
             if job is None:
                 return None
             job.lease, until = uuid.uuid4(), Now() + timedelta(seconds=settings.LEASE_SECONDS)
@@ -67,10 +88,10 @@ class Lease:
             # The lease ran out, and whoever came after us has not seen what we may have created since.
             row.update(due_at=Now())
 
-    def _if_unchanged(self) -> QuerySet[Job]:
+    def _claim(self) -> tuple[uuid.UUID, uuid.UUID | None, str, str]:
         """What must still hold for a write: the job is ours, and as we read it."""
         job = self.job
-        return Job.objects.filter(pk=job.pk, lease=job.lease, state=job.state, outcome=job.outcome)
+        return job.pk, job.lease, str(job.state), str(job.outcome)
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
@@ -79,7 +100,7 @@ class Lease:
             yield
             return
         with transaction.atomic():
-            if not self._if_unchanged().select_for_update(no_key=True).exists():
+            if not _lock_unchanged(*self._claim()):
                 raise LeaseLostError
             self._is_guarded = True
             try:
@@ -89,7 +110,7 @@ class Lease:
 
     def save(self, **fields: object) -> None:
         """A guarded write to the job."""
-        if not self._if_unchanged().update(**fields):
+        if not _unchanged(*self._claim()).update(**fields):
             raise LeaseLostError
         for name, value in fields.items():
             setattr(self.job, name, value)
@@ -120,8 +141,9 @@ class Lease:
 
     @cached_property
     def attempts(self) -> list[Attempt]:
-        attempts = list(self.job.attempts.all()) if self.job.attempt else []
+        attempts = _attempts_of(self.job.pk) if self.job.attempt else []
         for attempt in attempts:
+            attempt.job = self.job
             if attempt.placement_id == self.placement.pk:
                 attempt.placement = self.placement
         return attempts

@@ -1,8 +1,10 @@
 """A job that is starting or running: launch it, judge what its objects show, and act on that."""
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobsvc.cluster.errors import InvalidError, MissingError, RefusedError
+from jobsvc.database.compiled import compiled
 from jobsvc.jobs.models import Attempt, AttemptPhase, Job
 from jobsvc.jobs.replanning import CannotRunError, plan_under
 from jobsvc.jobs.states import State
@@ -89,13 +91,15 @@ def _next_attempt(lease: Lease) -> Attempt | None:
     return begin_attempt(lease, plan, avoidance_for(lease, plan))
 
 
+@compiled
+def _unremoved_attempts(tenant: int, name: str, placement: int) -> QuerySet[Attempt]:
+    namesakes = Attempt.objects.filter(job__tenant=tenant, job__name=name, placement=placement)
+    return namesakes.exclude(phase=AttemptPhase.REMOVED)
+
+
 def _name_is_free(lease: Lease) -> bool:
     """Removes what finished jobs of the same name have left."""
-    job = lease.job
-    namesakes = Attempt.objects.filter(
-        job__tenant=job.tenant_id, job__name=job.name, placement=lease.placement
-    )
-    leftovers = namesakes.exclude(phase=AttemptPhase.REMOVED)
+    leftovers = _unremoved_attempts(lease.job.tenant_id, lease.job.name, lease.placement.pk)
     if all(stop_attempt(lease, attempt, discard=True) for attempt in leftovers):
         return True
     message = "Waiting for an earlier job's objects of this name to go."

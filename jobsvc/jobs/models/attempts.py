@@ -1,11 +1,13 @@
 from dataclasses import fields
 from datetime import datetime
 from functools import cached_property
+from typing import Any
 
 from django.db import models
 from django.utils import timezone
 
 from jobsvc.cluster.client import ClusterClient
+from jobsvc.database.compiled import compiled
 from jobsvc.jobs.models.jobs import Job
 from jobsvc.specs.avoidance import Avoidance
 from jobsvc.specs.plan import Plan
@@ -150,18 +152,14 @@ class Attempt(models.Model):
 
     def owner(self) -> "ClusterObject | None":
         """The object that owns its others, if that has been recorded."""
-        return self.cluster_objects.exclude(resource=POD.key).last()
+        return next(iter(_latest_owner(self.pk)), None)
 
     def pods(self) -> list[Pod]:
         """Every pod that the attempt has had, oldest first."""
-        return self._pods()
+        return [Pod.from_json(*row) for row in _pods(self.pk, True)]
 
     def remaining_pods(self) -> list[Pod]:
-        return self._pods(gone_at=None)
-
-    def _pods(self, **conditions: object) -> list[Pod]:
-        rows = self.cluster_objects.filter(resource=POD.key, **conditions).values_list("state", "gone_at")
-        return [Pod.from_json(state, gone_at) for state, gone_at in rows]
+        return [Pod.from_json(*row) for row in _pods(self.pk, False)]
 
     def notices(self) -> list[Notice]:
         """The cluster's events about its objects, oldest first by when each was last given."""
@@ -203,3 +201,14 @@ class ClusterObject(models.Model):
     def verdict(self) -> Verdict:
         """What an owner's controller reports."""
         return Verdict.from_json(self.state)
+
+
+@compiled
+def _latest_owner(attempt: int) -> models.QuerySet[ClusterObject]:
+    return ClusterObject.objects.filter(attempt=attempt).exclude(resource=POD.key).reverse()[:1]
+
+
+@compiled
+def _pods(attempt: int, with_gone: bool) -> models.QuerySet[ClusterObject, Any]:
+    pods = ClusterObject.objects.filter(attempt=attempt, resource=POD.key).values_list("state", "gone_at")
+    return pods if with_gone else pods.filter(gone_at=None)

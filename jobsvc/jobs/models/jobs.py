@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-import orjson
 from django.contrib.auth.models import User
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
-from django.db import connection, models
+from django.db import models
 from django.utils import timezone
 
 from jobsvc.jobs.states import FINAL, HOLDING_QUOTA, UNFINISHED, State
@@ -32,8 +31,6 @@ HAS_DEPENDENCIES = ~models.Q(depends_on=[])
 # `Job.rank` in SQL. Every part ascends, so that two ranks can be compared as rows.
 RANK = (models.F("priority") * -1, models.F("queued_at"), models.F("created_at"), models.F("id"))
 UNFINISHED_NAME, ONE_USE_PER_KEY = "unfinished_job_name", "one_use_per_key"
-# A statement is copied several times on its way to PostgreSQL.
-SOURCE_BYTES_PER_INSERT = 1024 * 1024
 
 
 class Job(models.Model):
@@ -231,21 +228,6 @@ class JobSpec(models.Model):
         """By default, under the settings that it was checked under."""
         plan = plan_job(self.manifest, self.config_maps, target or from_stored(Target, self.target))
         return replace(plan, supplies=from_stored(Supplies, self.supplies)) if self.supplies else plan
-
-
-def insert_specs(specs: Sequence[JobSpec]) -> None:
-    """Plain SQL, as `bulk_create` spends a fifth of a bulk submission on quoting these documents.
-
-    The values skip their fields' conversion, which text and JSON do not need.
-    """
-    columns = ("job_id", "source", "manifest", "config_maps", "supplies", "changes", "warnings", "target")
-    names, source = ", ".join(columns), "jsonb_populate_recordset(NULL::jobs_jobspec, %s::jsonb)"
-    statement = f"INSERT INTO jobs_jobspec ({names}) SELECT {names} FROM {source}"
-    step = SOURCE_BYTES_PER_INSERT // max((len(spec.source) for spec in specs), default=1) + 1
-    with connection.cursor() as cursor:
-        for start in range(0, len(specs), step):
-            rows = [{name: getattr(spec, name) for name in columns} for spec in specs[start : start + step]]
-            cursor.execute(statement, [orjson.dumps(rows).decode()])
 
 
 class Event(models.Model):

@@ -6,6 +6,7 @@ from django.db import models
 from django.utils.text import capfirst
 
 from jobsvc.cluster.client import ClusterClient, connect
+from jobsvc.database.compiled import compiled
 from jobsvc.specs.gang import SCHEDULERS
 from jobsvc.specs.policy.terms import ACCELERATOR_TAINTS, CLUSTER, ClusterTerms
 from jobsvc.specs.resources import Amounts, parse_amounts
@@ -25,7 +26,10 @@ class Installation(models.Model):
 
     @classmethod
     def current_id(cls) -> str:
-        return str((cls.objects.first() or cls.objects.get_or_create(only=True)[0]).id)
+        return str((_installations() or cls.objects.get_or_create(only=True))[0].id)
+
+
+_installations = compiled(Installation.objects.all)
 
 
 def gang_schedulers() -> dict[str, str]:

@@ -3,9 +3,15 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils.functional import cached_property  # A prefetch knows only Django's own.
 
+from jobsvc.database.compiled import compiled
 from jobsvc.specs.kinds import kind_names
 from jobsvc.tenants.models.placements import NAMESPACE_PREFIX, Placement, dns_label
 from jobsvc.tenants.models.policy import PolicyFields
+
+
+@compiled
+def _placements_of(tenant: int) -> models.QuerySet[Placement]:
+    return Placement.objects.filter(tenant=tenant).select_related("cluster")
 
 
 class Tenant(PolicyFields):
@@ -22,7 +28,10 @@ class Tenant(PolicyFields):
     @cached_property
     def all_placements(self) -> list[Placement]:
         """With their clusters. `WITH_PLACEMENTS` reads those of many tenants at once."""
-        return list(self.placements.select_related("cluster"))
+        placements = _placements_of(self.pk)
+        for placement in placements:
+            placement.tenant = self
+        return placements
 
     @property
     def placement(self) -> Placement:
