@@ -9,6 +9,7 @@ from sandbox.bench.cancel import cancel
 from sandbox.bench.deep_queue import deep_queue
 from sandbox.bench.figures import Figure, table
 from sandbox.bench.history import history
+from sandbox.bench.idle import idle
 from sandbox.bench.month import month
 from sandbox.bench.one_job import one_job, with_code
 from sandbox.bench.steady import steady_state
@@ -20,6 +21,7 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Figure]]] = {
     "submit": submit,
     "one-job": one_job,
     "code": with_code,
+    "idle": idle,
     "history": history,
     "steady-state": steady_state,
     "growth": growth,

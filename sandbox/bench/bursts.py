@@ -39,8 +39,8 @@ def burst(runs: int) -> Iterator[Figure]:
             for way in (directly, in_bulk, one_by_one):
                 seconds[way].append(_launch(site, team, way, pytorch_jobs("burst", JOBS)))
                 site.clear(team)
-    yield Figure("Burst of 200 jobs, by bulk submit", "s", seconds[in_bulk], seconds[directly], 2)
-    yield Figure("Burst of 200 jobs, by single submits", "s", seconds[one_by_one], seconds[directly], 2.5)
+    yield Figure("Burst of 200 jobs, by bulk submit", "s", seconds[in_bulk], seconds[directly], 1.7)
+    yield Figure("Burst of 200 jobs, by single submits", "s", seconds[one_by_one], seconds[directly], 2.3)
 
 
 def growth(runs: int) -> Iterator[Figure]:

@@ -100,11 +100,13 @@ class Site:
         output = programs.run(*command, cwd=REPOSITORY, env=self.stack.environment())
         return dict(json.loads(output.splitlines()[-1]))
 
+    def processes(self) -> list[psutil.Process]:
+        parents = [psutil.Process(process.pid) for process in self.stack.services.values()]
+        return [each for parent in parents for each in (parent, *parent.children(recursive=True))]
+
     def peak_megabytes(self) -> float:
         """The most memory that any one process of the service has had resident."""
-        parents = [psutil.Process(process.pid) for process in self.stack.services.values()]
-        family = [each for parent in parents for each in (parent, *parent.children(recursive=True))]
-        statuses = (Path(f"/proc/{each.pid}/status").read_text() for each in family)
+        statuses = (Path(f"/proc/{each.pid}/status").read_text() for each in self.processes())
         return max(int(status.split("VmHWM:")[1].split()[0]) for status in statuses) * 1024 / 1e6
 
 
