@@ -15,3 +15,8 @@ def blocks(page, language):
 
 def prose(page):
     return FENCE.sub("", page.read_text())
+
+
+def prompted(page):
+    """What follows each prompt of its `console` blocks."""
+    return re.findall(r"^\$ (.*)", "".join(blocks(page, "console")).replace("\\\n", ""), re.MULTILINE)

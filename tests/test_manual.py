@@ -8,7 +8,7 @@ import pytest
 import typer
 
 from jobsvc.client.cli import app
-from tests.manual import DOCS, PAGES, blocks, prose
+from tests.manual import DOCS, PAGES, blocks, prompted, prose
 
 COMMAND = typer.main.get_command(app)
 
@@ -24,9 +24,7 @@ def anchors(page):
 
 
 def command_lines(page):
-    typed = [block.replace("\\\n", "") for block in blocks(page, "sh")]
-    for block in blocks(page, "console"):
-        typed += re.findall(r"^\$ (.*)", block.replace("\\\n", ""), re.MULTILINE)
+    typed = [*(block.replace("\\\n", "") for block in blocks(page, "sh")), *prompted(page)]
     return re.findall(r"(?:^|\$\(|&& |\| ) *jobsvc (.*)", "\n".join(typed), re.MULTILINE)
 
 
@@ -69,6 +67,14 @@ def test_the_command_parses_every_command_line():
     lines = [line for page in PAGES for line in command_lines(page)]
 
     assert len(lines) > 60
+    for line in lines:
+        parse(line)
+
+
+def test_the_command_parses_every_command_line_of_an_earlier_manual(release_source):
+    lines = [line for page in release_source.glob("**/*.md") for line in command_lines(page)]
+
+    assert len(lines) > 20
     for line in lines:
         parse(line)
 

@@ -7,11 +7,14 @@ import shutil
 import pytest
 
 from sandbox import programs
-from sandbox.snapshot import RELEASES, TOKEN
+from sandbox.snapshot import KEY, RELEASES, TOKEN, answer_of
 from sandbox.stack import Stack
 
-RENDER_EVERY_JOB = """
+OPEN_EVERY_SECRET_AND_JOB = """
+from jobsvc.encryption import encrypted_fields
 from jobsvc.jobs.review import preview
+opened = [row for model, field in encrypted_fields() for row in model.objects.values_list(field)]
+assert opened and (None,) not in opened
 print(sum(map(bool, preview(Job.objects.all()))))
 """
 
@@ -35,7 +38,7 @@ def test_what_a_release_stored_opens_whole(release, postgres, control_plane, tmp
     programs.run(
         programs.server("pg_restore"), "--no-owner", f"--dbname={database}", release / "database.dump"
     )
-    stack = Stack(tmp_path, kubeconfig=control_plane.service_kubeconfig, env={"DATABASE_URL": database})
+    stack = Stack(tmp_path, kubeconfig=control_plane.service_kubeconfig, env=KEY | {"DATABASE_URL": database})
     shutil.copytree(release / "job-logs", stack.env["JOBSVC_LOG_DIR"])
     answers = json.loads(gzip.decompress((release / "answers.json.gz").read_bytes()))
 
@@ -45,13 +48,11 @@ def test_what_a_release_stored_opens_whole(release, postgres, control_plane, tmp
 
     with stack.client(TOKEN) as api:
         for path, recorded in answers.items():
-            response = api.get(path).raise_for_status()
-            today = response.text if isinstance(recorded, str) else response.json()
-            assert as_far_as(recorded, today) == recorded, path
+            assert as_far_as(recorded, answer_of(api, path)) == recorded, path
         hours = api.get("/api/v1/usage?since=2000-01-01&until=2100-01-01&group_by=job,cluster,outcome").json()
     assert ("default", "completed") in {
         (row["cluster"], row["outcome"]) for row in hours["results"] if row["job"]
     }
     assert any("größe 名前" in answer for answer in answers.values() if isinstance(answer, str))
     jobs = answers["/api/v1/tenants/vision/jobs"]["results"]
-    assert stack.manage("shell", "-v", "0", "-c", RENDER_EVERY_JOB).split()[-1] == str(len(jobs))
+    assert stack.manage("shell", "-v", "0", "-c", OPEN_EVERY_SECRET_AND_JOB).split()[-1] == str(len(jobs))

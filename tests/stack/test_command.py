@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shlex
 import signal
 import subprocess
@@ -46,6 +47,24 @@ class Shell:
 
     def __call__(self, line, status=0, stdin=""):
         return self.finish(self.start(line), status, stdin)
+
+    def script(self, text, stdin=""):
+        """All that bash prints for it, with the exit status of each command that fails."""
+        return subprocess.run(
+            ["bash", "-c", f"trap 'echo \"[exit status $?]\"' ERR\n{text}"],
+            cwd=self.folder,
+            env=self.env | {"PATH": f"{JOBSVC.parent}:{self.env['PATH']}"},
+            input=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=3 * PATIENCE,
+            check=False,
+        ).stdout
+
+
+def failures_in(output):
+    return list(map(int, re.findall(r"\[exit status (\d+)\]", output)))
 
 
 @pytest.fixture

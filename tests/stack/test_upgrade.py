@@ -1,11 +1,5 @@
 """A release's own code takes jobs, and today's takes over while their pods run."""
 
-import subprocess
-
-import pytest
-
-from sandbox import REPOSITORY, programs
-from sandbox.snapshot import RELEASES
 from sandbox.waiting import wait_for
 from tests.manifests import batch_job, pytorch_job
 from tests.team import PATIENCE, Team
@@ -19,16 +13,6 @@ exit $(cat /told/exit-code)
 NO_LEFTOVERS = {"ttlSecondsAfterFinished": 0}
 # Long enough for the release to be stopped first.
 LEFTOVER_SECONDS = 45
-
-
-@pytest.fixture(params=sorted(RELEASES.glob("*/commit")), ids=lambda file: file.parent.name)
-def release_source(request, tmp_path):
-    commit, archive = request.param.read_text().strip(), tmp_path / "release.tar"
-    if subprocess.run(["git", "cat-file", "-e", commit], cwd=REPOSITORY, check=False).returncode:
-        pytest.skip(f"this checkout's history lacks the commit {commit}")
-    programs.run("git", "archive", f"--output={archive}", commit, cwd=REPOSITORY)
-    programs.run("tar", "-xf", archive, cwd=tmp_path)
-    return tmp_path
 
 
 def waiting_to_be_told(manifest):
