@@ -10,7 +10,9 @@ from django.test import Client
 from jobsvc.jobs.actions import cancel_job
 from jobsvc.jobs.logs.snapshot import NOT_STORED
 from jobsvc.jobs.metrics import JobCollector
+from jobsvc.jobs.models import Log
 from tests.logs.node import POD, served
+from tests.manifests import pytorch_job
 
 
 class Disk:
@@ -76,3 +78,25 @@ def test_the_pod_expires_all_the_same_and_its_log_names_the_store(bench, node, d
     bench.settle(lambda: job.attempts.get().phase == "removed", "the pod to go")
 
     assert (bench.pods(), served(job)) == ({}, f"[jobsvc] {NOT_STORED}\n")
+
+
+def test_pods_go_once_the_last_unstored_log_is_given_up_with_its_pod(bench, node, disk):
+    job, lost = bench.launch(pytorch_job(workers=1)), "train-worker-0"
+    node.show()
+    node.show(lost)
+    bench.until(job, state="running")
+    node.write("never stored\n", pod=lost)
+    node.copy()
+    # As in its back-off, which outlasts the job.
+    assert Log.objects.exclude(store_error="").update(lease_until="2100-01-01T00:00:00Z") == 1
+    bench.kube.delete(bench.path("pods", lost))
+    bench.kube.patch(bench.path("pods", lost), {"metadata": {"finalizers": None}})
+    cancel_job(bench.owner.access, job.id)
+    node.show(exit_code=1)
+    bench.until(job, state="cancelled")
+    bench.step()
+    assert list(bench.pods()) == [POD]
+
+    Log.objects.update(lease_until=None)
+
+    bench.settle(lambda: job.attempts.get().phase == "removed", "the pod to go")
