@@ -26,6 +26,7 @@ class NodeAdmin(ReadOnlyAdmin):
     search_fields = ["name"]
     fields = readonly_fields = ["cluster", "standing", "job_count", "tenant_count", "set_aside_by", "note"]
     actions = ["avoid", "clear"]
+    when_empty = "No node is suspect or set aside. A node is listed here once a job has failed because of it."
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Node]:
         return suspects.known_nodes(caller_of(request))

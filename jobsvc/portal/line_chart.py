@@ -72,6 +72,8 @@ def line_chart(
     lowest, highest = math.floor(span.low / step), math.ceil(span.high / step)
     up = _Axis(lowest * step, highest * step)
     x_step = _round_step((across.high - across.low) / X_TICKS)
+    if all(isinstance(x, int) for x in xs):  # A tick between two steps would mean nothing.
+        x_step = max(x_step, 1)
     x_ticks = range(math.ceil(across.low / x_step), math.floor(across.high / x_step) + 1)
     return LineChart(
         [

@@ -2,8 +2,10 @@
 
 import pytest
 from django.contrib.auth.models import User
+from django.utils import timezone
 from playwright.sync_api import expect
 
+from jobsvc.nodes.models import Node
 from jobsvc.tenants.models import AuditEntry, Membership
 from tests.manifests import gpu_job
 from tests.portal.browsing import DESK, serious_findings
@@ -30,7 +32,10 @@ def held(tenant, owner):
 
 
 def test_axe_finds_nothing_serious_on_any_kind_of_page(page, tenant, cluster, owner, held):
+    # So that the dashboard has a chart, and a node a page.
+    tenant.usage.create(day=timezone.now().date(), job_id=held["id"], attempt=1, gpu_hours=3)
     rows = {
+        "nodes/node/": Node.objects.create(cluster=cluster, name="gpu-7", set_aside_at=timezone.now()).pk,
         "jobs/job/": held["id"],
         "tenants/tenant/": tenant.pk,
         "tenants/cluster/": cluster.pk,

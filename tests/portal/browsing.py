@@ -67,12 +67,19 @@ def serious_findings(page):
     """Those of axe-core, with contrast judged in both themes."""
     page.wait_for_load_state()
     light = Axe().run(page).response["violations"]
-    page.emulate_media(color_scheme="dark")
+    _use_theme(page, "dark")
     dark = page.evaluate("axe.run({runOnly: ['color-contrast']})")["violations"]
-    page.emulate_media(color_scheme="light")
+    _use_theme(page, "light")
     return [
         (finding["id"], node["html"], node["failureSummary"])
         for finding in light + dark
         for node in finding["nodes"]
         if finding["impact"] in ("serious", "critical")
     ]
+
+
+def _use_theme(page, theme):
+    page.emulate_media(color_scheme=theme)
+    # The admin asks for the theme only as a page loads, and then keeps it in this class.
+    page.evaluate("dark => document.documentElement.classList.toggle('dark', dark)", theme == "dark")
+    page.evaluate("document.getAnimations().forEach(each => each.transitionProperty && each.finish())")

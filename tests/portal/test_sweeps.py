@@ -92,3 +92,10 @@ def test_a_chart_keeps_any_values_within_its_box(ys):
     assert places
     assert all(0 <= place <= 100 for place in places)
     assert 2 <= len(chart.y_ticks) <= 7
+
+
+@pytest.mark.parametrize("steps", [[1], [1, 2], [0, 1, 2, 3]])
+def test_a_short_curve_has_ticks_at_whole_steps(steps):
+    chart = line_chart([Line("loss", [(step, 0.5) for step in steps])])
+
+    assert [label for label, _ in chart.x_ticks] == list(map(str, steps))

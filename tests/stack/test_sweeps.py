@@ -65,12 +65,12 @@ def test_twelve_trials_three_at_a_time_with_one_that_diverges_and_one_that_crash
     page = person.page
     person.sees("11 succeeded, 1 failed", "#why")
     person.sees("0.25 lr-7 at LR=0.01, BATCH=32", "#best")
-    expect(page.locator("#curves .chart path")).to_have_count(12)
+    expect(page.locator("#curves .plot path")).to_have_count(12)
     person.inspect()
     page.locator("#trials").get_by_role("link", name="loss").click()
     expect(page.locator("#trials tbody tr").first).to_contain_text("lr-5")
     page.locator("#best-job").click()
-    expect(page.locator("#metrics .chart path")).to_have_count(1)
+    expect(page.locator("#metrics .plot path")).to_have_count(1)
     person.inspect()
 
     page.locator("#sweep-it").click()

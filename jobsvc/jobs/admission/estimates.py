@@ -1,4 +1,4 @@
-"""When waiting jobs are likely to start, going by deadlines and by how long like jobs took."""
+"""When waiting jobs are likely to start, going by deadlines and by how long similar jobs took."""
 
 import re
 from collections import defaultdict

@@ -78,7 +78,7 @@ def backfill(
 
 
 def likely_end(holder: Holder[T], like_runs: Sequence[float], now: float) -> float | None:
-    """Going by the like jobs that took longer than it has run so far, and never after its deadline."""
+    """Going by the similar jobs that took longer than it has run so far, and never after its deadline."""
     longer = [seconds for seconds in like_runs if holder.since + seconds > now]
     known = [holder.since + median(longer) if longer else None, holder.ends_at]
     return min((at for at in known if at is not None), default=None)
