@@ -2,7 +2,6 @@
 
 import argparse
 import shutil
-import signal
 import sys
 
 from sandbox import REPOSITORY, SandboxError, say
@@ -58,14 +57,6 @@ def options_for(arguments: argparse.Namespace) -> Options:
     )
 
 
-def cut_short_at_first_interrupt(run: Run) -> None:
-    def on_interrupt(*_: object) -> None:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        run.enough.set()
-
-    signal.signal(signal.SIGINT, on_interrupt)
-
-
 def main() -> None:
     arguments = parse_arguments()
     try:
@@ -76,9 +67,7 @@ def main() -> None:
                 FaultyStack(FOLDER / "stack", arguments.jobs, ENV, durable=True) as stack,
                 rigged(stack, twins=not arguments.no_twins, broken=arguments.broken) as rig,
             ):
-                run = Run(rig, options_for(arguments), say)
-                cut_short_at_first_interrupt(run)
-                result = run.execute()
+                result = Run(rig, options_for(arguments), say).execute()
     except (SandboxError, TimeoutError) as error:
         sys.exit(str(error))
     except KeyboardInterrupt:

@@ -24,7 +24,7 @@ from sandbox.chaos.rig import Rig
 from sandbox.chaos.schedules import draw_schedules, keep_schedule
 from sandbox.chaos.script import STALL_SECONDS, Cue, Progress, Script
 from sandbox.chaos.sharing import Sharers, sharers
-from sandbox.chaos.sweeps import SweepReceipt, draw_sweeps, run_sweep
+from sandbox.chaos.sweeps import draw_sweeps, run_sweep
 from sandbox.chaos.users import Api, User
 from sandbox.chaos.witnesses import ClusterWitness
 from sandbox.chaos.workload import QUOTA, Order, Story, draw_orders
@@ -73,8 +73,6 @@ class Run:
         self.rig, self.options, self.tell = rig, options, tell
         self.rng = random.Random(options.seed)
         self.calm, self.over = threading.Event(), threading.Event()
-        # Once this is set no more jobs or faults begin, and those that have begun are checked.
-        self.enough = threading.Event()
         self.api = Api(rig.stack.client(), self.over)
         self.tenants = [f"team{number}-{secrets.token_hex(2)}" for number in range(options.tenants)]
         self.namespaces = {name: self._create_tenant(name) for name in self.tenants}
@@ -86,7 +84,7 @@ class Run:
         self.orders = self._orders()
         # Those that have begun.
         self.users: list[User] = []
-        self.sweeps: list[SweepReceipt] = []
+        self.sweeps = draw_sweeps(self._own_rng(), options.jobs, self.tenants, options.seconds)
         self.schedules = draw_schedules(options.schedules, self.tenants)
         order = Order("poisoned-", self.tenants[0], seconds=float("inf"), story=Story.POISONED)
         self.sharers: Sharers | None = None
@@ -152,8 +150,7 @@ class Run:
     def _actions(self) -> Iterator[Cue]:
         api, options = self.api, self.options
         yield from ((order.submit_at, partial(self._follow, order)) for order in self.orders)
-        for sweep in draw_sweeps(self._own_rng(), options.jobs, self.tenants, options.seconds):
-            yield sweep.order.submit_at, partial(self._sweep, sweep)
+        yield from ((each.order.submit_at, partial(run_sweep, api, each)) for each in self.sweeps)
         yield from ((0, partial(keep_schedule, api, each, self.calm)) for each in self.schedules)
         if self.sharers:
             for order in self.sharers.orders(self._own_rng(), options.shared_jobs, options.seconds):
@@ -163,10 +160,6 @@ class Run:
         user = User(self.api, self.witness, order)
         self.users.append(user)
         user.follow_order()
-
-    def _sweep(self, receipt: SweepReceipt) -> None:
-        self.sweeps.append(receipt)
-        run_sweep(self.api, receipt)
 
     def _strikes(self) -> Iterator[Cue]:
         timed = [name for name in self.chosen if name in self.faults.timed]
@@ -186,11 +179,6 @@ class Run:
                 unfinished, *_ = self._work_left(self.poisoned.order.prefix)
             if unfinished + len(self.api.waiting) < most_unfinished:
                 now = min(now + min(time.monotonic() - before, 1), self.options.seconds)
-            if self.enough.is_set() and now < self.options.seconds:
-                self.tell(f"Cut short after {len(self.users)} of {self.options.jobs} jobs")
-                now = self.options.seconds
-                striking.skip_the_rest()
-                acting.skip_the_rest()
             striking.advance(now)
             acting.advance(now)
             if progress.has_stalled((now, unfinished, acting.unfinished(), striking.unfinished())):

@@ -37,9 +37,6 @@ class Script:
         while self._cues and self._cues[0][0] <= now:
             self._running.append(self._threads.submit(self._cues.popleft()[1]))
 
-    def skip_the_rest(self) -> None:
-        self._cues.clear()
-
     def unfinished(self) -> int:
         """How many cues have not ended. Raises what any has met."""
         for thread in [thread for thread in self._running if thread.done()]:
