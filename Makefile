@@ -4,7 +4,8 @@ READY := .venv/installed
 # Test processes. Each starts its own servers, so more than one a core only slows them.
 WORKERS ?= 2
 PYTEST := $(BIN)/pytest -n $(WORKERS) --dist loadfile
-COMPILE := $(BIN)/uv pip compile --quiet --no-annotate --custom-compile-command 'make lock' pyproject.toml
+# For the oldest Python that we support, which needs a package that later ones do not.
+COMPILE := $(BIN)/uv pip compile --quiet --no-annotate --python-version 3.11.0 --custom-compile-command 'make lock' pyproject.toml
 
 # Trust the machine's certificates, as pip and apt do behind a company's proxy.
 export UV_NATIVE_TLS ?= 1
