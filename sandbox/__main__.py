@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NoReturn, get_args
 
 from sandbox import REPOSITORY, SandboxError, demo, images, programs, say
-from sandbox.nodes.real import RealNode, why_no_real_node
+from sandbox.nodes.real import RealNode, require_real_node, why_no_real_node
 from sandbox.stack import ADMIN_USER, NodeMode, Stack
 from sandbox.state import claimed, private_folder, sweep
 
@@ -46,8 +46,10 @@ def choose_cluster(arguments: argparse.Namespace) -> tuple[NodeMode, str]:
         return "none", f"Jobs run on your own cluster, the current context of {arguments.kubeconfig}."
     if arguments.node == "none":
         return "none", "The cluster has no node: pods stay unscheduled."
+    if arguments.node == "real":
+        require_real_node()
     reason = "as you asked" if arguments.node == "simulated" else why_no_real_node()
-    if arguments.node == "real" or not reason:
+    if not reason:
         return "real", "Jobs run in real containers on a local Kubernetes node."
     return "simulated", f"The node is SIMULATED ({reason}): pods get phases, but nothing in them executes."
 
@@ -104,7 +106,7 @@ def run(arguments: argparse.Namespace, state: Path) -> NoReturn:
     node, cluster = choose_cluster(arguments)
     say(cluster)
     if arguments.ml and node != "real":
-        raise SandboxError("ML=1 needs the real node, as no other can be given an image; run it as root.")
+        raise SandboxError("ML=1 needs the real node, as no other can be given an image.")
     # Jobs and tenants belong to one cluster, so each has data of its own.
     own_cluster = arguments.kubeconfig and hashlib.sha256(bytes(arguments.kubeconfig)).hexdigest()[:8]
     folder = private_folder(state / (f"cluster-{own_cluster}" if own_cluster else "local"))

@@ -12,6 +12,8 @@ from sandbox.waiting import wait_for
 
 ROOT = Path("/sys/fs/cgroup")
 RECORD = "cgroups"
+# A container cannot start without these.
+CONTROLLERS = ("cpu", "memory", "pids")
 
 
 def _hierarchies() -> dict[Path, tuple[str, str]]:
@@ -27,6 +29,23 @@ def _hierarchies() -> dict[Path, tuple[str, str]]:
 def writable() -> bool:
     points = _hierarchies()
     return bool(points) and all(os.access(point, os.W_OK) for point in points)
+
+
+def why_no_controllers(root: Path = ROOT) -> str | None:
+    """Version 2 gives a new group only the controllers that the top one hands down."""
+    handed_down = root / "cgroup.subtree_control"
+    if not handed_down.exists():
+        return None
+    if absent := _missing_from(root / "cgroup.controllers"):
+        return f"a real node needs cgroup controllers that this machine does not offer: {', '.join(absent)}"
+    if withheld := _missing_from(handed_down):
+        remedy = f"echo {' '.join(f'+{name}' for name in withheld)} > {handed_down}"
+        return f"a real node needs cgroup controllers that are switched off; `{remedy}` switches them on"
+    return None
+
+
+def _missing_from(file: Path) -> list[str]:
+    return [name for name in CONTROLLERS if name not in file.read_text().split()]
 
 
 def enter(folder: Path) -> None:

@@ -19,6 +19,7 @@ from sandbox.state import private_folder
 
 NAMESPACES = ("unshare", "--mount", "--pid", "--ipc", "--uts", "--fork", "--kill-child", "--mount-proc")
 IMAGE_PATH = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+WITHOUT_IT = "`make run NODE=simulated` needs no real node."
 
 
 def why_no_real_node() -> str | None:
@@ -29,7 +30,14 @@ def why_no_real_node() -> str | None:
         programs.run(*NAMESPACES, "--net", "--cgroup", "true")
     except SandboxError:
         return "a real node needs namespaces, which root may not create here"
-    return None if cgroups.writable() else "a real node needs control groups, which are read-only here"
+    if not cgroups.writable():
+        return "a real node needs control groups, which are read-only here"
+    return cgroups.why_no_controllers()
+
+
+def require_real_node() -> None:
+    if reason := why_no_real_node():
+        raise SandboxError(f"Cannot start: {reason}. {WITHOUT_IT}")
 
 
 class RealNode(Process):
@@ -38,8 +46,7 @@ class RealNode(Process):
     node_name = real_config.NAME
 
     def __init__(self, control_plane: ControlPlane) -> None:
-        if reason := why_no_real_node():
-            raise SandboxError(f"Cannot start: {reason}. Use simulated nodes instead.")
+        require_real_node()
         self.control_plane = control_plane
         self.folder = control_plane.folder / "node"
         self._images = {image.name: image for image in (images.pause(), images.busybox())}
@@ -60,6 +67,13 @@ class RealNode(Process):
         self.control_plane.scheduler.launch()
         if self.running:
             return
+        try:
+            self._boot()
+        except SandboxError as error:
+            logs = f"Its programs' logs are in {self.folder}."
+            raise SandboxError(f"{error}\nThe real node could not start. {logs} {WITHOUT_IT}") from None
+
+    def _boot(self) -> None:
         self.kill()
         shutil.rmtree(self.folder, ignore_errors=True)
         real_config.write(private_folder(self.folder), self._tools)
@@ -86,6 +100,16 @@ class RealNode(Process):
             self._import(image)
             self._images[image.name] = image
 
+    def load(self, archive: Path) -> None:
+        """Import an image as `docker save` writes it. The node has it until it stops."""
+        # A socket's path is limited to 108 bytes, which the folder's own may exceed.
+        programs.run(
+            *("ctr", "--address=/proc/self/cwd/containerd.sock", "--namespace=k8s.io"),
+            *("images", "import", archive),
+            cwd=self.folder,
+            env={"PATH": ":".join(map(str, self._runtime))},
+        )
+
     def _import(self, image: Image) -> None:
         """Import a one-file layer and link its snapshot to the cached files, so that nothing is copied."""
         marker = hashlib.sha256(image.name.encode()).hexdigest()
@@ -102,13 +126,7 @@ class RealNode(Process):
             "manifest.json": json.dumps(manifest).encode(),
         }
         (self.folder / "image.tar").write_bytes(_tar(documents | {"layer.tar": layer}))
-        # A socket's path is limited to 108 bytes, which the folder's own may exceed.
-        programs.run(
-            *("ctr", "--address=/proc/self/cwd/containerd.sock", "--namespace=k8s.io"),
-            *("images", "import", "image.tar"),
-            cwd=self.folder,
-            env={"PATH": ":".join(map(str, self._runtime))},
-        )
+        self.load(self.folder / "image.tar")
         snapshot = next(self.folder.glob(f"containerd/*.overlayfs/snapshots/*/fs/{marker}")).parent
         shutil.rmtree(snapshot)
         snapshot.symlink_to(_seen_from_node(image.files))
