@@ -25,9 +25,9 @@ ML_DEBIAN = (
 )
 ML_PYPI = ("torch==2.13.0", "numpy==2.*")
 JAX_XGBOOST_PYPI = ("jax==0.7.*", "xgboost-cpu==3.1.*")
-# The Debian release decides the image's Python.
-ML_RELEASE, ML_PYTHON = "bookworm", "3.11"
-_PACKAGES = f"usr/local/lib/python{ML_PYTHON}/dist-packages"
+# The Debian release decides the images' Python.
+DEBIAN_RELEASE, DEBIAN_PYTHON = "bookworm", "3.11"
+_PACKAGES = f"usr/local/lib/python{DEBIAN_PYTHON}/dist-packages"
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def busybox() -> Image:
 
 
 def ml() -> Image:
-    recipe = (ML_RELEASE, ML_DEBIAN, ML_PYPI)
+    recipe = (DEBIAN_RELEASE, ML_DEBIAN, ML_PYPI)
     return Image(ML, programs.cached("ml", recipe, _build_ml), ("bash",))
 
 
@@ -69,18 +69,23 @@ def _build_busybox(root: Path) -> None:
     (root / "tmp").chmod(0o1777)
 
 
-def _build_ml(root: Path) -> None:
-    say(f"Building {ML} (PyTorch and Open MPI); this takes a few minutes, once")
+def debootstrap(packages: tuple[str, ...], root: Path) -> None:
+    """Fill `root` with the smallest Debian that has these packages."""
     tool = programs.debian("debootstrap")
     root.chmod(0o755)
     # In namespaces of its own, debootstrap's mounts and processes end with it.
     run(
         *("unshare", "--mount", "--pid", "--fork", "--kill-child", tool / "usr/sbin/debootstrap"),
-        *("--variant=minbase", f"--include={','.join(ML_DEBIAN)}", ML_RELEASE, root),
+        *("--variant=minbase", f"--include={','.join(packages)}", DEBIAN_RELEASE, root),
         env=os.environ | {"DEBOOTSTRAP_DIR": str(tool / "usr/share/debootstrap")},
         umask=0o022,
     )
     shutil.rmtree(root / "var/cache/apt/archives")
+
+
+def _build_ml(root: Path) -> None:
+    say(f"Building {ML} (PyTorch and Open MPI); this takes a few minutes, once")
+    debootstrap(ML_DEBIAN, root)
     run("chroot", root, "/usr/sbin/useradd", "--create-home", "--uid=1000", "--shell=/bin/bash", "mpiuser")
     _install(ML_PYPI, root)
     # The launcher that pip wrote names this machine's Python.
@@ -99,8 +104,10 @@ def _build_jax_xgboost(base: Path, root: Path) -> None:
 
 
 def _install(packages: tuple[str, ...], root: Path) -> None:
-    run(
-        *(sys.executable, "-m", "pip", "install", "--only-binary=:all:", f"--python-version={ML_PYTHON}"),
-        *("--target", str(root / _PACKAGES), *packages),
-        umask=0o022,
-    )
+    pip("install", "--target", root / _PACKAGES, *packages)
+
+
+def pip(action: str, *arguments: str | Path) -> None:
+    """Run this machine's pip, with its mirrors, for the images' Python."""
+    for_images = ("--only-binary=:all:", f"--python-version={DEBIAN_PYTHON}")
+    run(sys.executable, "-m", "pip", action, *for_images, *arguments, umask=0o022)

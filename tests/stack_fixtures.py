@@ -20,6 +20,7 @@ LOG_LINES = 60
 # They start first, so that no worker is left alone with one of them at the end.
 SLOW_FILES = {
     "tests/chaos/test_faults.py",
+    "tests/deploy/test_shipped.py",
     "tests/sandbox/test_make_run.py",
     "tests/stack/test_crashes.py",
     "tests/stack/test_conformance.py",

@@ -1,6 +1,5 @@
 """The chart in a real API server that, as OpenShift's does, checks who may set an owner. No pod runs."""
 
-import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -12,11 +11,11 @@ from jobsvc.specs.render import owned_by
 from jobsvc.specs.target import SERVICE
 from jobsvc.tenants.bindings import ACCOUNT_ANNOTATION, Account
 from jobsvc.tenants.namespaces import ENFORCE_LABEL
-from sandbox import REPOSITORY, chart, programs, service
+from sandbox import chart, service
 from sandbox.control_plane import ControlPlane
 from sandbox.kube import Kube, KubeError
 from sandbox.waiting import wait_for
-from tests.deploy.charts import CLAIM, REQUIRED
+from tests.deploy.charts import CLAIM, REQUIRED, manuals_blocks, shell_on
 from tests.manifests import batch_job, pytorch_job
 from tests.specs.builders import PODS, config_map, render
 from tests.specs.policy.jobs import KINDS
@@ -90,13 +89,12 @@ def may(kube, verb, resource, group=""):
 
 
 def test_the_manuals_commands_install_it_and_a_restricted_namespace_admits_every_pod(strict, tmp_path):
-    kube, manual = strict.kube, (REPOSITORY / "docs/install.md").read_text()
-    prepare, values, install, access_only = re.findall(r"```\w+\n(.*?)```", manual, re.DOTALL)
+    kube, shell = strict.kube, shell_on(strict, tmp_path)
+    prepare, values, install, access_only = (
+        next(block for block in manuals_blocks() if words in block)
+        for words in ("create secret generic jobsvc ", "ingress:", "-f values.yaml", "accessOnly")
+    )
     (tmp_path / "values.yaml").write_text(values)
-    (tmp_path / "deploy").symlink_to(REPOSITORY / "deploy")
-    path = f"{programs.conda(programs.HELM)}/bin:{programs.server('kubectl').parent}:{os.defpath}"
-    env = {"PATH": path, "HOME": tmp_path, "KUBECONFIG": strict.kubeconfig}
-    shell = partial(programs.run, "sh", "-ec", cwd=tmp_path, env=env)
     deployments = "/apis/apps/v1/namespaces/jobsvc/deployments"
 
     shell(prepare)

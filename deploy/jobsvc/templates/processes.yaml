@@ -72,7 +72,7 @@ spec:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2
             timeoutSeconds: 2
-            failureThreshold: 90
+            failureThreshold: 300
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
@@ -90,7 +90,7 @@ spec:
             exec: {command: {{ toJson $alive }}}
             periodSeconds: 5
             timeoutSeconds: 5
-            failureThreshold: 36
+            failureThreshold: 120
           livenessProbe:
             exec: {command: {{ toJson $alive }}}
             periodSeconds: 30
