@@ -1,3 +1,5 @@
+import signal
+
 from jobsvc.garbage import collect_seldom
 
 pytest_plugins = [
@@ -10,6 +12,11 @@ pytest_plugins = [
     "tests.no_skips",
     "tests.quick_flush",
 ]
+
+
+def pytest_sessionstart():
+    # A run that was started in the background ignores SIGINT, and so would every command in it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_finish():

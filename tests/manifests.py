@@ -1,6 +1,8 @@
 """Small jobs for tests."""
 
 BUSYBOX = "sandbox.local/busybox:1"
+# A plain `sleep` ignores SIGTERM as a container's first process, and so uses up the grace period.
+UNTIL_STOPPED = "trap exit TERM; sleep 600 & wait"
 
 
 def template(script="true", *, name="pytorch", image=BUSYBOX, resources=None, **spec):

@@ -51,7 +51,6 @@ class Installation:
 
 @pytest.fixture(scope="module")
 def installation(tmp_path_factory):
-    """One for all the tests, so that Django and the Kubernetes client are compiled once."""
     return Installation(tmp_path_factory.mktemp("installed"))
 
 
@@ -90,11 +89,10 @@ def test_the_client_alone_needs_none_of_the_servers_packages(tmp_path, wheel, te
     assert "is valid (dry run" in alone.run("jobsvc", "submit", "-f", EXAMPLE, "--dry-run", env=env)
 
 
-@pytest.mark.parametrize("source", ["wheel", "repository"])
-def test_an_installed_server_migrates_serves_its_pages_and_runs_a_job(source, installation, stack, request):
-    scheme = {"wheel": "file", "repository": "git+file"}[source]
-    installation.install(f"jobsvc[server] @ {scheme}://{request.getfixturevalue(source)}")
-    name = f"{source}{uuid.uuid4().hex[:8]}"
+def test_an_installed_server_migrates_serves_its_pages_and_runs_a_job(installation, repository, stack):
+    """From git. The image's tests run a server that was installed from the wheel."""
+    installation.install(f"jobsvc[server] @ git+file://{repository}")
+    name = f"installed{uuid.uuid4().hex[:8]}"
     folder = installation.folder / name
     folder.mkdir()
     bind = f"127.0.0.1:{kept_port(folder / 'port', None)}"

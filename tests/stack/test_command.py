@@ -10,13 +10,12 @@ import subprocess
 import sys
 import uuid
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import pytest
 import yaml
 
-from tests.manifests import BUSYBOX, pytorch_job
+from tests.manifests import BUSYBOX, UNTIL_STOPPED, pytorch_job
 from tests.team import PATIENCE
 
 JOBSVC = Path(sys.executable).with_name("jobsvc")
@@ -124,7 +123,7 @@ def test_a_dry_run_gives_a_manifest_that_runs_as_it_was_typed(jobsvc):
 
 
 def test_a_forms_deadline_is_named_as_it_was_typed(jobsvc):
-    jobsvc(f"{PYTORCH} --name late --running-timeout 1s --follow 'trap exit TERM; sleep 600 & wait'", 3)
+    jobsvc(f"{PYTORCH} --name late --running-timeout 1s --follow '{UNTIL_STOPPED}'", 3)
 
     assert "raise running_timeout" in jobsvc.said
     assert "activeDeadlineSeconds" not in jobsvc.said
@@ -180,9 +179,7 @@ def test_logging_in_and_approving(jobsvc, team, tmp_path):
 def test_a_terminal_gets_a_live_view_and_completion_and_ctrl_c_leaves_the_job(jobsvc, team):
     job = team.submit(pytorch_job("stuck", resources={"nvidia.com/gpu": 64}))
     ours, theirs = pty.openpty()
-    # A test run that was started in the background ignores SIGINT, and would pass that on.
-    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    waiting = jobsvc.start("wait stuck --timeout 3m", stdout=theirs, stderr=theirs, preexec_fn=heed)
+    waiting = jobsvc.start("wait stuck --timeout 3m", stdout=theirs, stderr=theirs)
     os.close(theirs)
     screen = b""
     with os.fdopen(ours, "rb", buffering=0) as terminal, waiting:

@@ -2,7 +2,6 @@
 
 import json
 import signal
-from functools import partial
 
 import pytest
 
@@ -77,9 +76,7 @@ def test_ctrl_c_removes_the_runs_jobs_and_no_others(shell, stack, team):
     other = team.submit(
         {"form": "gang", "name": "other", "image": "sandbox.local/busybox:1", "command": "true"}
     )
-    # Tests that were started in the background pass on that SIGINT is ignored.
-    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    run = shell.start(f"{TEST} --tenant {team.name} --kind Job", preexec_fn=heed_ctrl_c)
+    run = shell.start(f"{TEST} --tenant {team.name} --kind Job")
     wait_for(lambda: len(stack.kube.pods(team.namespace)) > 2, PATIENCE)
 
     run.send_signal(signal.SIGINT)

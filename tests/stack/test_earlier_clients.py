@@ -2,13 +2,14 @@
 
 import pytest
 
+from tests.manifests import UNTIL_STOPPED
 from tests.manual import blocks, prompted
 from tests.stack.test_command import Shell, failures_in
 
-REST_OF_THE_COMMANDS = """
+REST_OF_THE_COMMANDS = f"""
 python -c 'import jobsvc; print("from", jobsvc.__file__)'
 jobsvc submit -f examples/batch.yaml -f examples/gang.yaml -f examples/volcano.yaml --dry-run
-jobsvc submit pytorch --name held --image sandbox.local/busybox:1 'sleep 600'
+jobsvc submit pytorch --name held --image sandbox.local/busybox:1 '{UNTIL_STOPPED}'
 jobsvc suspend held --wait; jobsvc resume held; jobsvc delete held --force
 jobsvc get oops -e -o wide; jobsvc pods oops; jobsvc events oops; jobsvc resubmit stuck
 jobsvc list -s failed; jobsvc quota; jobsvc usage --group-by user; jobsvc whoami

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import yaml
 
+from tests.manifests import UNTIL_STOPPED
 from tests.specs.kinds.builders import jobset, replicated, training_job
-
-IDLE = "trap exit TERM; sleep 600 & wait"
 
 
 def example(name):
@@ -27,12 +26,12 @@ JOBS = [
     example("tensorflow"),
     example("paddle"),
     training_job(
-        "TFJob", {"Worker": 2}, "first", {"Worker": f'case "$HOSTNAME" in *-0) exit;; esac; {IDLE}'}
+        "TFJob", {"Worker": 2}, "first", {"Worker": f'case "$HOSTNAME" in *-0) exit;; esac; {UNTIL_STOPPED}'}
     ),
     training_job(
         "TFJob", {"Worker": 2}, "second", {"Worker": 'case "$HOSTNAME" in *-1) exit;; esac; sleep 8; exit 3'}
     ),
-    training_job("PaddleJob", {"Master": 1, "Worker": 1}, "masters", {"Worker": IDLE}),
+    training_job("PaddleJob", {"Master": 1, "Worker": 1}, "masters", {"Worker": UNTIL_STOPPED}),
     jobset(
         replicated("server", "trap exit TERM; nc -ll -p 80 -e echo hello & wait"),
         replicated(

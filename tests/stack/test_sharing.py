@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 
 from sandbox.waiting import wait_for
-from tests.manifests import gpu_job
+from tests.manifests import UNTIL_STOPPED, gpu_job
 from tests.stack.test_command import Shell
 from tests.team import PATIENCE, Team
 
@@ -83,7 +83,7 @@ def test_a_platform_admin_sets_up_a_team_from_the_command_line(stack, team, tmp_
     member = Shell(tmp_path, url=stack.url, token=admin(f"admin token create {name} ci").strip())
     job = "submit pytorch --image sandbox.local/busybox:1 --workers 1 --gpus 2 --running-timeout 1h"
     for each in ("first", "second", "third"):
-        member(f"{job} --name {each} -- sleep 600")
+        member(f"{job} --name {each} '{UNTIL_STOPPED}'")
     member("priority third 9")
 
     def queue():

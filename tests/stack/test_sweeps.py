@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from sandbox import REPOSITORY
 from sandbox.chaos.witnesses import ClusterWitness
 from sandbox.waiting import wait_for
-from tests.manifests import BUSYBOX
+from tests.manifests import BUSYBOX, UNTIL_STOPPED
 from tests.portal.browsing import Browsing
 from tests.stack.test_command import Shell
 from tests.team import PATIENCE
@@ -98,7 +98,7 @@ def test_steering_a_sweep_and_many_jobs_from_the_command_line(jobsvc):
     jobsvc(f"{submit} --shared-memory lots -- sleep 600", status=1)
     assert "--shared-memory: " in jobsvc.said
 
-    jobsvc(f"{submit} -- sleep 600")
+    jobsvc(f"{submit} '{UNTIL_STOPPED}'")
     jobsvc("sweep cancel seeds --trial 1")
     jobsvc("sweep set seeds --max-parallel 2")
     wait_for(lambda: len(jobsvc("list --active -o name").split()) == 2, PATIENCE, "two trials")

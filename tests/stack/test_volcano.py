@@ -16,9 +16,14 @@ READY_LATE = {
         "periodSeconds": 1,
     }
 }
+WORKER_DIES = {
+    "metadata.name": "worker-dies",
+    "spec.tasks[0].template.spec.terminationGracePeriodSeconds": 1,
+    f"{MAIN}.command": shell("exit 3"),
+}
 JOBS = [
     PLUGINS,
-    edited({"metadata.name": "worker-dies", f"{MAIN}.command": shell("exit 3")}, yaml.safe_load(PLUGINS)),
+    edited(WORKER_DIES, yaml.safe_load(PLUGINS)),
     FORM,
     yaml.safe_load(FORM) | {"name": "form-fails", "command": "exit 4"},
     edited(
