@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from jobsvc.client import Client
@@ -16,7 +17,7 @@ from sandbox.kube import Object
 from sandbox.nodes.real import why_no_real_node
 
 # The kubelet looks at its containers once a second, so single runs differ by that much.
-LEAST_RUNS = 9
+KUBELET_SECONDS, LEAST_RUNS = 1, 15
 CODE_FILES, CODE_BYTES = 64, 1024 * 1024
 
 
@@ -26,10 +27,10 @@ def one_job(runs: int) -> Iterator[Figure]:
     baseline, ours = [], []
     with new_site("real") as site:
         team = site.new_team()
-        for run in range(max(runs, LEAST_RUNS) + 1):
+        for run, pause in enumerate(_pauses(runs)):
             (objects,) = objects_of(team, [pytorch_job(f"direct-{run}")])
-            baseline.append(seconds_for(_run_directly, site, team, objects))
-            ours.append(seconds_for(_run_job, team, pytorch_job(f"served-{run}")))
+            baseline.append(_timed_after(pause, _run_directly, site, team, objects))
+            ours.append(_timed_after(pause, _run_job, team, pytorch_job(f"served-{run}")))
     # The first run warms up.
     yield Figure("One job of 4 pods, until it has succeeded", "s", ours[1:], baseline[1:], 1.2)
 
@@ -42,14 +43,28 @@ def with_code(runs: int) -> Iterator[Figure]:
     with new_site("real") as site, tempfile.TemporaryDirectory() as folder:
         team = site.new_team()
         with Client(site.stack.url, site.stack.admin_token, team.name) as client:
-            for run in range(max(runs, LEAST_RUNS) + 1):
+            for run, pause in enumerate(_pauses(runs)):
                 for number in range(CODE_FILES):
                     Path(folder, f"{number}.bin").write_bytes(os.urandom(CODE_BYTES // CODE_FILES))
-                baseline.append(seconds_for(_run_job, team, pytorch_job(f"plain-{run}", 1)))
-                ours.append(seconds_for(_run_folder, team, client, folder, pytorch_job(f"code-{run}", 1)))
+                baseline.append(_timed_after(pause, _run_job, team, pytorch_job(f"plain-{run}", 1)))
+                manifest = pytorch_job(f"code-{run}", 1)
+                ours.append(_timed_after(pause, _run_folder, team, client, folder, manifest))
     yield Figure(
         "A job of one pod with 1 MiB of new code, against one with none", "s", ours[1:], baseline[1:], 1.5
     )
+
+
+def _pauses(runs: int) -> list[float]:
+    """A run ends just after one of the kubelet's looks, so with no pause all would begin at the same point of
+    its second. People submit at any point, and these pauses cover them evenly. The first is for warming up.
+    """
+    count = max(runs, LEAST_RUNS)
+    return [0, *(KUBELET_SECONDS * number / count for number in range(count))]
+
+
+def _timed_after(pause: float, work: Callable[..., object], *arguments: object) -> float:
+    time.sleep(pause)
+    return seconds_for(work, *arguments)
 
 
 def _run_folder(team: Team, client: Client, folder: str, manifest: Object) -> None:
