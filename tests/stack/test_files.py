@@ -14,7 +14,7 @@ import pytest
 from jobsvc.client import Client, CopyError
 from jobsvc.client.files import PART_BYTES
 from sandbox.waiting import wait_for
-from tests.manifests import BUSYBOX
+from tests.manifests import BUSYBOX, UNTIL_STOPPED
 from tests.portal.browsing import Browsing
 from tests.stack.test_command import Shell
 from tests.team import PATIENCE, Team
@@ -210,7 +210,7 @@ def test_a_jobs_files_are_fetched_while_it_runs_and_after_and_its_volume_is_then
 ):
     jobsvc("volume create ckpt --size 1Gi")
     script = "umask 077; mkdir /ckpt/run; echo weights > /ckpt/run/model.pt; echo scratch > /tmp/note"
-    script += "; echo up; trap exit TERM; sleep 600 & wait"
+    script += f"; echo up; {UNTIL_STOPPED}"
     jobsvc(f"submit pytorch --name train --image {BUSYBOX} -d ckpt:/ckpt -- sh -c '{script}'")
     job = client.get("train").raw
     wait_for(
