@@ -39,19 +39,23 @@ def with_code(runs: int) -> Iterator[Figure]:
     """Each run packs and sends a folder that the service has not seen, and that does not compress."""
     if reason := why_no_real_node():
         raise SkippedError(reason)
-    baseline, ours = [], []
+    plain, direct, ours = [], [], []
     with new_site("real") as site, tempfile.TemporaryDirectory() as folder:
         team = site.new_team()
         with Client(site.stack.url, site.stack.admin_token, team.name) as client:
             for run, pause in enumerate(_pauses(runs)):
                 for number in range(CODE_FILES):
                     Path(folder, f"{number}.bin").write_bytes(os.urandom(CODE_BYTES // CODE_FILES))
-                baseline.append(_timed_after(pause, _run_job, team, pytorch_job(f"plain-{run}", 1)))
+                plain.append(_timed_after(pause, _run_job, team, pytorch_job(f"plain-{run}", 1)))
                 manifest = pytorch_job(f"code-{run}", 1)
                 ours.append(_timed_after(pause, _run_folder, team, client, folder, manifest))
-    yield Figure(
-        "A job of one pod with 1 MiB of new code, against one with none", "s", ours[1:], baseline[1:], 1.5
-    )
+                # It mounts the copy that the service has just made.
+                manifest["metadata"]["name"] = f"direct-{run}"
+                (objects,) = objects_of(team, [manifest])
+                direct.append(_timed_after(pause, _run_directly, site, team, objects))
+    work = "A job of one pod with 1 MiB of new code"
+    yield Figure(f"{work}, against one with none", "s", ours[1:], plain[1:], 1.5)
+    yield Figure(f"{work}, against creating its pod directly", "s", ours[1:], direct[1:], 1.2)
 
 
 def _pauses(runs: int) -> list[float]:
