@@ -169,11 +169,13 @@ def test_a_broken_copy_says_so_keeps_the_old_file_and_can_be_run_again(jobsvc, m
     assert not list(jobsvc.folder.glob(".jobsvc-partial-*"))
 
 
-def test_a_file_that_changes_while_it_is_read_is_not_delivered(client, module_team, tmp_path):
-    write_noise(changing := on_disk(module_team, "data") / "changing.pt", 96)
+@pytest.mark.parametrize(("path", "subject"), [("changing/model.pt", "it"), ("changing", "model.pt")])
+def test_a_file_that_changes_while_it_is_read_is_not_delivered(client, module_team, tmp_path, path, subject):
+    (folder := on_disk(module_team, "data") / "changing").mkdir(exist_ok=True)
+    write_noise(changing := folder / "model.pt", 96)
 
-    with pytest.raises(CopyError, match="changed meanwhile"):
-        client.files.download("volume/data:changing.pt", tmp_path, on_progress=lambda *_: changing.touch())
+    with pytest.raises(CopyError, match=f"{subject} changed meanwhile"):
+        client.files.download(f"volume/data:{path}", tmp_path, on_progress=lambda *_: changing.touch())
 
     assert list(tmp_path.iterdir()) == []
 

@@ -3,33 +3,53 @@
 import hashlib
 import io
 import os
+import random
 import shutil
 import subprocess
 import tarfile
+from itertools import pairwise
 
 import pytest
 
+from jobsvc.tenants.errors import UnavailableError
 from jobsvc.volumes.files import scripts
+from jobsvc.volumes.files.joining import joined
 from jobsvc.volumes.files.reading import _entries
 from jobsvc.volumes.files.writing import _repack
 from sandbox import images
 
+MIB = 1024 * 1024
+
 
 @pytest.fixture(params=["busybox", "gnu"])
-def run(request, tmp_path):
+def start(request, tmp_path):
     tools = str(images.busybox().files / "bin") if request.param == "busybox" else os.defpath
 
-    def run(script, path, *arguments, sent=b"", status=0):
+    def start(script, path, *arguments):
         command = [shutil.which("sh", path=tools), "-c", script, "sh", "", f"./{path}", *map(str, arguments)]
-        done = subprocess.run(command, input=sent, capture_output=True, cwd=tmp_path, env={"PATH": tools})
-        assert done.returncode == status, done.stderr
-        return done
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen(command, **pipes, bufsize=0, cwd=tmp_path, env={"PATH": tools})
+
+    return start
+
+
+@pytest.fixture
+def run(start):
+    def run(script, path, *arguments, sent=b"", status=0):
+        process = start(script, path, *arguments)
+        output, errors = process.communicate(sent)
+        assert process.returncode == status, errors
+        return subprocess.CompletedProcess(script, status, output, errors)
 
     return run
 
 
 def sha256(data):
     return hashlib.sha256(data).hexdigest()
+
+
+def opened(*pieces):
+    return tarfile.open(fileobj=io.BytesIO(b"".join(joined(pieces))))
 
 
 def test_a_file_has_its_name_only_after_its_last_part_and_a_part_may_come_twice(run, tmp_path):
@@ -95,7 +115,89 @@ def test_many_files_are_written_listed_and_read_whatever_their_names(run, tmp_pa
     )
     read = run(scripts.READ, "in")
     packed = read.stdout.partition(b"\n")[2]
-    with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
+    with opened(packed) as archive:
         assert sorted(archive.getnames()) == [".", "./d", f"./d/{name}", "./link"]
     assert read.stderr.decode() == f"{sha256(packed)}  -\n"
     run(scripts.READ, "absent", status=scripts.MISSING)
+
+
+def test_a_folder_of_large_and_small_files_is_one_archive_however_it_is_cut_into_pieces(run, tmp_path):
+    chance, watched = random.Random(1), scripts.WATCHED_KIB * 1024
+    names = ("-x", "a\\tb", "new\nline", "*", "ü" * 120, "d/e/f")
+    files = {
+        f"{name}{size}": bytes(size) if name == "*" else chance.randbytes(size)
+        for name in names
+        for size in (0, 512, watched, watched + 1)
+    }
+    files |= {f"d/{number:0200}": b"x" for number in range(1500)}  # GNU find needs several batches.
+    (tmp_path / "d/e/empty").mkdir(parents=True)
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+
+    read = run(scripts.READ, "")
+
+    packed = read.stdout.partition(b"\n")[2]
+    assert read.stderr.decode() == f"{sha256(packed)}  -\n"
+    cuts = [0, *sorted(chance.sample(range(len(packed)), 3000)), len(packed)]
+    with opened(*(packed[start:end] for start, end in pairwise(cuts))) as archive:
+        found = [(each.name[2:], archive.extractfile(each).read()) for each in archive if each.isfile()]
+        assert sorted(found) == sorted(files.items())
+        assert archive.getnames()[len(files) :] == [".", "./d", "./d/e", "./d/e/empty"]
+
+
+def rewrite(file):
+    with file.open("r+b") as stream:
+        stream.write(b"x" * 8 * MIB)
+
+
+def grow(file):
+    os.truncate(file, 9 * MIB)
+
+
+def shrink(file):
+    os.truncate(file, 0)
+
+
+def read_meanwhile(start, tmp_path, change):
+    """Returns the archives and the errors. The change comes once a part of the large file has been read."""
+    (tmp_path / "log").write_text("a")
+    (tmp_path / "model.pt").write_bytes(bytes(8 * MIB))
+    os.utime(tmp_path / "model.pt", (0, 0))
+    process, begun = start(scripts.READ, ""), b""
+    while len(begun) < MIB:
+        piece = process.stdout.read(MIB)
+        assert piece
+        begun += piece
+    change(tmp_path / "model.pt")
+    rest, errors = process.communicate()
+    return (begun + rest).partition(b"\n")[2], errors.decode().splitlines()
+
+
+@pytest.mark.parametrize("change", [rewrite, grow, shrink])
+def test_a_file_that_is_written_while_its_folder_is_read_fails_the_read_by_name(start, tmp_path, change):
+    _, errors = read_meanwhile(start, tmp_path, change)
+
+    assert errors[errors.index(scripts.READ_FAILED) - 1] == "model.pt changed meanwhile"
+
+
+def test_a_change_to_another_file_does_not_fail_the_read_of_a_folder(start, tmp_path):
+    packed, errors = read_meanwhile(start, tmp_path, lambda file: file.with_name("log").write_text("ab"))
+
+    assert errors == [f"{sha256(packed)}  -"]
+
+
+def test_a_file_that_is_replaced_whole_is_never_read_as_a_mixture(start, tmp_path):
+    def replace(file):
+        file.with_name("next").write_bytes(b"x" * 8 * MIB)
+        file.with_name("next").replace(file)
+
+    packed, _ = read_meanwhile(start, tmp_path, replace)
+
+    with opened(packed) as archive:
+        assert archive.extractfile("./model.pt").read() == bytes(8 * MIB)
+
+
+@pytest.mark.parametrize("sent", [b"x" * 512, tarfile.TarInfo("a").tobuf()[:100]])
+def test_what_is_no_whole_archive_is_not_passed_on_as_one(sent):
+    with pytest.raises(UnavailableError, match="the pod's tar"):
+        list(joined([sent]))

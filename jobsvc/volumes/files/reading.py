@@ -19,6 +19,7 @@ from django.utils.http import content_disposition_header
 from jobsvc.database import release_connection
 from jobsvc.tenants.errors import ServiceError
 from jobsvc.volumes.files import scripts
+from jobsvc.volumes.files.joining import joined
 from jobsvc.volumes.files.places import Place
 from jobsvc.volumes.files.running import Run, interrupted
 
@@ -28,6 +29,8 @@ TYPES = {stat.S_IFDIR: "folder", stat.S_IFREG: "file", stat.S_IFLNK: "link"}
 ENTRY = re.compile(rb"(\w+) (\d+) (-?\d+) \./([^/]+)/\n")
 # A tar block, so that an archive stays one.
 TRAILER_BYTES = 512
+# Far more than a line of the scripts' has. A job's image may hold tools that write anything.
+LINE_BYTES = 4096
 LATEST = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 
@@ -87,7 +90,8 @@ def _body(place: Place, headers: dict[str, str], with_trailer: bool) -> Generato
         yield b""
         release_connection()
         try:
-            digest = yield from _verified(run, pieces, int(size) if is_file else None)
+            verified = _verified(run, pieces, int(size) if is_file else None)
+            digest = yield from verified if is_file else _hashed(joined(verified))
             ending = f"sha256 {digest}"
         except ServiceError as error:
             logger.warning("A download from %s broke off: %s", place.subject, error)
@@ -108,10 +112,18 @@ def _verified(run: Run, pieces: Iterator[bytes], size: int | None) -> Generator[
             raise interrupted("it changed meanwhile")
     *said, theirs = run.errors or [""]
     if scripts.READ_FAILED in said:
-        raise interrupted("; ".join(line for line in said if line != scripts.READ_FAILED)[:300])
+        raise interrupted("; ".join(said[: said.index(scripts.READ_FAILED)])[-300:])
     if theirs != f"{digest.hexdigest()}  -":
         raise interrupted("what arrived does not match what was read")
     yield held
+    return digest.hexdigest()
+
+
+def _hashed(pieces: Iterator[bytes]) -> Generator[bytes, None, str]:
+    digest = hashlib.sha256()
+    for piece in pieces:
+        digest.update(piece)
+        yield piece
     return digest.hexdigest()
 
 
@@ -121,7 +133,9 @@ def _first_line(output: Iterator[bytes]) -> tuple[list[str], Iterator[bytes]]:
         line, has_ended, rest = (begun := begun + piece).partition(b"\n")
         if has_ended:
             return line.decode().split(), chain([rest], output)
-    raise interrupted("the pod sent nothing")
+        if len(begun) > LINE_BYTES:
+            break
+    raise interrupted("the pod did not say what the path is")
 
 
 def _entries(pieces: Iterator[bytes]) -> Iterator[Entry]:
@@ -133,4 +147,4 @@ def _entries(pieces: Iterator[bytes]) -> Iterator[Entry]:
             kind, end = TYPES.get(stat.S_IFMT(int(mode, 16)), "other"), found.end()
             moment = datetime.fromtimestamp(min(max(int(modified), 0), LATEST), UTC)
             yield Entry(name.decode(errors="replace"), kind, int(size) if kind == "file" else 0, moment)
-        text = text[end:]
+        text = text[end:][-LINE_BYTES:]

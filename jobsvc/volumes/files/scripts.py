@@ -1,12 +1,14 @@
 """What runs in the container, with busybox or the GNU tools. Users' paths arrive only as arguments."""
 
+from shlex import quote
+
 from jobsvc.volumes.helper import ACTIVITY
 
 # Begins the name of whatever is not whole yet.
 PARTIAL = ".jobsvc-partial-"
 # Exit statuses.
 MISSING, OUTSIDE, IS_FOLDER, PARTS_LOST, DAMAGED, SPECIAL, NO_TOOL = range(41, 48)
-# Among the errors of a read, as a pipeline hides its status.
+# Follows the cause among the errors of a read, as a pipeline hides its status.
 READ_FAILED = "jobsvc: the read failed"
 
 _BEGIN = f"""
@@ -46,20 +48,43 @@ else
 fi
 """
 
+_STATUS = "stat -L -c '%s %a %y' /dev/fd/4"
+# A batch that fails ends its find, as busybox's would carry on and succeed.
+_BATCH = f"set -e; trap '[ $? = 0 ] || {{ echo {READ_FAILED} >&2; kill $PPID; }}' EXIT\n"
+_PACK = f'{_BATCH}tar cf - --no-recursion "$@"'
+# busybox's tar does not notice that a file is written while it reads it. A small one is read at one go.
+_PACK_WATCHING = f"""{_BATCH}
+for file; do
+  exec 4< "$file"
+  before=$({_STATUS})
+  tar cf - "$file" && packed=true || packed=false
+  [ "$({_STATUS})" = "$before" ] || {{ printf '%s changed meanwhile\\n' "${{file#./}}" >&2; exit 1; }}
+  $packed
+done
+"""
+WATCHED_KIB = 256
+
 # A line with the type, size and mode, and then the bytes. Their hash is the last of the errors.
+# A folder comes as several archives. Its folders come last, so a read-only one does not hinder unpacking.
 READ = f"""{_BEGIN}{_EXISTING}
 if [ -d "$path" ]; then
   cd "$path"
   kib=$(timeout 5 du -sk . 2> /dev/null | cut -f 1)
   echo folder $((${{kib:-0}} * 1024)) 755
-  send() {{ tar cf - .; }}
+  export TAR_OPTIONS='--format=gnu --no-unquote'
+  pack={quote(_PACK)} pack_watching={quote(_PACK_WATCHING)}
+  send() {{
+    find . -type f -size +{WATCHED_KIB}k -exec sh -c "$pack_watching" sh {{}} + \\
+      -o ! -type d -exec sh -c "$pack" sh {{}} + &&
+    find . -type d -exec sh -c "$pack" sh {{}} +
+  }}
 elif [ -f "$path" ]; then
   exec 4< "$path"
-  before=$(stat -L -c '%s %a %y' /dev/fd/4)
+  before=$({_STATUS})
   echo file $before
   send() {{
     dd bs=1M status=none <&4 || return
-    [ "$(stat -L -c '%s %a %y' /dev/fd/4)" = "$before" ] || {{ echo it changed meanwhile >&2; false; }}
+    [ "$({_STATUS})" = "$before" ] || {{ echo it changed meanwhile >&2; false; }}
   }}
 else
   exit {SPECIAL}
