@@ -179,13 +179,21 @@ class _Upload:
 
     def folder(self, source: Path, path: str) -> None:
         self.total = sum(status.st_size for _, status in _walk(source) if stat.S_ISREG(status.st_mode))
-        small = (each for each, status in _walk(source) if not _is_large(status))
+        large: list[Path] = []
+
+        def small_ones() -> Iterator[Path]:
+            for each, status in _walk(source):
+                if _is_large(status):
+                    large.append(each)
+                else:
+                    yield each
+
         # They go first, as they have all the folders, and with those the check that none is a link.
+        small = small_ones()
         while self._batch(source, small, path):
             pass
-        for each, status in _walk(source):
-            if _is_large(status):
-                self.file(each, posixpath.join(path, each.relative_to(source).as_posix()))
+        for each in large:
+            self.file(each, posixpath.join(path, each.relative_to(source).as_posix()))
 
     def _batch(self, source: Path, entries: Iterator[Path], path: str) -> bool:
         """Whether there may be more."""

@@ -116,6 +116,7 @@ def _add(tar: tarfile.TarFile, entry: tarfile.TarInfo, path: Path) -> None:
         return
     try:
         with path.open("rb") as file:
+            entry.size = os.fstat(file.fileno()).st_size  # It may have been saved since the scan.
             tar.addfile(entry, file)
     except OSError as error:
         raise _unreadable(error, path) from None

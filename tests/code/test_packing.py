@@ -90,6 +90,16 @@ def test_the_same_files_give_the_same_bytes_and_a_mode_is_a_change(tmp_path):
     assert packed(one) != packed(other)
 
 
+@pytest.mark.parametrize("saved", [b"lr = 0.125", b"lr=1"])
+def test_a_file_that_is_saved_after_the_scan_is_packed_whole(tmp_path, saved):
+    (file := tmp_path / "train.py").write_text("lr = 0.1")
+    folder = scan(tmp_path)
+    file.write_bytes(saved)
+
+    with tarfile.open(fileobj=io.BytesIO(pack(folder, MIB, lambda *_: None))) as packed:
+        assert packed.extractfile("train.py").read() == saved
+
+
 def test_a_folder_past_the_limit_names_its_largest_files(tmp_path):
     write(tmp_path, FILE | {"data/images.npy": os.urandom(2 * MIB), "model.bin": os.urandom(MIB)})
 

@@ -180,6 +180,18 @@ def test_a_file_that_changes_while_it_is_read_is_not_delivered(client, module_te
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_file_that_becomes_small_during_its_folders_upload_is_still_sent(client, module_team, tmp_path):
+    write_noise(rotated := tmp_path / "train.log", 3)
+
+    def rotate(done, total):
+        if not done:
+            rotated.write_text("new")
+
+    client.files.upload(f"{tmp_path}/", "volume/data:rotated", on_progress=rotate)
+
+    assert (on_disk(module_team, "data") / "rotated/train.log").read_text() == "new"
+
+
 def test_nothing_is_written_or_read_outside_the_target(jobsvc, module_team):
     volume = on_disk(module_team, "data")
     for name in ("guarded", "elsewhere"):
