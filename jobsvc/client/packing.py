@@ -1,24 +1,28 @@
 """A folder as a .tar.gz. The same files always give the same bytes, so their hash can stand for them."""
 
-import codecs
 import gzip
 import io
 import os
 import re
 import stat
 import tarfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from fnmatch import fnmatchcase
-from pathlib import Path
-
-from pathspec import GitIgnoreSpec
+from pathlib import Path, PurePosixPath
 
 from jobsvc.client.errors import JobsvcError
-from jobsvc.specs.archives import MAX_ENTRIES, MAX_UNPACKED_BYTES, Contents, too_many_entries
+from jobsvc.client.ignoring import (
+    GIT_IGNORE,
+    OWN_IGNORE,
+    Rules,
+    is_repository,
+    rules_above,
+    rules_in,
+    verdict_on,
+)
+from jobsvc.specs.archives import MAX_ENTRIES, MAX_UNPACKED_BYTES, Contents
 
-GIT_IGNORE, OWN_IGNORE = ".gitignore", ".jobsvcignore"
 # 2000-01-01. Zip files, and so wheels, cannot hold a time before 1980.
 FIXED_TIME = 946_684_800
 VERSION_CONTROL = (".git", ".hg", ".svn")
@@ -39,6 +43,9 @@ CREDENTIALS = (
     ),
     *("*.pem", "*.key", "*.p12", "*.pfx", "*.ppk", "*.jks", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"),
     *("credentials", "credentials.json", "kaggle.json", "kubeconfig", "*.kubeconfig", ".s3cfg", ".boto"),
+    *(".docker/config.json", ".dockercfg", "jobsvc/config.json", "gh/hosts.yml", ".streamlit/secrets.toml"),
+    *("*huggingface/token", "*huggingface/stored_tokens", ".databrickscfg", ".modal.toml", ".comet.config"),
+    *("application_default_credentials.json", "client_secret*.json", "rclone.conf", ".vault-token"),
 )
 CREDENTIAL_FOLDERS = (".ssh", ".aws", ".azure", ".kube", ".gnupg")
 SAMPLE_ENDINGS = (".example", ".sample", ".template")
@@ -48,8 +55,6 @@ _SNIFFED_BYTES = 1024
 
 # Told how many bytes are done, and of how many.
 OnProgress = Callable[[int, int], None]
-# Each ignore file's rules, with the folder that it is in.
-Rules = tuple[tuple[Path, GitIgnoreSpec], ...]
 
 
 class LeftOut(StrEnum):
@@ -81,7 +86,7 @@ def scan(path: str | os.PathLike[str]) -> Folder:
             f"{os.fspath(path)!r} is not a folder; give the one that holds your code, such as `.`."
         )
     try:
-        _scan(folder, folder.root, tuple(_rules_above(folder.root)), ())
+        _scan(folder, folder.root, rules_above(folder.root, GIT_IGNORE), rules_above(folder.root, OWN_IGNORE))
     except OSError as error:
         raise _unreadable(error) from None
     if not folder.contents.sizes:
@@ -129,44 +134,19 @@ def _unreadable(error: OSError, path: Path | None = None) -> JobsvcError:
     )
 
 
-def _rules_in(directory: Path, name: str) -> Rules:
-    file = directory / name
-    if not file.is_file():
-        return ()
-    data = file.read_bytes().removeprefix(codecs.BOM_UTF8)
-    if b"\0" in data:
-        raise JobsvcError(f"{file} is not UTF-8; save it as UTF-8.")
-    try:
-        return ((directory, GitIgnoreSpec.from_lines(os.fsdecode(data).splitlines())),)
-    except (ValueError, re.error) as error:
-        raise JobsvcError(f"{file} has a line that is no pattern: {error}") from None
-
-
-def _rules_above(root: Path) -> Iterator[tuple[Path, GitIgnoreSpec]]:
-    """Those of the repository that the folder is part of, unless they ignore the folder itself."""
-    top = next((each for each in (root, *root.parents) if (each / ".git").exists()), root)
-    for directory in reversed(root.parents):
-        rules = _rules_in(directory, GIT_IGNORE) if directory.is_relative_to(top) else ()
-        if not _is_ignored(root, True, rules):
-            yield from rules
-
-
-def _is_ignored(path: Path, is_folder: bool, rules: Rules) -> bool | None:
-    """None if no rule speaks of it. The nearest file's rules come first."""
-    for directory, spec in reversed(rules):
-        verdict = spec.check_file(path.relative_to(directory).as_posix() + "/" * is_folder).include
-        if verdict is not None:
-            return verdict
-    return None
-
-
-def _scan(folder: Folder, directory: Path, gits: Rules, ours: Rules) -> None:
-    gits, ours = gits + _rules_in(directory, GIT_IGNORE), ours + _rules_in(directory, OWN_IGNORE)
+def _scan(
+    folder: Folder, directory: Path, gits: Rules, ours: Rules, *, git_ignores_all: bool = False
+) -> None:
+    gits = (() if is_repository(directory) else gits) + rules_in(directory, GIT_IGNORE)
+    ours += rules_in(directory, OWN_IGNORE)
     for path in sorted(directory.iterdir()):
         status, name = path.lstat(), path.relative_to(folder.root).as_posix()
         is_folder = stat.S_ISDIR(status.st_mode)
-        verdict = _is_ignored(path, is_folder, ours)
-        if verdict or (verdict is None and (path.name in CACHES or _is_ignored(path, is_folder, gits))):
+        verdict = verdict_on(path, is_folder, ours)
+        is_unwanted = verdict is None and bool(
+            git_ignores_all or path.name in CACHES or verdict_on(path, is_folder, gits)
+        )
+        if verdict or (is_unwanted and not (is_folder and _may_hold_something_asked_for(path, ours))):
             continue
         is_asked_for = verdict is False and _is_named_outright(path, ours)
         if why := _why_not_sendable(path, status, folder.root) or (
@@ -176,17 +156,18 @@ def _scan(folder: Folder, directory: Path, gits: Rules, ours: Rules) -> None:
             continue
         folder.entries.append(_entry(name, path, status))
         if len(folder.entries) > MAX_ENTRIES:
-            raise too_many_entries()
+            raise folder.contents.too_many_entries()
         if is_folder:
-            _scan(folder, path, gits, ours)
+            _scan(folder, path, gits, ours, git_ignores_all=is_unwanted)
+
+
+def _may_hold_something_asked_for(path: Path, rules: Rules) -> bool:
+    return any(not rule.ignores and rule.leads_through(path) for rule in rules)
 
 
 def _is_named_outright(path: Path, rules: Rules) -> bool:
     """`!certs/ca.pem` sends that file, while `!*` or `!config/` sends no credential along."""
-    lines = (
-        str(getattr(each, "pattern", "")).strip().rstrip("/") for _, spec in rules for each in spec.patterns
-    )
-    return any(line[:1] == "!" and line[1:].rpartition("/")[2] == path.name for line in lines)
+    return any(not rule.ignores and rule.parts[-1] == path.name for rule in rules)
 
 
 def _why_not_sendable(path: Path, status: os.stat_result, root: Path) -> LeftOut | None:
@@ -203,7 +184,8 @@ def _why_unwise(path: Path, status: os.stat_result) -> LeftOut | None:
         if any((path / mark).exists() for mark in ENVIRONMENT_MARKS):
             return LeftOut.ENVIRONMENT
         return LeftOut.CREDENTIAL if name in CREDENTIAL_FOLDERS else None
-    if any(fnmatchcase(name, pattern) for pattern in CREDENTIALS) and not name.endswith(SAMPLE_ENDINGS):
+    with_folder = PurePosixPath(path.parent.name.lower(), name)
+    if any(map(with_folder.match, CREDENTIALS)) and not name.endswith(SAMPLE_ENDINGS):
         return LeftOut.CREDENTIAL
     if stat.S_ISREG(status.st_mode):
         with path.open("rb") as file:

@@ -5,6 +5,7 @@ import heapq
 import posixpath
 import tarfile
 import zlib
+from collections import Counter
 from dataclasses import dataclass
 from itertools import dropwhile
 from typing import IO, Any
@@ -20,6 +21,7 @@ MAX_PATH_BYTES, MAX_NAME_BYTES = 1024, 255
 MAX_HEADER_BYTES = 8 * 1024
 MAX_GLOBAL_FIELDS = 16
 LARGEST_SHOWN = 5
+_REMEDY = "Leave data and models out in .jobsvcignore, and put them on a volume with `jobsvc cp`."
 
 
 class ArchiveError(ValueError):
@@ -37,9 +39,13 @@ class Contents:
         largest = heapq.nlargest(LARGEST_SHOWN, self.sizes, key=self.sizes.__getitem__)
         names = ", ".join(f"{name} ({in_words(self.sizes[name])})" for name in largest)
         return ArchiveError(
-            "too_large",
-            f"The code {what}. Its largest files are {names}. Leave such files out in .jobsvcignore, and put "
-            "data and models on a volume with `jobsvc cp`.",
+            "too_large", f"The code {what}. {_bulk(self.sizes)}Its largest files are {names}. {_REMEDY}"
+        )
+
+    def too_many_entries(self) -> ArchiveError:
+        bulk = _bulk(dict.fromkeys(self.sizes, 1))
+        return ArchiveError(
+            "too_many_files", f"The code has more than {MAX_ENTRIES:,} files and folders. {bulk}{_REMEDY}"
         )
 
     def over_the_limit(self, limit: int) -> ArchiveError:
@@ -49,15 +55,19 @@ class Contents:
         return self.too_large(f"is larger than {in_words(MAX_UNPACKED_BYTES)} when unpacked")
 
 
+def _bulk(weights: dict[str, int]) -> str:
+    """A sentence on the folder that holds more than half, if one does."""
+    folders = Counter[str]()
+    for name, weight in weights.items():
+        folders[name[: name.find("/") + 1]] += weight
+    heaviest = [name for name, weight in folders.most_common(1) if name and 2 * weight > folders.total()]
+    return f"Most of it is in {heaviest[0]}. " if heaviest else ""
+
+
 def in_words(size: int) -> str:
     if size < 1024:
         return f"{size} bytes"
     return f"{round(size / MIB, 1):g} MiB" if size >= MIB else f"{size / 1024:.0f} KiB"
-
-
-def too_many_entries() -> ArchiveError:
-    message = f"The code has more than {MAX_ENTRIES:,} files and folders; leave some out in .jobsvcignore."
-    return ArchiveError("too_many_files", message)
 
 
 class _Metered(gzip.GzipFile):
@@ -106,7 +116,7 @@ def _read_entries(stream: _Metered) -> Contents:
             if entry.isreg():
                 contents.sizes[posixpath.normpath(entry.name)] = entry.size
             if total > MAX_ENTRIES:
-                raise too_many_entries()
+                raise contents.too_many_entries()
             if tar.offset > MAX_UNPACKED_BYTES:
                 raise contents.expands_too_far()
             if entry.islnk() and posixpath.normpath(entry.linkname) not in contents.sizes:

@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import random
 import subprocess
 import tarfile
 from string import ascii_letters
@@ -29,6 +30,11 @@ def sent(folder):
     return set(examine(io.BytesIO(packed(folder))).sizes)
 
 
+def kept_by_git(folder):
+    command = ["git", "ls-files", "-z", "--others", "--exclude-per-directory=.gitignore"]
+    return set(subprocess.check_output(command, cwd=folder, text=True).split("\0")[:-1])
+
+
 def test_gits_ignore_files_mean_what_they_mean_to_git(tmp_path):
     names = [
         "a.log",
@@ -47,9 +53,126 @@ def test_gits_ignore_files_mean_what_they_mean_to_git(tmp_path):
     subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
 
     for folder in (tmp_path, tmp_path / "src"):
-        command = ["git", "ls-files", "-z", "--others", "--exclude-per-directory=.gitignore"]
-        listed = subprocess.check_output(command, cwd=folder, text=True)
-        assert sent(folder) == set(listed.split("\0")[:-1])
+        assert sent(folder) == kept_by_git(folder)
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    folders = ("", "data/", "data/a/", "pkg/", "pkg/data/", ".d/")
+    names = ("m.py", "1.txt", "keep.txt", ".h", "b", "x y ", "[a]", "!n", "#c", "{p,q}", "A.PY")
+    root = write(
+        tmp_path_factory.mktemp("repository"), {folder + name: "" for folder in folders for name in names}
+    )
+    subprocess.run(["git", "init", "-q"], cwd=root, check=True)
+    return root
+
+
+def assert_read_as_git_does(repository, top, nested=()):
+    write(repository, {".gitignore": "\n".join([*top, "!/.gitignore"]), "pkg/.gitignore": "\n".join(nested)})
+    assert set(scan(repository).contents.sizes) == kept_by_git(repository), (top, nested)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["*", "!*/", "!*.py"],
+        ["data/**", "!data/keep.txt"],
+        ["data/**", "!data/**/", "!data/**/*.py"],
+        ["data/**/"],
+        ["data/", "!data/keep.txt"],
+        ["/*", "!/pkg", "/pkg/*", "!/pkg/data"],
+        ["[[:digit:]]*.txt"],
+        ["b\\", "m.py"],
+        ["/", "!", "//", " "],
+    ],
+)
+def test_lists_of_what_to_keep_and_odd_lines_are_read_as_git_does(repository, lines):
+    assert_read_as_git_does(repository, lines)
+
+
+def test_any_mix_of_rules_is_read_as_git_does(repository):
+    chance = random.Random(1)
+    words = (
+        *(
+            "*",
+            "*",
+            "**",
+            "**",
+            "***",
+            "data",
+            "data",
+            "pkg",
+            "a",
+            "b",
+            "?",
+            "*.py",
+            "keep.txt",
+            ".*",
+            "*a*",
+            "*.p**",
+        ),
+        *(
+            "[a-d]*",
+            "[!m]*",
+            "[^m].py",
+            "[[:upper:]]*",
+            r"\[a]",
+            r"x\ y\ ",
+            "x y ",
+            r"\!n",
+            r"\#c",
+            "#c",
+            "{p,q}",
+        ),
+    )
+
+    def line():
+        body = "/".join(chance.choices(words, k=chance.choice((1, 1, 2, 3))))
+        return (
+            chance.choice(("", "", "!"))
+            + chance.choice(("", "", "/"))
+            + body
+            + chance.choice(("", "", "/", " "))
+        )
+
+    for _ in range(300):
+        assert_read_as_git_does(repository, [line() for _ in range(4)], [line() for _ in range(2)])
+
+
+def test_a_submodule_has_only_its_own_gitignore(tmp_path):
+    inner = {"lib/w.json": "", "lib/data/d.py": "", "lib/.gitignore": "*.o"}
+    write(
+        tmp_path,
+        inner | {".gitignore": "*.json\ndata/", "a.json": "", "lib/a.o": "", "lib/.git": "gitdir: x"},
+    )
+
+    assert sent(tmp_path) == {*inner, ".gitignore"}
+
+
+@pytest.mark.parametrize(
+    ("ours", "brought_back"),
+    [
+        ("!data/small.csv", {"data/small.csv"}),
+        ("!/data/*/*.csv", {"data/toy/a.csv"}),
+        ("!data/**/*.csv", {"data/small.csv", "data/toy/a.csv"}),
+        ("!data/toy/", {"data/toy/a.csv", "data/toy/b.bin"}),
+        ("!*.csv", set()),
+        ("data/\n!data/small.csv", set()),
+    ],
+)
+def test_our_ignore_file_brings_back_what_it_spells_out_in_a_folder_that_git_ignores(
+    tmp_path, ours, brought_back
+):
+    write(tmp_path, dict.fromkeys(["data/small.csv", "data/big.bin", "data/toy/a.csv", "data/toy/b.bin"], ""))
+    write(tmp_path, FILE | {".gitignore": "data/\n.*ignore", ".jobsvcignore": ours})
+
+    assert sent(tmp_path) == {"train.py", *brought_back}
+
+
+def test_our_ignore_file_counts_from_above_in_the_repository_too(tmp_path):
+    write(tmp_path, {".git/HEAD": "", ".jobsvcignore": "*.npy", "pkg/big.npy": "", "pkg/m.py": ""})
+
+    assert sent(tmp_path / "pkg") == {"m.py"}
 
 
 def test_our_ignore_file_has_the_last_word_however_it_was_saved(tmp_path):
@@ -64,9 +187,11 @@ def test_our_ignore_file_has_the_last_word_however_it_was_saved(tmp_path):
 
 def test_credentials_and_environments_are_left_out_and_named(tmp_path):
     secret = [".env", "conf/.env.prod", "tls/server.key", "id_rsa", "deploy", "robot.json"]
+    secret += [".docker/config.json", ".huggingface/token", ".cache/huggingface/token"]
     write(tmp_path, dict.fromkeys(secret, "x") | {"deploy": PEM, "robot.json": f'{{"private_key": "{PEM}"}}'})
     write(tmp_path, {".aws/config": "", ".git/HEAD": "", "py/pyvenv.cfg": "", "__pycache__/a.pyc": ""})
     kept = FILE | {".env.example": "", "env/cartpole.py": "", "keys.py": f"MARK = {PEM!r}", "ca.pem": ""}
+    kept |= {".docker/Dockerfile": "", "model/config.json": "", "token": ""}
     kept[".jobsvcignore"] = "!ca.pem\n!conf/\n!*.key"
     write(tmp_path, kept)
     (tmp_path / "data").symlink_to(tmp_path.parent)
@@ -105,6 +230,16 @@ def test_a_folder_past_the_limit_names_its_largest_files(tmp_path):
 
     with pytest.raises(ArchiveError, match=r"than 1 MiB .* data/images.npy \(2 MiB\), model.bin .* volume"):
         packed(tmp_path)
+
+
+def test_a_folder_of_many_small_files_past_a_limit_is_named(tmp_path, monkeypatch):
+    write(tmp_path, FILE | {f"shards/{number}": os.urandom(MIB // 10) for number in range(12)})
+
+    with pytest.raises(ArchiveError, match=r"than 1 MiB .* Most of it is in shards/\."):
+        packed(tmp_path)
+    monkeypatch.setattr("jobsvc.client.packing.MAX_ENTRIES", 10)
+    with pytest.raises(ArchiveError, match=r"files and folders\. Most of it is in shards/\."):
+        scan(tmp_path)
 
 
 @pytest.mark.parametrize("name", ["missing", "train.py", "empty"])
