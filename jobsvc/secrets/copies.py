@@ -1,4 +1,4 @@
-"""The only place where values leave the database: as an attempt's own Secrets."""
+"""The only place where values leave the service: as an attempt's own Secrets."""
 
 import json
 

@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from jobsvc.secrets.models import Secret
-from jobsvc.secrets.rules import data_errors, name_errors
+from jobsvc.secrets.rules import data_errors, name_errors, why_no_variables
 from jobsvc.specs.findings import ROOT, Finding, Json
 from jobsvc.specs.objects.checking import Brought
 from jobsvc.tenants.access import Access, Caller
@@ -78,6 +78,11 @@ def set_brought_secrets(access: Access, brought: Sequence[Brought], **signal: ob
         set_secret(access, name, values, shared=None)
 
 
+def unfit_keys(secret: Secret) -> dict[str, str]:
+    """Those whose values cannot be variables, each with the reason."""
+    return why_no_variables(_values_of(secret))
+
+
 def decoded(document: Json, field: str) -> dict[str, bytes]:
     """The values of a field that has them in base64."""
     values = {}
@@ -134,7 +139,11 @@ def _opened(secret: Secret) -> dict[str, bytes]:
     if secret.values is None:
         message = f"The service has lost the key to the secret {secret.name}; delete it, and set it anew."
         raise ConflictError("secret_unreadable", message)
-    return {key: b64decode(text) for key, text in json.loads(secret.values).items()}
+    return _values_of(secret)
+
+
+def _values_of(secret: Secret) -> dict[str, bytes]:
+    return {key: b64decode(text) for key, text in json.loads(secret.values or "{}").items()}
 
 
 def _texts(document: Json, field: str) -> dict[str, str]:

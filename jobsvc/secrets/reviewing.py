@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from jobsvc.cluster.errors import ClusterError
 from jobsvc.jobs.models import Job
 from jobsvc.jobs.review import Review
-from jobsvc.secrets.managing import is_own, secrets_of
+from jobsvc.secrets.managing import is_own, secrets_of, unfit_keys
 from jobsvc.secrets.models import Secret
-from jobsvc.secrets.rules import data_errors, name_errors
+from jobsvc.secrets.rules import data_errors, name_errors, why_no_variables
 from jobsvc.specs.findings import ROOT, FieldPath, Finding
 from jobsvc.specs.kinds import kind_of
 from jobsvc.specs.policy.neighbours import SSH_SUFFIX
@@ -28,6 +28,7 @@ class Known:
 
     def __init__(self, access: Access) -> None:
         self.access = access
+        self.unfit_keys = cache(unfit_keys)
         self._absent: dict[tuple[int, str], bool] = {}
         self._silent: set[int] = set()
 
@@ -61,9 +62,9 @@ def review_secrets(
 def _review(review: Review, job: Job, known: Known) -> None:
     errors: list[Finding] = []
     stored, warnings = set(), []
-    brought = {}
+    brought, unfit = {}, {}
     for at, (name, values) in review.checked.brought.secrets.items():
-        brought[name] = Secret(name=name, keys=sorted(values))
+        brought[name], unfit[name] = Secret(name=name, keys=sorted(values)), why_no_variables(values)
         errors += (replace(each, path=at / "metadata" / "name") for each in name_errors(name))
         errors += (replace(each, path=FieldPath(at.parts + each.path.parts)) for each in data_errors(values))
         if (earlier := known.stored.get(name)) and earlier.shared and is_own(known.access, earlier):
@@ -74,6 +75,10 @@ def _review(review: Review, job: Job, known: Known) -> None:
         if secret := brought.get(name) or known.stored.get(name):
             stored.add(name)
             errors += _misuse(reference, secret, path)
+            if reference.is_for_variables:
+                errors += _unfit(
+                    reference, unfit[name] if name in brought else known.unfit_keys(secret), path
+                )
         elif not reference.is_optional and known.is_surely_absent(job.place, name):
             key = next(iter(reference.keys), "KEY")
             command = f"registry {name} HOST" if reference.is_for_pulling else f"set {name} {key}"
@@ -100,6 +105,14 @@ def _as_written(review: Review, reference: Reference) -> FieldPath:
     if reference.is_for_pulling:
         return ROOT / "image_pull_secrets"
     return ROOT / ("secret_env" if "envFrom" in reference.path.parts else "secrets")
+
+
+def _unfit(reference: Reference, reasons: dict[str, str], path: FieldPath) -> Iterator[Finding]:
+    for key in [key for key in reference.keys or reasons if key in reasons][:1]:
+        remedy = f"mount the secret as files, as `--secret {reference.name}:/keys` does"
+        yield Finding(
+            path, "not_a_variable", f"the key {key} of the secret {reference.name} {reasons[key]}; {remedy}"
+        )
 
 
 def _misuse(reference: Reference, secret: Secret, path: FieldPath) -> Iterator[Finding]:

@@ -13,6 +13,8 @@ from jobsvc.specs.schemas.pod_types import CONFIG_KEY
 from jobsvc.specs.secrets import LOGIN_TYPES
 
 MAX_KEYS = 500
+# Linux starts no program with a longer NAME=VALUE.
+MAX_VARIABLE_BYTES = 128 * 1024 - 1
 DATA = ROOT / "data"
 
 
@@ -41,6 +43,18 @@ def data_errors(data: Mapping[str, bytes]) -> Iterator[Finding]:
         elif key in LOGIN_TYPES and not _is_json_object(value):
             message = "must be a JSON object, as Docker writes it; `jobsvc secret registry` makes one"
             yield Finding(DATA / key, "invalid_value", message)
+
+
+def why_no_variables(data: Mapping[str, bytes]) -> dict[str, str]:
+    """For each key whose value an environment variable cannot hold."""
+    return {key: why for key, value in data.items() if (why := _why_no_variable(key, value))}
+
+
+def _why_no_variable(key: str, value: bytes) -> str:
+    if len(f"{key}=") + len(value) > MAX_VARIABLE_BYTES:
+        return "is longer than a variable's 128 KiB"
+    is_text = b"\0" not in value and value.decode(errors="ignore").encode() == value
+    return "" if is_text else "is not UTF-8 text, as a variable must be"
 
 
 def _is_json_object(value: bytes) -> bool:

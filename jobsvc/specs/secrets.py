@@ -35,6 +35,10 @@ class Reference:
         return "imagePullSecrets" in self.path.parts
 
     @property
+    def is_for_variables(self) -> bool:
+        return bool({"envFrom", "secretKeyRef"}.intersection(self.path.parts))
+
+    @property
     def keys(self) -> list[str]:
         """Those that it picks by name."""
         return [each["key"] for each in (self.holder, *self.holder.get("items", ())) if "key" in each]

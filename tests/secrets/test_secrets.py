@@ -138,6 +138,22 @@ def test_what_is_missing_is_named_at_submission(owner):
     assert [code for _, code in found(owner.submit(with_variable("hf")), "warnings")] == ["missing_secret"]
 
 
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [(b"a\xe9b", "is not UTF-8"), (b"a\0b", "is not UTF-8"), (b"x" * 128 * 1024, "is longer")],
+    ids=["latin-1", "binary", "long"],
+)
+def test_a_value_that_no_variable_can_hold_is_refused_as_one_and_taken_as_a_file(owner, value, cause):
+    put(owner, value="é\n", binary_data={"ODD": b64encode(value).decode()})
+
+    for job in (FORM, with_variable("wandb", "ODD")):
+        (error,) = owner.post("jobs", job).json()["errors"]
+        assert error["code"] == "not_a_variable"
+        assert error["message"].startswith(f"the key ODD of the secret wandb {cause}")
+    for job in (FORM | {"secret_env": [], "secrets": {"wandb": "/keys"}}, with_variable("wandb")):
+        assert owner.post("jobs?dry_run=true", job).status_code == 200
+
+
 def test_a_credential_in_plain_text_gets_the_command_that_stores_it(owner):
     job = owner.submit(FORM | {"secret_env": [], "env": {"WANDB_API_KEY": VALUE}})
     (warning,) = (each for each in job["warnings"] if each["code"] == "plain_secret")

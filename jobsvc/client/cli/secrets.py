@@ -1,12 +1,14 @@
 """`jobsvc secret`. A value is never an argument, which the shell's history and `ps` would show."""
 
 import io
+import re
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from jobsvc.client.cli.prompting import ask_hidden
 from jobsvc.client.cli.session import DataFormat, DataOutput, Tenant, connect, print_data
 from jobsvc.client.cli.terminal import duration, printable, say, show, table
 from jobsvc.client.errors import JobsvcError
@@ -61,7 +63,7 @@ def set_secret(
     client = connect(ctx)
     data: dict[str, str | bytes] = {**_env_file(from_env_file)} if from_env_file else {}
     for item in from_file or ():
-        key, _, file = item.partition("=") if "=" in item else (Path(item).name, "", item)
+        key, _, file = item.partition("=") if "=" in item else (_name_as_key(item), "", item)
         data[key] = _read(file)
     data |= {key: _ask(f"Value of {printable(key)}") for key in keys}
     _confirm(client.secrets.set(name, data, shared=shared, replace=replace))
@@ -128,9 +130,20 @@ def _confirm(secret: Secret) -> None:
     show([printable(f"The secret {secret.name} holds {', '.join(secret.keys)}, for {users}.")])
 
 
+def _name_as_key(file: str) -> str:
+    from jobsvc.specs.schemas.pod_types import CONFIG_KEY
+
+    if not re.fullmatch(CONFIG_KEY["pattern"], name := Path(file).name):
+        raise JobsvcError(
+            f"The name of {file!r} cannot be a key, which takes {CONFIG_KEY['description']}. "
+            "Write --from-file KEY=FILE."
+        )
+    return name
+
+
 def _ask(prompt: str) -> str:
     if sys.stdin.isatty():
-        return str(typer.prompt(prompt, hide_input=True, err=True))
+        return ask_hidden(prompt)
     # The line's end is `echo`'s or an editor's, and would spoil a key.
     if value := _text("-").removesuffix("\n").removesuffix("\r"):
         return value
