@@ -31,6 +31,8 @@ if [ "$(cat {_PARTS}/* | sha256sum)" != "$1  -" ]; then
   exit 1
 fi
 cat {_PARTS}/* | tar -xzomf -
+shift
+mkdir -p . "$@"
 """
 # Where the job leaves its user to its image, the files cannot be given to that user.
 _OPEN_FOLDERS = "find . -mindepth 1 -type d -exec chmod a+rwx {} +\nchmod -f a+rwx . || true\n"
@@ -90,6 +92,11 @@ def add_code(template: Json, main: str, snapshot: str, parts: int, target: Targe
     for container in containers_of(spec):
         container["volumeMounts"] = [dict(mount), *container.get("volumeMounts", ())]
         container["workingDir"] = posixpath.join(WORKSPACE, container.get("workingDir") or WORKSPACE)
+    # The runtime would make those that the snapshot lacks, but for root alone.
+    folders = {posixpath.normpath(container["workingDir"]) for container in containers_of(spec)}
+    unpacker["command"] += sorted(
+        each.replace("$", "$$") for each in folders if each.startswith(f"{WORKSPACE}/")
+    )
     sources = [{"configMap": {"name": part_name(snapshot, number)}} for number in range(parts)]
     spec["volumes"] = [
         *spec.get("volumes", ()),

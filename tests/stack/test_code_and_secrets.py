@@ -73,6 +73,14 @@ def test_a_folder_arrives_whole_in_every_form_and_under_restricted(jobsvc, team)
         assert saved.extractfile("blob").read() == blob
 
 
+def test_a_job_that_is_not_root_can_write_to_a_working_directory_that_its_code_lacks(jobsvc):
+    manifest = batch_job("new", "touch result && pwd", pod={"securityContext": {"runAsUser": 1000}})
+    manifest["spec"]["template"]["spec"]["containers"][0]["workingDir"] = "runs/$(one)"
+    write(jobsvc.folder, {"job.yaml": yaml.safe_dump(manifest)})
+
+    assert jobsvc("submit -f job.yaml --code . --follow") == "/workspace/runs/$(one)\n"
+
+
 def test_an_image_with_no_shell_and_no_tar_gets_its_code(jobsvc, stack):
     def only_cat(root):
         root.chmod(0o755)
@@ -97,12 +105,14 @@ def test_a_job_runs_again_with_the_same_code_or_with_a_change(jobsvc):
     jobsvc("resubmit -e LR=2 a --name c --code . --unset env.KEPT -- sh run.sh --wait")
     jobsvc("resubmit a --slots 2", status=1)
     assert "--slots: is not a known field" in jobsvc.said
+    jobsvc("resubmit a --unset env.KEEPT", status=2)
+    assert "did you mean KEPT?" in jobsvc.said
 
     jobsvc("wait b c")
     assert [jobsvc(f"logs {name}") for name in "bc"] == ["one 0.1 k \n", "two 2  --wait\n"]
 
 
-def type_at_prompt(jobsvc, line, text):
+def type_at_prompt(jobsvc, line, text, status=0):
     """Returns what the terminal showed."""
     ours, theirs = pty.openpty()
     process = jobsvc.start(line, stdin=theirs, stderr=theirs, start_new_session=True)
@@ -110,12 +120,29 @@ def type_at_prompt(jobsvc, line, text):
     while not shown.endswith(b": "):
         shown += os.read(ours, 1024)
     os.write(ours, f"{text}\n".encode())
-    assert process.wait(60) == 0
+    assert process.wait(60) == status
     os.write(theirs, b".")
     shown += os.read(ours, 1024)
     os.close(ours)
     os.close(theirs)
     return shown.decode() + process.stdout.read().decode()
+
+
+@pytest.mark.parametrize("pasted", ["-----BEGIN KEY-----\nc2VjcmV0", "c2VjcmV0" * 600], ids=["lines", "long"])
+def test_a_value_that_the_prompt_would_cut_short_is_refused(jobsvc, team, pasted):
+    shown = type_at_prompt(jobsvc, "secret set pem KEY", pasted, status=1)
+
+    assert "nothing was set" in shown
+    assert "c2VjcmV0" not in shown
+    assert team.http.get("secrets").json()["results"] == []
+
+
+def test_a_file_whose_name_is_no_key_is_named(jobsvc):
+    write(jobsvc.folder, {"my key.json": "{}"})
+
+    jobsvc("secret set gcp --from-file 'my key.json'", status=1)
+
+    assert "'my key.json' cannot be a key" in jobsvc.said
 
 
 def pages_and_answers(team, jobs):

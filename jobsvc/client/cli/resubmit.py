@@ -1,7 +1,7 @@
 """`jobsvc resubmit`, which takes the flags of every form."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -94,11 +94,12 @@ def resubmit(
         ctx.fail("--follow is for one job; use --wait with --downstream.")
     client = connect(ctx)
     earlier = client.get(job)
-    form = replace(_every_field(), name=str(read_submissions(earlier.submitted)[0].document.get("form")))
+    submitted = read_submissions(earlier.submitted)[0].document
+    form = replace(_every_field(), name=str(submitted.get("form")))
     changes, *config_maps = flags.documents(form, ctx.meta[CHANGES])
     del changes["form"]
     complete(client, changes)
-    _unset(changes, unset or [])
+    _unset(changes, unset or [], submitted)
 
     def send() -> list[Job]:
         given: Json = {"config_maps": config_maps, "idempotency_key": idempotency_key}
@@ -114,11 +115,24 @@ def resubmit(
     send_jobs(client, send, options, point, is_bulk=False)
 
 
-def _unset(changes: Json, names: list[str]) -> None:
+def _unset(changes: Json, names: list[str], submitted: Json) -> None:
+    from jobsvc.specs.report import did_you_mean
+
+    refusal = partial(typer.BadParameter, param_hint="--unset")
+    if names and "kind" in submitted:
+        raise refusal("the job was sent as a manifest; edit the output of `jobsvc get JOB --submitted`.")
     known = [field.name for field in _every_field().fields]
     for name in names:
         field, _, key = name.partition(".")
         if (field := field.replace("-", "_")) not in known:
-            raise typer.BadParameter(f"{field!r} is not a field of a form.", param_hint="--unset")
-        had = changes.get(field)
-        changes[field] = (had if isinstance(had, dict) else {}) | {key: None} if key else None
+            raise refusal(f"{field!r} is not a field of a form.")
+        had = submitted.get(field)
+        keys = [str(each) for each in had] if isinstance(had, dict | list) else []
+        if not key:
+            changes[field] = None
+        elif key not in keys:
+            raise refusal(f"the job's {field} has no {key!r}{did_you_mean(key, keys) or '.'}")
+        elif isinstance(had, list):
+            changes[field] = [each for each in changes.get(field, had) or () if str(each) != key]
+        else:
+            changes[field] = (changes.get(field) or {}) | {key: None}
