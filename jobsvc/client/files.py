@@ -119,6 +119,8 @@ class Files:
         owner, is_remote, path = remote.partition(":")
         if not is_remote:
             raise JobsvcError(f"Write {remote!r} as volume/NAME:PATH or JOB:PATH.")
+        if path.partition("/")[0] == "~":
+            raise JobsvcError(f"Write out the path in {remote!r}, as `~` stands for no home folder there.")
         base = volume_path(owner.removeprefix(VOLUME)) if owner.startswith(VOLUME) else self._job_path(owner)
         return f"tenants/{self._client.tenant}/{base}/files", path
 
@@ -150,7 +152,9 @@ def _save(response: httpx.Response, path: str, local: str, on_progress: OnProgre
     source, target, name = Verified(response.iter_bytes(), count), Path(local), posixpath.basename(path)
     if response.headers["Content-Type"] == "application/x-tar":
         goes_inside = _has_no_name(local) and not _has_no_name(path)
-        copied.files, copied.left_out = save_folder(source, target / name if goes_inside else target)
+        copied.files, copied.bytes, copied.left_out = save_folder(
+            source, target / name if goes_inside else target
+        )
     else:
         goes_inside = _has_no_name(local) or target.is_dir()
         save_file(source, target / name if goes_inside else target, int(response.headers["Jobsvc-Mode"], 8))

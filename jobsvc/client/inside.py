@@ -105,6 +105,8 @@ class Inside:
     ) -> Iterator[Session]:
         if isinstance(command, str):
             raise TypeError(f"Give the command as a list of words, such as ['sh', '-c', {command!r}]")
+        if odd := [word for word in command if word.encode(errors="ignore").decode() != word]:
+            raise JobsvcError(f"The command's word {odd[0]!a} is not UTF-8; pass it as input instead.")
         with self._connect(f"{self._job_path(job)}/exec", pod, container) as channels:
             yield Session(channels, {"command": list(command), "tty": tty})
 

@@ -55,20 +55,20 @@ def save_file(source: Verified, target: Path, mode: int) -> None:
         (stage / "file").replace(target)
 
 
-def save_folder(source: Verified, target: Path) -> tuple[int, list[str]]:
-    """Adds to what the target has. Returns the number of files, and the names of what was left out."""
+def save_folder(source: Verified, target: Path) -> tuple[int, int, list[str]]:
+    """Adds to what the target has. Returns the number of files, their bytes, and what was left out."""
     is_new = not target.is_dir()
     if is_new and os.path.lexists(target):
         raise CopyError(f"{target} is in the way, as it is not a folder.")
     with _staged(target.parent if is_new else target, target.resolve().name) as stage:
         (tree := stage / "folder").mkdir()
-        count, links, left_out = _unpack(source, tree)
+        count, size, links, left_out = _unpack(source, tree)
         source.finish()
         if is_new:
             tree.rename(target)
         else:
             _merge(tree, target)
-    return count, left_out + _link(links, target)
+    return count, size, left_out + _link(links, target)
 
 
 @contextmanager
@@ -91,9 +91,9 @@ def _write(source: IO[bytes], path: Path, mode: int) -> None:
         shutil.copyfileobj(source, file, PIECE_BYTES)
 
 
-def _unpack(source: Verified, tree: Path) -> tuple[int, dict[PurePath, str], list[str]]:
+def _unpack(source: Verified, tree: Path) -> tuple[int, int, dict[PurePath, str], list[str]]:
     """Makes no symbolic link, so no later entry can be written through one."""
-    count, links, left_out = 0, {}, []
+    count, size, links, left_out = 0, 0, {}, []
     try:
         with tarfile.open(fileobj=cast(IO[bytes], source), mode="r|") as archive:
             while member := archive.next():
@@ -110,11 +110,12 @@ def _unpack(source: Verified, tree: Path) -> tuple[int, dict[PurePath, str], lis
                     _write(cast(IO[bytes], archive.extractfile(member)), tree / path, member.mode)
                 elif not member.isdir():
                     left_out.append(str(path))
-                count += member.isfile() or member.islnk()
+                if member.isfile() or member.islnk():
+                    count, size = count + 1, size + (tree / path).stat().st_size
     except tarfile.TarError as error:
         source.finish()  # The trailer may know the cause.
         raise CopyError(f"The folder's archive cannot be read: {error}.") from None
-    return count, links, left_out
+    return count, size, links, left_out
 
 
 def _within(name: str) -> PurePath:

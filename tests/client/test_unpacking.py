@@ -56,7 +56,7 @@ def test_links_stay_only_if_they_lead_to_somewhere_in_the_folder(tmp_path):
     links = {"up": "..", "here": ".", "round": "here/here/..", "d/near": "../file"}
     entries = ["file", *((name, tarfile.SYMTYPE, to) for name, to in links.items()), "up/through"]
 
-    _, left_out = save_folder(sent(archive(*entries)), tmp_path / "in")
+    *_, left_out = save_folder(sent(archive(*entries)), tmp_path / "in")
 
     assert left_out == ["up", "round"]
     assert names(tmp_path) == ["in", "in/d", "in/d/near", "in/file", "in/here", "in/up", "in/up/through"]

@@ -14,6 +14,7 @@ import pytest
 from jobsvc.client import Client, CopyError
 from jobsvc.client.files import PART_BYTES
 from sandbox.waiting import wait_for
+from tests.archives import write
 from tests.manifests import BUSYBOX, UNTIL_STOPPED
 from tests.portal.browsing import Browsing
 from tests.stack.test_command import Shell
@@ -85,8 +86,9 @@ def test_a_folder_goes_there_and_back_unchanged_however_often(jobsvc, module_tea
 
     for _ in range(2):
         jobsvc("cp set volume/data:sets/one")
-        assert "Copied and verified 524 files" in jobsvc.said
+        assert "Copied and verified 524 files, 9.4 MB" in jobsvc.said
         jobsvc("cp volume/data:sets/one back")
+        assert "Copied and verified 524 files, 9.4 MB" in jobsvc.said
 
     assert tree(on_disk(module_team, "data") / "sets/one") == tree(source) == tree(jobsvc.folder / "back")
     listed = json.loads(jobsvc("files volume/data:sets/one -o json"))
@@ -217,6 +219,23 @@ def test_nothing_is_written_or_read_outside_the_target(jobsvc, module_team):
     assert list((jobsvc.folder / "down").iterdir()) == []
     jobsvc("cp volume/data:absent .", 1)
     assert "data has nothing at 'absent'" in jobsvc.said
+
+
+def test_what_is_in_a_copys_way_is_named(jobsvc, module_team):
+    there = write(on_disk(module_team, "data") / "clash", {"folder/a": "", "file": ""})
+    (there / "latest").symlink_to("/ckpt/run2")
+    write(jobsvc.folder, {"one/folder": "", "two/file/a": ""})
+
+    for line, cause in {
+        "one/ volume/data:clash": "A folder is in the way at 'clash/folder'",
+        "two/ volume/data:clash": "A file is in the way at 'clash/file'",
+        "volume/data:clash/latest/model.pt .": "a link to '/ckpt/run2'",
+        "volume/data:clash/latest .": "a link to '/ckpt/run2'",
+        "volume/data:clash/folder/b/c .": "has nothing at",
+        "one/folder volume/data:~/": "stands for no home folder",
+    }.items():
+        jobsvc(f"cp {line}", 1)
+        assert cause in jobsvc.said
 
 
 def test_a_jobs_files_are_fetched_while_it_runs_and_after_and_its_volume_is_then_deleted(

@@ -60,6 +60,20 @@ def test_a_piped_command_has_its_own_streams_and_status_and_is_audited(jobsvc, m
     assert "it has train-master-0, train-worker-0" in jobsvc.said
 
 
+def test_a_closed_input_is_empty_and_a_full_disk_or_an_odd_word_is_explained(jobsvc):
+    assert jobsvc.script("jobsvc exec train -- echo hi <&-") == "hi\n"
+    full = jobsvc.script("jobsvc exec train -- echo hi > /dev/full")
+    assert "error: Input or output: No space left on device." in full
+    assert "Traceback" not in full
+    assert "'\\udcff' is not UTF-8" in jobsvc.script("jobsvc exec train -- echo $'\\xff'")
+
+
+def test_a_command_that_drains_its_input_as_the_manual_shows_gives_its_status(jobsvc):
+    line = """exec train -- sh -c 'trap "cat > /dev/null" EXIT; head -1; exit 3'"""
+
+    assert jobsvc(line, 3, "line\n" * 10**6) == "line\n"
+
+
 def test_much_input_and_output_at_once_arrives_whole(stack, client):
     data = random.Random(1).randbytes(48 * 1024 * 1024)
 

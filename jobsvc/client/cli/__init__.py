@@ -3,6 +3,9 @@
 The pipeline is imported by the commands that need it, so that the others start quickly.
 """
 
+import os
+import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -56,6 +59,12 @@ class Commands(TyperGroup):
             return super().invoke(ctx)
         except JobsvcError as error:
             raise typer.Exit(report(error)) from None
+        except BrokenPipeError:
+            raise  # Typer ends quietly.
+        except OSError as error:
+            raise typer.Exit(
+                report(JobsvcError(f"{error.filename or 'Input or output'}: {error.strerror}."))
+            ) from None
 
 
 app = typer.Typer(
@@ -111,4 +120,5 @@ for command in (
 
 
 def main() -> None:
+    sys.stdin = sys.stdin or Path(os.devnull).open()  # noqa: SIM115  The caller may have closed it.
     app(prog_name="jobsvc")

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 REMOTE = re.compile(
     r"(volume/[^/:]+|[^/\\:.]" + ("[^/\\\\:]+" if sys.platform == "win32" else "[^/:]*") + "):"
 )
-AGAIN = "No file was left half written. Run the command again to repeat the copy."
+AGAIN = "No file was left half written. Run the command again once the cause is gone."
 
 
 def cp(
@@ -60,7 +60,7 @@ def cp(
             )
     except (CopyError, ApiError, UnreachableError):
         if has_begun:
-            ctx.call_on_close(lambda: say(f"The copy is incomplete. {AGAIN}"))
+            ctx.find_root().call_on_close(lambda: say(f"The copy is incomplete. {AGAIN}"))
         raise
     for name in copied.left_out:
         say(f"{name} was left out: it is a special file, or a link that leads out of the folder.", "warning")

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Generator
 from contextlib import suppress
+from pathlib import PurePosixPath
 from typing import IO
 
 from django.db import DatabaseError
@@ -78,8 +79,17 @@ class Run:
                     f"{said or path!r} is a link that is not followed; name the place that it stands for."
                 )
                 return ConflictError("link_not_followed", message)
-            case scripts.IS_FOLDER:
-                return ConflictError("is_a_folder", f"A folder is in the way at {path!r}; use another name.")
+            case scripts.BEHIND_LINK:
+                message = (
+                    f"{path!r} goes through a link to {said!r}, which is not followed; name the place itself."
+                )
+                return ConflictError("link_not_followed", message)
+            case scripts.IS_FOLDER | scripts.IS_FILE:
+                kind, at = "file" if exit_code == scripts.IS_FILE else "folder", PurePosixPath(path, said)
+                message = (
+                    f"A {kind} is in the way at {str(at)!r}, so the copy stopped there; use another name."
+                )
+                return ConflictError(f"is_a_{kind}", message)
             case scripts.SPECIAL:
                 return ConflictError("not_a_file", f"{path!r} is neither a file nor a folder.")
             case scripts.PARTS_LOST:

@@ -7,7 +7,7 @@ from jobsvc.volumes.helper import ACTIVITY
 # Begins the name of whatever is not whole yet.
 PARTIAL = ".jobsvc-partial-"
 # Exit statuses.
-MISSING, OUTSIDE, IS_FOLDER, PARTS_LOST, DAMAGED, SPECIAL, NO_TOOL = range(41, 48)
+MISSING, OUTSIDE, IS_FOLDER, PARTS_LOST, DAMAGED, SPECIAL, NO_TOOL, IS_FILE, BEHIND_LINK = range(41, 50)
 # Follows the cause among the errors of a read, as a pipeline hides its status.
 READ_FAILED = "jobsvc: the read failed"
 
@@ -24,7 +24,12 @@ inside() {{
 }}
 """
 _EXISTING = f"""
-[ -e "$path" ] || {{ [ -L "$path" ] && exit {OUTSIDE} || exit {MISSING}; }}
+at=$path
+until [ -e "$at" ] || [ "$at" = . ]; do
+  [ ! -L "$at" ] || {{ readlink "$at" >&2; exit {BEHIND_LINK}; }}
+  at=$(dirname "$at")
+done
+[ "$at" = "$path" ] || exit {MISSING}
 inside "$path"
 """
 # Input that is left unread would break the connection before the error is sent.
@@ -122,8 +127,17 @@ trap 'rm -rf "$stage"; cat > /dev/null' EXIT
 mkdir "$stage"
 tar xmof - -C "$stage"
 (cd "$stage" && [ "$(sha256sum < sums)" = "$hash  -" ] && sha256sum -c sums > /dev/null) || exit {DAMAGED}
-folder() {{ [ ! -L "$1" ] || {{ echo "$1" >&2; exit {OUTSIDE}; }}; [ -d "$1" ] || mkdir "$1"; }}
-put() {{ [ ! -L "$2" ] || rm "$2"; mv -fT "$stage/$1" "$2"; }}
+refuse() {{ printf '%s\\n' "${{2#./}}" >&2; exit $1; }}
+folder() {{
+  [ ! -L "$1" ] || refuse {OUTSIDE} "$1"
+  [ ! -f "$1" ] || refuse {IS_FILE} "$1"
+  [ -d "$1" ] || mkdir "$1"
+}}
+put() {{
+  [ ! -L "$2" ] || rm "$2"
+  [ ! -d "$2" ] || refuse {IS_FOLDER} "$2"
+  mv -fT "$stage/$1" "$2"
+}}
 symlink() {{ ln -s -- "$1" "$stage/link"; put link "$2"; }}
 . "$stage/steps"
 """
