@@ -4,13 +4,13 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 
-from jobsvc.specs.config_maps import COPY_SUFFIX, MAX_DATA_BYTES, MAX_NAME
+from jobsvc.specs.config_maps import COPY_SUFFIX, MAX_DATA_BYTES
 from jobsvc.specs.findings import ROOT, Finding
 from jobsvc.specs.pods import NO_GPUS
 from jobsvc.specs.policy.neighbours import SSH_SUFFIX
 from jobsvc.specs.schemas import SUBDOMAIN_PATTERN
 from jobsvc.specs.schemas.pod_types import CONFIG_KEY
-from jobsvc.specs.secrets import LOGIN_TYPES
+from jobsvc.specs.secrets import LOGIN_TYPES, MAX_NAME
 
 MAX_KEYS = 500
 # Linux starts no program with a longer NAME=VALUE.

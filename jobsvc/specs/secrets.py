@@ -14,6 +14,8 @@ from jobsvc.specs.policy.references import secret_names
 from jobsvc.specs.target import Resource
 
 SECRET = Resource("v1", "Secret", "secrets")
+# Leaves room for the attempt's number and the job's id within 253.
+MAX_NAME = 200
 
 # The kubelet takes a registry's login only from a Secret of the type that goes with its key.
 LOGIN_TYPES = {logins.KEY: "kubernetes.io/dockerconfigjson", ".dockercfg": "kubernetes.io/dockercfg"}
@@ -51,10 +53,15 @@ def secret_references(pod_spec: Json, path: FieldPath = ROOT) -> Iterator[Refere
             yield Reference(at, name, reduce(getitem, steps, pod_spec))
 
 
+def _attempts_name(name: str, identity: Identity) -> str:
+    """Under an earlier attempt's name, a kubelet would go on giving out the values that it has cached."""
+    return copy_name(f"{name}-{identity.attempt}", identity)
+
+
 def refer_to_secret_copies(template: Json, names: Collection[str], identity: Identity) -> None:
     for reference in list(secret_references(template["spec"])) if names else ():
         if reference.name in names:
-            reference.holder[str(reference.path.parts[-1])] = copy_name(reference.name, identity)
+            reference.holder[str(reference.path.parts[-1])] = _attempts_name(reference.name, identity)
 
 
 def secret_copy(name: str, encoded: Mapping[str, str], identity: Identity, namespace: str) -> Json:
@@ -62,7 +69,11 @@ def secret_copy(name: str, encoded: Mapping[str, str], identity: Identity, names
     return {
         "apiVersion": SECRET.api_version,
         "kind": SECRET.kind,
-        "metadata": {"name": copy_name(name, identity), "namespace": namespace, "labels": identity.labels},
+        "metadata": {
+            "name": _attempts_name(name, identity),
+            "namespace": namespace,
+            "labels": identity.labels,
+        },
         "type": next((LOGIN_TYPES[key] for key in LOGIN_TYPES if key in encoded), "Opaque"),
         "immutable": True,
         "data": dict(encoded),

@@ -145,7 +145,7 @@ def test_the_documented_backup_and_restore_while_jobs_run(stack, tmp_path):
     )
     namespace = f"/api/v1/namespaces/{other.namespace}"
     assert (
-        b64decode(stack.kube.get(f"{namespace}/secrets/wandb-{supplied['id']}")["data"]["KEY"])
+        b64decode(stack.kube.get(f"{namespace}/secrets/wandb-1-{supplied['id']}")["data"]["KEY"])
         == b"kept-safe"
     )
     assert (

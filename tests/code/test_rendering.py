@@ -55,7 +55,7 @@ def test_every_example_can_be_given_code_and_a_secret(path, prefer_pods):
         assert {"name": "jobsvc-workspace", "mountPath": "/workspace"} in spec["containers"][0][
             "volumeMounts"
         ]
-        assert {"secretRef": {"name": f"wandb-{JOB}"}} in spec["containers"][0]["envFrom"]
+        assert {"secretRef": {"name": f"wandb-1-{JOB}"}} in spec["containers"][0]["envFrom"]
 
 
 @pytest.mark.parametrize("form", all_forms())
@@ -65,7 +65,7 @@ def test_every_form_mounts_copies_of_stored_secrets_only(form):
 
     for template in templates_of(check(document, prefer_pods=True), secrets=["ours"]):
         names = [each["secret"]["secretName"] for each in template["spec"]["volumes"] if "secret" in each]
-        assert names == [f"ours-{JOB}", "theirs"]
+        assert names == [f"ours-1-{JOB}", "theirs"]
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def test_a_personal_secret_is_not_there_for_anyone_else(owner, teammate, member)
         assert found(other.post("jobs", FORM).json()) == [("secret_env", "missing_secret")]
         assert other.request("DELETE", "secrets/wandb").status_code == 404
     job = owner.submit(FORM)
-    (refusal,) = teammate.post("jobs", with_variable(f"wandb-{job['id']}")).json()["errors"]
+    (refusal,) = teammate.post("jobs", with_variable(f"wandb-1-{job['id']}")).json()["errors"]
     assert refusal["code"] == "another_jobs_object"
     owner.act(job, "cancel")
     assert found(teammate.act(job, "resubmit").json()) == [("secret_env", "missing_secret")]
@@ -188,8 +188,8 @@ def test_the_portal_sets_and_deletes_and_shows_no_value_after_a_refusal(owner):
     assert listed(owner) == [("images", "owner", [".dockerconfigjson"])]
 
 
-def copy_of(bench, job, name="wandb"):
-    return bench.kube.get(bench.path("secrets", f"{name}-{job.id}"))
+def copy_of(bench, job, name="wandb", attempt=1):
+    return bench.kube.get(bench.path("secrets", f"{name}-{attempt}-{job.id}"))
 
 
 def test_each_attempt_gets_its_owners_value_of_the_day_whoever_resumes_it(bench, teammate, member):
@@ -202,7 +202,7 @@ def test_each_attempt_gets_its_owners_value_of_the_day_whoever_resumes_it(bench,
     assert b64decode(copy["data"]["KEY"]) == b"first"
     assert copy["metadata"]["ownerReferences"][0]["name"] == "train"
     assert spec["containers"][0]["envFrom"] == [{"secretRef": {"name": copy["metadata"]["name"]}}]
-    assert spec["imagePullSecrets"] == [{"name": f"images-{job.id}"}]
+    assert spec["imagePullSecrets"] == [{"name": f"images-1-{job.id}"}]
     assert copy_of(bench, job, "images")["type"] == "kubernetes.io/dockerconfigjson"
 
     suspend_job(bench.owner.access, job.id)
@@ -210,7 +210,7 @@ def test_each_attempt_gets_its_owners_value_of_the_day_whoever_resumes_it(bench,
     put(bench.owner, value="second")
     resume_job(member("admin").access, job.id)
     bench.until(job, attempt=2)
-    assert b64decode(copy_of(bench, job)["data"]["KEY"]) == b"second"
+    assert b64decode(copy_of(bench, job, attempt=2)["data"]["KEY"]) == b"second"
 
 
 def test_a_namespaces_own_secret_is_used_as_it_is(bench):

@@ -17,6 +17,7 @@ from jobsvc.specs.report import Report, show
 
 SSH_SUFFIX = "-ssh"
 _COPY = re.compile(f"(.+){COPY_SUFFIX}")
+_SECRET_COPY = re.compile(f"(.+?)(-[0-9]+)?{COPY_SUFFIX}")
 _JOB_UID_KEYS = frozenset({"controller-uid", "batch.kubernetes.io/controller-uid"})
 
 
@@ -33,7 +34,7 @@ def check_neighbours(manifest: Json, templates: Sequence[Template], policy: Poli
                     f"use a Secret whose name does not end in {SSH_SUFFIX}, or have a platform admin allow it"
                 )
                 report.error(at, "another_jobs_object", message)
-            if (copy := _COPY.fullmatch(name)) and name not in policy.allowed_secrets:
+            if (copy := _SECRET_COPY.fullmatch(name)) and name not in policy.allowed_secrets:
                 report.error(at, "another_jobs_object", f"is another job's copy of a secret; name {copy[1]}")
         for at, reference in references(spec, path):
             if copy := _COPY.fullmatch(reference["name"]):
