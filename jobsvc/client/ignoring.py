@@ -10,7 +10,7 @@ from wcmatch import glob
 
 from jobsvc.client.errors import JobsvcError
 
-GIT_IGNORE, OWN_IGNORE = ".gitignore", ".jobsvcignore"
+GIT_IGNORE, OWN_IGNORE = (".git/info/exclude", ".gitignore"), ".jobsvcignore"
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.CASE | glob.FORCEUNIX
 # Without the spaces at its end. A backslash at its end makes a line no pattern.
 _LINE = re.compile(r"(?!#)(!?)((?:\\.|[^\\])*?) *")
@@ -44,7 +44,11 @@ class Rule:
 Rules = tuple[Rule, ...]
 
 
-def rules_in(folder: Path, name: str) -> Rules:
+def rules_in(folder: Path, *names: str) -> Rules:
+    return tuple(rule for name in names for rule in _read(folder, name))
+
+
+def _read(folder: Path, name: str) -> Rules:
     file = folder / name
     if not file.is_file():
         return ()
@@ -58,11 +62,21 @@ def rules_in(folder: Path, name: str) -> Rules:
         raise JobsvcError(f"{file} has a line that is no pattern: {error}") from None
 
 
-def rules_above(root: Path, name: str) -> Rules:
-    """Those of the repository that the folder is part of, unless they ignore the folder itself."""
+def rules_above(root: Path, *names: str) -> Rules:
+    """Those of the repository that the folder is part of, but for any that would hide it and all it holds."""
     top = next((each for each in (root, *root.parents) if is_repository(each)), root)
-    files = (rules_in(folder, name) for folder in reversed(root.parents) if folder.is_relative_to(top))
-    return tuple(rule for rules in files if not verdict_on(root, True, rules) for rule in rules)
+    files = (rules_in(folder, *names) for folder in reversed(root.parents) if folder.is_relative_to(top))
+    rules = tuple(rule for rules in files for rule in rules)
+    return tuple(
+        rule
+        for number, rule in enumerate(rules)
+        if not (rule.parts[-1] == "*" and _only_ignores(root, rule, rules[number + 1 :]))
+    )
+
+
+def _only_ignores(folder: Path, rule: Rule, later: Rules) -> bool:
+    """Whether the rule ignores the folder, and no later one brings it back."""
+    return bool(verdict_on(folder, True, (rule, *(each for each in later if not each.ignores))))
 
 
 def is_repository(folder: Path) -> bool:

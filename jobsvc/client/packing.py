@@ -86,7 +86,9 @@ def scan(path: str | os.PathLike[str]) -> Folder:
             f"{os.fspath(path)!r} is not a folder; give the one that holds your code, such as `.`."
         )
     try:
-        _scan(folder, folder.root, rules_above(folder.root, GIT_IGNORE), rules_above(folder.root, OWN_IGNORE))
+        _scan(
+            folder, folder.root, rules_above(folder.root, *GIT_IGNORE), rules_above(folder.root, OWN_IGNORE)
+        )
     except OSError as error:
         raise _unreadable(error) from None
     if not folder.contents.sizes:
@@ -137,15 +139,14 @@ def _unreadable(error: OSError, path: Path | None = None) -> JobsvcError:
 def _scan(
     folder: Folder, directory: Path, gits: Rules, ours: Rules, *, git_ignores_all: bool = False
 ) -> None:
-    gits = (() if is_repository(directory) else gits) + rules_in(directory, GIT_IGNORE)
+    gits = (() if is_repository(directory) else gits) + rules_in(directory, *GIT_IGNORE)
     ours += rules_in(directory, OWN_IGNORE)
     for path in sorted(directory.iterdir()):
         status, name = path.lstat(), path.relative_to(folder.root).as_posix()
         is_folder = stat.S_ISDIR(status.st_mode)
         verdict = verdict_on(path, is_folder, ours)
-        is_unwanted = verdict is None and bool(
-            git_ignores_all or path.name in CACHES or verdict_on(path, is_folder, gits)
-        )
+        git_ignores = git_ignores_all or bool(verdict_on(path, is_folder, gits))
+        is_unwanted = verdict is None and (git_ignores or path.name in CACHES)
         if verdict or (is_unwanted and not (is_folder and _may_hold_something_asked_for(path, ours))):
             continue
         is_asked_for = verdict is False and _is_named_outright(path, ours)
@@ -158,7 +159,10 @@ def _scan(
         if len(folder.entries) > MAX_ENTRIES:
             raise folder.contents.too_many_entries()
         if is_folder:
-            _scan(folder, path, gits, ours, git_ignores_all=is_unwanted)
+            # Whoever names a folder that git ignores means what it holds.
+            _scan(
+                folder, path, () if git_ignores and is_asked_for else gits, ours, git_ignores_all=is_unwanted
+            )
 
 
 def _may_hold_something_asked_for(path: Path, rules: Rules) -> bool:

@@ -169,6 +169,23 @@ def test_our_ignore_file_brings_back_what_it_spells_out_in_a_folder_that_git_ign
     assert sent(tmp_path) == {"train.py", *brought_back}
 
 
+@pytest.mark.parametrize(
+    "gits", [{".gitignore": "data/**"}, {".gitignore": "data/\n*.csv"}, {"data/.gitignore": "*"}]
+)
+def test_a_folder_that_is_asked_for_comes_with_its_files_however_git_ignores_it(tmp_path, gits):
+    write(tmp_path, gits | {"data/toy/a.csv": "", "data/b.csv": "", ".jobsvcignore": "!data/toy/\n.*ignore"})
+
+    assert sent(tmp_path) == {"data/toy/a.csv"}
+
+
+@pytest.mark.parametrize("rules", ["runs/", "runs/*", "runs/**", "e1", "*", "*\n!*/\n!*.py\nruns/"])
+def test_the_other_rules_from_above_still_count_in_a_folder_that_is_itself_ignored(tmp_path, rules):
+    write(tmp_path, {f"runs/e1/{name}": "" for name in ("t.py", "m.pt", "private.yaml")})
+    write(tmp_path, {".git/info/exclude": "private.yaml", ".gitignore": f"*.pt\n{rules}"})
+
+    assert sent(tmp_path / "runs/e1") == {"t.py"}
+
+
 def test_our_ignore_file_counts_from_above_in_the_repository_too(tmp_path):
     write(tmp_path, {".git/HEAD": "", ".jobsvcignore": "*.npy", "pkg/big.npy": "", "pkg/m.py": ""})
 
