@@ -104,13 +104,15 @@ def _unpack(source: Verified, tree: Path) -> tuple[int, int, dict[PurePath, str]
                 (tree / (path if member.isdir() else path.parent)).mkdir(parents=True, exist_ok=True)
                 if member.issym():
                     links[path] = member.linkname
+                elif member.islnk() and _within(member.linkname) in links:
+                    links[path] = links[_within(member.linkname)]
                 elif member.islnk():
                     shutil.copy(tree / _within(member.linkname), tree / path)
                 elif member.isfile():
                     _write(cast(IO[bytes], archive.extractfile(member)), tree / path, member.mode)
                 elif not member.isdir():
                     left_out.append(str(path))
-                if member.isfile() or member.islnk():
+                if member.isfile() or (member.islnk() and path not in links):
                     count, size = count + 1, size + (tree / path).stat().st_size
     except tarfile.TarError as error:
         source.finish()  # The trailer may know the cause.

@@ -78,3 +78,10 @@ def test_a_special_file_is_not_replaced(tmp_path):
 
     with pytest.raises(CopyError, match="not a plain file"):
         save_file(sent(b"x"), tmp_path / "pipe", 0o644)
+
+
+def test_a_second_name_of_a_symbolic_link_is_one_too(tmp_path):
+    entries = ("file", ("link", tarfile.SYMTYPE, "file"), ("twin", tarfile.LNKTYPE, "link"))
+
+    assert save_folder(sent(archive(*entries)), tmp_path) == (1, 0, [])
+    assert str((tmp_path / "twin").readlink()) == "file"

@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import random
+import re
 import shutil
 import subprocess
 import tarfile
@@ -178,6 +179,21 @@ def test_a_file_that_is_written_while_its_folder_is_read_fails_the_read_by_name(
     _, errors = read_meanwhile(start, tmp_path, change)
 
     assert errors[errors.index(scripts.READ_FAILED) - 1] == "model.pt changed meanwhile"
+
+
+@pytest.mark.parametrize("size", [scripts.WATCHED_KIB * 1024, MIB])
+def test_a_file_that_is_deleted_before_its_turn_fails_the_read_by_name(start, tmp_path, size):
+    for number in range(20):
+        (tmp_path / f"step-{number}").write_bytes(bytes(size))
+    process = start(scripts.READ, "")
+    process.stdout.readline()
+    process.stdout.read(1)
+
+    for file in tmp_path.iterdir():
+        file.unlink()
+
+    errors = process.communicate()[1].decode().splitlines()
+    assert re.fullmatch(r"step-\d+ was deleted meanwhile", errors[errors.index(scripts.READ_FAILED) - 1])
 
 
 def test_a_change_to_another_file_does_not_fail_the_read_of_a_folder(start, tmp_path):

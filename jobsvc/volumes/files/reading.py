@@ -112,7 +112,9 @@ def _verified(run: Run, pieces: Iterator[bytes], size: int | None) -> Generator[
             raise interrupted("it changed meanwhile")
     *said, theirs = run.errors or [""]
     if scripts.READ_FAILED in said:
-        raise interrupted("; ".join(said[: said.index(scripts.READ_FAILED)])[-300:])
+        causes = said[: said.index(scripts.READ_FAILED)]
+        # The script's own words say it better than those of its tools.
+        raise interrupted("; ".join([each for each in causes if each.endswith("meanwhile")] or causes)[-300:])
     if theirs != f"{digest.hexdigest()}  -":
         raise interrupted("what arrived does not match what was read")
     yield held

@@ -55,11 +55,21 @@ fi
 
 _STATUS = "stat -L -c '%s %a %y' /dev/fd/4"
 # A batch that fails ends its find, as busybox's would carry on and succeed.
-_BATCH = f"set -e; trap '[ $? = 0 ] || {{ echo {READ_FAILED} >&2; kill $PPID; }}' EXIT\n"
+_BATCH = f"""set -e
+fail() {{
+  for file; do
+    [ -e "$file" ] || [ -L "$file" ] || {{ printf '%s was deleted meanwhile\\n' "${{file#./}}"; break; }}
+  done
+  echo {READ_FAILED}
+  kill $PPID
+}} >&2
+trap '[ $? = 0 ] || fail "$@"' EXIT
+"""
 _PACK = f'{_BATCH}tar cf - --no-recursion "$@"'
 # busybox's tar does not notice that a file is written while it reads it. A small one is read at one go.
 _PACK_WATCHING = f"""{_BATCH}
 for file; do
+  set -- "$file"
   exec 4< "$file"
   before=$({_STATUS})
   tar cf - "$file" && packed=true || packed=false
