@@ -16,9 +16,11 @@ import yaml
 
 from sandbox import images, programs
 from sandbox.stack import ADMIN_USER
+from sandbox.waiting import wait_for
 from tests.archives import write
 from tests.manifests import BUSYBOX, batch_job
 from tests.stack.test_command import Shell
+from tests.team import PATIENCE
 
 # A length that is a multiple of three has the same base64 wherever such a value begins.
 VALUE = "plum-Orchard-4471-xq9"
@@ -112,6 +114,33 @@ def test_a_job_runs_again_with_the_same_code_or_with_a_change(jobsvc):
     assert [jobsvc(f"logs {name}") for name in "bc"] == ["one 0.1 k \n", "two 2  --wait\n"]
 
 
+def test_a_retry_sees_the_value_that_was_set_meanwhile(jobsvc):
+    script = "echo $K $(cat /keys/K); [ $K = new ] && exit; until [ -e /tmp/go ]; do sleep 0.1; done; exit 1"
+    jobsvc("secret set key K", stdin="old")
+    jobsvc(
+        f"submit pytorch --name a --image {BUSYBOX} --secret-env key --secret key:/keys --retry 1 '{script}'"
+    )
+    wait_for(lambda: "old old" in jobsvc.script("jobsvc logs a"), PATIENCE, "the first attempt")
+
+    jobsvc("secret set key K", stdin="new")
+    jobsvc.script("jobsvc exec a -- touch /tmp/go")
+
+    wait_for(
+        lambda: jobsvc.script("jobsvc logs a --attempt 2") in ("old old\n", "new new\n"), PATIENCE, "a retry"
+    )
+    assert jobsvc("logs a --attempt 2") == "new new\n"
+
+
+def test_a_resubmit_adds_a_config_file_and_replaces_one_of_the_same_path(jobsvc):
+    write(jobsvc.folder, {name: f"{name}\n" for name in "abcd"})
+    show = "cat /one/* /two/* /new/* 2> /dev/null | xargs"
+    files = "--config-file a:/one/a --config-file b:/two/b --config-file b:/two/kept"
+    jobsvc(f"submit pytorch --name a --image {BUSYBOX} {files} --wait '{show}'")
+
+    assert jobsvc("resubmit a --name b --config-file c:/new/c --config-file d:/two/b --follow") == "a d b c\n"
+    assert jobsvc("resubmit a --name c --unset config_maps --config-file c:/new/c --follow") == "c\n"
+
+
 def type_at_prompt(jobsvc, line, text, status=0):
     """Returns what the terminal showed."""
     ours, theirs = pty.openpty()
@@ -128,8 +157,12 @@ def type_at_prompt(jobsvc, line, text, status=0):
     return shown.decode() + process.stdout.read().decode()
 
 
-@pytest.mark.parametrize("pasted", ["-----BEGIN KEY-----\nc2VjcmV0", "c2VjcmV0" * 600], ids=["lines", "long"])
-def test_a_value_that_the_prompt_would_cut_short_is_refused(jobsvc, team, pasted):
+@pytest.mark.parametrize(
+    "pasted",
+    ["-----BEGIN KEY-----\nc2VjcmV0", "c2VjcmV0" * 600, "c2VjcmV0\x1b[Db", "c2VjcmV0\bb", "c2VjcmV0\x04"],
+    ids=["lines", "long", "arrow", "ctrl-h", "ctrl-d"],
+)
+def test_a_value_that_the_prompt_would_garble_is_refused(jobsvc, team, pasted):
     shown = type_at_prompt(jobsvc, "secret set pem KEY", pasted, status=1)
 
     assert "nothing was set" in shown
@@ -152,7 +185,7 @@ def pages_and_answers(team, jobs):
         "secrets",
         "audit",
         "jobs",
-        "objects?names=wandb," + ",".join(f"wandb-{job['id']}" for job in jobs),
+        "objects?names=wandb," + ",".join(f"wandb-1-{job['id']}" for job in jobs),
     ]
     paths += [f"jobs/{job['id']}/{part}" for job in jobs for part in ("", "events", "pods", "logs")]
     texts["the owner's list"] = team.http.get("secrets").text
@@ -211,7 +244,7 @@ def test_a_job_reads_a_secret_whose_value_is_nowhere_else(jobsvc, team, stack):
     texts["pods"] = json.dumps([team.cluster_pods(job) for job in jobs])
     # The one place that should have it, which shows that the search finds it.
     texts["copy"] = json.dumps(
-        stack.kube.get(f"/api/v1/namespaces/{team.namespace}/secrets/wandb-{jobs[0]['id']}")
+        stack.kube.get(f"/api/v1/namespaces/{team.namespace}/secrets/wandb-1-{jobs[0]['id']}")
     )
     spellings = re.compile(
         "|".join(map(re.escape, [VALUE, b64encode(VALUE.encode()).decode(), VALUE.encode().hex()]))

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from pathlib import PurePosixPath
 from typing import Annotated, Any
 
@@ -91,8 +92,8 @@ def _annotation(field: FormField) -> Any:
     return Annotated[list[str] | None, option] if field.type in _REPEATED else Annotated[str | None, option]
 
 
-def documents(form: Form, given: dict[str, Any]) -> list[Json]:
-    """The short form, and then the ConfigMaps that hold its files."""
+def documents(form: Form, given: dict[str, Any], earlier: dict[str, Json] | None = None) -> list[Json]:
+    """The short form, and then the ConfigMaps that hold its files. They add to a folder's `earlier`."""
     document: Json = {"form": form.name}
     for field in form.fields:
         if given[field.name] is not None:
@@ -100,11 +101,17 @@ def documents(form: Form, given: dict[str, Any]) -> list[Json]:
     # Arena's --priority names a PriorityClass.
     if isinstance(document.get("priority"), str) and given.get("priority_class", "") is None:
         document["priority_class"] = document.pop("priority")
-    config_maps = []
-    for number, (folder, data) in enumerate(_files_by_folder(given.get(CONFIG_FILES.name) or []).items(), 1):
-        document.setdefault("config_maps", {})[f"files-{number}"] = folder
-        metadata = {"name": f"files-{number}"}
-        config_maps.append({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
+    config_maps, earlier = [], earlier or {}
+    taken = {each["metadata"]["name"] for each in earlier.values()}
+    names = (name for number in count(1) if (name := f"files-{number}") not in taken)
+    for folder, data in _files_by_folder(given.get(CONFIG_FILES.name) or []).items():
+        base = earlier.get(folder) or {
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": next(names)},
+        }
+        document.setdefault("config_maps", {})[base["metadata"]["name"]] = folder
+        config_maps.append(base | {"data": base.get("data", {}) | data})
     return [document, *config_maps]
 
 

@@ -1,6 +1,7 @@
 """Asking for a value at a terminal without showing it, and without taking a part of it for the whole."""
 
 import os
+import re
 import select
 import sys
 
@@ -25,7 +26,12 @@ def ask_hidden(prompt: str) -> str:
     if rest.strip() or len(line) > LINE_BYTES:
         raise JobsvcError(
             f"The prompt takes one line of under {LINE_BYTES:,} bytes, so nothing was set. "
-            "Put the value in a file, and add `< FILE` to the command."
+            "Set one key at a time, and add `< FILE` to the command for a longer value."
+        )
+    if not re.fullmatch(rb"[^\x00-\x08\x0a-\x1f]*\n", line):
+        raise JobsvcError(
+            "An arrow or a control key was typed, so nothing was set. "
+            "Correct with Backspace, and end with Enter."
         )
     try:
         return line.decode().removesuffix("\n")

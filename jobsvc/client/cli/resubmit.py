@@ -12,6 +12,7 @@ from jobsvc.client.models import Finding, Job, Json
 
 if TYPE_CHECKING:
     from jobsvc.specs.forms import Form
+    from jobsvc.specs.submissions import Submission
 
 CHANGES = "jobsvc.changes"
 
@@ -94,12 +95,13 @@ def resubmit(
         ctx.fail("--follow is for one job; use --wait with --downstream.")
     client = connect(ctx)
     earlier = client.get(job)
-    submitted = read_submissions(earlier.submitted)[0].document
+    submission = read_submissions(earlier.submitted)[0]
+    submitted, unset = submission.document, unset or []
     form = replace(_every_field(), name=str(submitted.get("form")))
-    changes, *config_maps = flags.documents(form, ctx.meta[CHANGES])
+    changes, *config_maps = flags.documents(form, ctx.meta[CHANGES], _kept_files(submission, unset))
     del changes["form"]
     complete(client, changes)
-    _unset(changes, unset or [], submitted)
+    _unset(changes, unset, submitted)
 
     def send() -> list[Job]:
         given: Json = {"config_maps": config_maps, "idempotency_key": idempotency_key}
@@ -113,6 +115,18 @@ def resubmit(
         return unplaced(index, label, flags.as_typed(form, finding))
 
     send_jobs(client, send, options, point, is_bulk=False)
+
+
+def _kept_files(submission: "Submission", unset: list[str]) -> dict[str, Json]:
+    """The ConfigMaps that came with the job and stay, by the folders at which it mounts them."""
+    folders = submission.document.get("config_maps") or {}
+    dropped = {name.replace("config-maps", "config_maps", 1) for name in unset}
+    return {
+        folders[name].rstrip("/"): each
+        for each in submission.config_maps
+        if (name := each["metadata"]["name"]) in folders
+        and not dropped & {"config_maps", f"config_maps.{name}"}
+    }
 
 
 def _unset(changes: Json, names: list[str], submitted: Json) -> None:
@@ -129,10 +143,13 @@ def _unset(changes: Json, names: list[str], submitted: Json) -> None:
         had = submitted.get(field)
         keys = [str(each) for each in had] if isinstance(had, dict | list) else []
         if not key:
-            changes[field] = None
+            given = changes.get(field)
+            changes[field] = dict.fromkeys(keys) | given if isinstance(given, dict) else given
         elif key not in keys:
             raise refusal(f"the job's {field} has no {key!r}{did_you_mean(key, keys) or '.'}")
+        elif changes.get(field, had) is None:
+            continue  # The whole field goes.
         elif isinstance(had, list):
-            changes[field] = [each for each in changes.get(field, had) or () if str(each) != key]
+            changes[field] = [each for each in changes.get(field, had) if str(each) != key]
         else:
-            changes[field] = (changes.get(field) or {}) | {key: None}
+            changes[field] = {key: None} | changes.get(field, {})
