@@ -80,7 +80,8 @@ def set_brought_secrets(access: Access, brought: Sequence[Brought], **signal: ob
 
 def unfit_keys(secret: Secret) -> dict[str, str]:
     """Those whose values cannot be variables, each with the reason."""
-    return why_no_variables(_values_of(secret))
+    stored = Secret.objects.filter(pk=secret.pk).values_list("values", flat=True).first()
+    return why_no_variables(_values_in(stored or "{}"))  # The launch says so if it is gone or unreadable.
 
 
 def decoded(document: Json, field: str) -> dict[str, bytes]:
@@ -139,11 +140,11 @@ def _opened(secret: Secret) -> dict[str, bytes]:
     if secret.values is None:
         message = f"The service has lost the key to the secret {secret.name}; delete it, and set it anew."
         raise ConflictError("secret_unreadable", message)
-    return _values_of(secret)
+    return _values_in(secret.values)
 
 
-def _values_of(secret: Secret) -> dict[str, bytes]:
-    return {key: b64decode(text) for key, text in json.loads(secret.values or "{}").items()}
+def _values_in(stored: str) -> dict[str, bytes]:
+    return {key: b64decode(text) for key, text in json.loads(stored).items()}
 
 
 def _texts(document: Json, field: str) -> dict[str, str]:
