@@ -9,6 +9,7 @@ from django.utils.deprecation import MiddlewareMixin
 from api.problems import handle_exception, problem
 from jobsvc.logging import Handler
 from jobsvc.specs.findings import ROOT, Finding
+from jobsvc.specs.reading import is_text
 
 UNREADABLE = "has a NUL or is not UTF-8"
 
@@ -73,5 +74,4 @@ def _refusal(request: HttpRequest) -> tuple[int, str, str, list[Finding]] | None
 
 
 def _is_text(quoted: bytes) -> bool:
-    data = unquote_to_bytes(quoted)
-    return b"\0" not in data and data.decode(errors="ignore").encode() == data
+    return is_text(unquote_to_bytes(quoted))

@@ -8,6 +8,7 @@ from jobsvc.specs.config_maps import COPY_SUFFIX, MAX_DATA_BYTES
 from jobsvc.specs.findings import ROOT, Finding
 from jobsvc.specs.pods import NO_GPUS
 from jobsvc.specs.policy.neighbours import SSH_SUFFIX
+from jobsvc.specs.reading import is_text
 from jobsvc.specs.schemas import SUBDOMAIN_PATTERN
 from jobsvc.specs.schemas.pod_types import CONFIG_KEY
 from jobsvc.specs.secrets import LOGIN_TYPES, MAX_NAME
@@ -53,8 +54,7 @@ def why_no_variables(data: Mapping[str, bytes]) -> dict[str, str]:
 def _why_no_variable(key: str, value: bytes) -> str:
     if len(f"{key}=") + len(value) > MAX_VARIABLE_BYTES:
         return "is longer than a variable's 128 KiB"
-    is_text = b"\0" not in value and value.decode(errors="ignore").encode() == value
-    return "" if is_text else "is not UTF-8 text, as a variable must be"
+    return "" if is_text(value) else "is not UTF-8 text, as a variable must be"
 
 
 def _is_json_object(value: bytes) -> bool:

@@ -20,7 +20,7 @@ from jobsvc.specs.yaml_text import (
     load_yaml,
 )
 
-__all__ = ["MAX_BYTES", "Document", "UnreadableError", "decode", "read_documents"]
+__all__ = ["MAX_BYTES", "Document", "UnreadableError", "decode", "is_text", "read_documents"]
 
 MAX_DOCUMENTS = 20_000
 # Of the portal's editor, and of every request but a bulk of jobs.
@@ -92,6 +92,11 @@ class Document:
         return (
             self._text.locate(self._index, FieldPath(self._within.parts + path.parts)) if self._text else None
         )
+
+
+def is_text(data: bytes) -> bool:
+    """Whether it is UTF-8 with no NUL."""
+    return b"\0" not in data and data.decode(errors="ignore").encode() == data
 
 
 def decode(data: bytes) -> str:
