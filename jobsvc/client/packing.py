@@ -1,5 +1,6 @@
 """A folder as a .tar.gz. The same files always give the same bytes, so their hash can stand for them."""
 
+import fnmatch
 import gzip
 import io
 import os
@@ -9,7 +10,7 @@ import tarfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from jobsvc.client.errors import JobsvcError
 from jobsvc.client.ignoring import (
@@ -46,6 +47,10 @@ CREDENTIALS = (
     *(".docker/config.json", ".dockercfg", "jobsvc/config.json", "gh/hosts.yml", ".streamlit/secrets.toml"),
     *("*huggingface/token", "*huggingface/stored_tokens", ".databrickscfg", ".modal.toml", ".comet.config"),
     *("application_default_credentials.json", "client_secret*.json", "rclone.conf", ".vault-token"),
+)
+# For a file's name after that of its folder.
+_CREDENTIAL = re.compile(
+    "|".join(fnmatch.translate(each if "/" in each else f"*/{each}") for each in CREDENTIALS)
 )
 CREDENTIAL_FOLDERS = (".ssh", ".aws", ".azure", ".kube", ".gnupg")
 SAMPLE_ENDINGS = (".example", ".sample", ".template")
@@ -188,8 +193,7 @@ def _why_unwise(path: Path, status: os.stat_result) -> LeftOut | None:
         if any((path / mark).exists() for mark in ENVIRONMENT_MARKS):
             return LeftOut.ENVIRONMENT
         return LeftOut.CREDENTIAL if name in CREDENTIAL_FOLDERS else None
-    with_folder = PurePosixPath(path.parent.name.lower(), name)
-    if any(map(with_folder.match, CREDENTIALS)) and not name.endswith(SAMPLE_ENDINGS):
+    if _CREDENTIAL.match(f"{path.parent.name.lower()}/{name}") and not name.endswith(SAMPLE_ENDINGS):
         return LeftOut.CREDENTIAL
     if stat.S_ISREG(status.st_mode):
         with path.open("rb") as file:
